@@ -1,0 +1,137 @@
+"""The one data type: who said what about which item."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Annotations:
+    """Sparse annotations, one entry for each answer that was given. A pytree.
+
+    ``label`` holds classes (integers), candidate sets (booleans, ``[annotations, classes]``),
+    numbers (floats) or tag sequences (integers, ``[annotations, tokens]``). An entry of weight 0
+    is padding and has no effect; weight 2 counts as the same answer twice. The three sizes are
+    static, so trials of one shape stack for ``jax.vmap``.
+
+    The constructor checks nothing, so that it works on traced arrays. `create` checks.
+    """
+
+    item: Int[Array, " annotations"]
+    worker: Int[Array, " annotations"]
+    label: Shaped[Array, " annotations ..."]
+    weight: Float[Array, " annotations"]
+    n_items: int = field(metadata={"static": True})
+    n_workers: int = field(metadata={"static": True})
+    n_classes: int = field(metadata={"static": True})
+
+    @classmethod
+    def create(
+        cls,
+        item: Any,
+        worker: Any,
+        label: Any,
+        weight: Any = None,
+        *,
+        n_items: int | None = None,
+        n_workers: int | None = None,
+        n_classes: int | None = None,
+    ) -> Self:
+        """Check concrete arrays, and infer the sizes that are not given.
+
+        >>> a = Annotations.create(item=[0, 0, 1], worker=[0, 1, 1], label=[2, 2, 0])
+        >>> a.n_items, a.n_workers, a.n_classes
+        (2, 2, 3)
+        """
+        item, worker, label = np.asarray(item), np.asarray(worker), np.asarray(label)
+        weight = np.ones(item.shape) if weight is None else np.asarray(weight, float)
+        if item.ndim != 1 or not item.shape == worker.shape == weight.shape == label.shape[:1]:
+            raise ValueError(
+                "item, worker, label and weight need one entry for each annotation; got shapes "
+                f"{item.shape}, {worker.shape}, {label.shape} and {weight.shape}"
+            )
+        if not item.size:
+            raise ValueError("there are no annotations")
+        if not (np.isfinite(weight) & (weight >= 0)).all():
+            raise ValueError("weights must be finite and not negative")
+        if label.dtype == bool:
+            if label.ndim != 2 or n_classes not in (None, label.shape[1]):
+                raise ValueError(f"sets must be [annotations, classes]; got shape {label.shape}")
+            n_classes = label.shape[1]
+        elif label.dtype.kind == "f":
+            if not np.isfinite(label).all():
+                raise ValueError("labels must be finite: leave missing ones out")
+            n_classes = 0
+        else:
+            n_classes = _index_range("label", label, n_classes)
+            label = label.astype(np.int32)
+        n_items = _index_range("item", item, n_items)
+        n_workers = _index_range("worker", worker, n_workers)
+        arrays = item.astype(np.int32), worker.astype(np.int32), label, weight
+        item, worker, label, weight = jax.device_put(arrays)
+        return cls(item, worker, label, weight, n_items, n_workers, n_classes)
+
+    @property
+    def has_sets(self) -> bool:
+        """Whether the labels are candidate sets."""
+        return self.label.dtype == bool
+
+    def sets(self) -> Bool[Array, "annotations classes"]:
+        """The labels as candidate sets. A single label is a set of one."""
+        if self.has_sets:
+            return self.label
+        return self.classes()[:, None] == jnp.arange(self.n_classes)
+
+    def classes(self) -> Int[Array, " annotations"]:
+        """The labels as single classes, or an error if they are anything else."""
+        if self.has_sets:
+            raise ValueError("this method needs single labels; for sets use SL-C or voting")
+        if self.label.ndim != 1 or not jnp.issubdtype(self.label.dtype, jnp.integer):
+            raise ValueError(
+                "classes must be a vector of integers; got "
+                f"{self.label.dtype} of shape {self.label.shape}"
+            )
+        return self.label
+
+    def pad(self, size: int, *, n_items: int | None = None, n_workers: int | None = None) -> Self:
+        """Grow to ``size`` entries, and to more items and workers, without changing any result."""
+        n_items, n_workers = n_items or self.n_items, n_workers or self.n_workers
+        extra = size - self.item.shape[0]
+        if extra < 0 or n_items < self.n_items or n_workers < self.n_workers:
+            raise ValueError("padding cannot shrink the annotations, items or workers")
+
+        def grow(x: Array) -> Array:
+            # NumPy for concrete arrays, so that padding compiles nothing for each new length.
+            xp: Any = jnp if isinstance(x, jax.core.Tracer) else np
+            return jax.device_put(xp.pad(x, [(0, extra)] + [(0, 0)] * (x.ndim - 1)))
+
+        return replace(jax.tree.map(grow, self), n_items=n_items, n_workers=n_workers)
+
+
+class Gold(NamedTuple):
+    """True classes for some of the items. ``label`` is ignored where ``known`` is false."""
+
+    label: Int[ArrayLike, " items"]
+    known: Bool[ArrayLike, " items"]
+
+    def clamp(self, probabilities: Float[Array, "items classes"]) -> Float[Array, "items classes"]:
+        """Put all the probability of each known item on its true class."""
+        if not jnp.shape(self.label) == jnp.shape(self.known) == probabilities.shape[:1]:
+            raise ValueError(f"gold needs an entry for each of {probabilities.shape[0]} items")
+        certain = jax.nn.one_hot(self.label, probabilities.shape[1], dtype=probabilities.dtype)
+        return jnp.where(jnp.asarray(self.known)[:, None], certain, probabilities)
+
+
+def _index_range(name: str, index: np.ndarray, size: int | None) -> int:
+    if index.dtype.kind not in "iu":
+        raise ValueError(f"{name} must hold integers; got {index.dtype}")
+    if index.min() < 0:
+        raise ValueError(f"{name} holds {index.min()}: leave missing entries out, or use weight 0")
+    if size is not None and index.max() >= size:
+        raise ValueError(f"{name} holds {index.max()}, but the size is {size}")
+    return int(index.max()) + 1 if size is None else size

@@ -1,0 +1,7 @@
+"""Annotator models: how a worker's answer depends on the true class."""
+
+from lfc_jax.annotators.base import AnnotatorModel
+from lfc_jax.annotators.candidate import CandidateSet
+from lfc_jax.annotators.confusion import ConfusionMatrix
+
+__all__ = ["AnnotatorModel", "CandidateSet", "ConfusionMatrix"]

@@ -1,0 +1,37 @@
+"""What EM needs of an annotator model."""
+
+from typing import Protocol
+
+from jaxtyping import Array, ArrayLike, Float
+
+from lfc_jax.annotations import Annotations
+from lfc_jax.sparse import Incidence
+
+Params = Float[Array, "workers true given"]
+Table = Float[Array, "rows true"]
+
+
+class AnnotatorModel(Protocol):
+    """A pytree that writes its log-likelihood as a sum of rows of a table.
+
+    The log-likelihood of an item's annotations under each true class is
+    ``incidence.to_items(table)``, and the M-step's statistics are ``incidence.to_rows(posterior)``.
+    EM does those two products for all restarts at once, so a model is written for one restart.
+    It may read the sizes of ``annotations`` in `log_table` and `update`.
+    """
+
+    @property
+    def smoothing(self) -> ArrayLike:
+        """The count that is added to the model's statistics, and to the class frequencies."""
+
+    def incidence(self, annotations: Annotations) -> Incidence:
+        """The rows that each item's annotations select."""
+
+    def log_table(self, params: Params, annotations: Annotations) -> Table:
+        """What each row adds to the log-likelihood of each true class."""
+
+    def update(self, counts: Table, annotations: Annotations) -> Params:
+        """The M-step, from the expected count of each row under each true class."""
+
+    def log_prior(self, params: Params) -> Float[Array, ""]:
+        """The term that smoothing adds to the objective, up to a constant."""

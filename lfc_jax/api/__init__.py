@@ -1,0 +1,1 @@
+"""The jobs that users ask for, from tables to tables. The command is a thin layer over these."""

@@ -1,0 +1,24 @@
+"""Checks on the numbers that users pass as options."""
+
+import math
+from numbers import Integral, Real
+
+from lfc_jax.errors import InputError
+
+_INT32 = 2**31 - 1
+
+
+def whole(option: str, value: object, least: int) -> int:
+    """``value`` as an int, if it is a whole number of at least ``least``."""
+    if not isinstance(value, Integral) or not least <= int(value) <= _INT32:
+        raise InputError(f"{option} must be a whole number from {least} to {_INT32}; got {value!r}")
+    return int(value)
+
+
+def real(option: str, value: object, *, positive: bool = False, most: float = 1e30) -> float:
+    """``value`` as a float, if it is from 0 (or above 0) to ``most``."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not 0 <= number <= most or (positive and number == 0):
+        span = ("above 0" if positive else "0 or more") + (f" and at most {most:g}" * (most < 1e30))
+        raise InputError(f"{option} must be a finite number, {span}; got {value!r}")
+    return number

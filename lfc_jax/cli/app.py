@@ -1,0 +1,47 @@
+"""The subcommands put together, and the one place where errors become exit statuses."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from lfc_jax import __version__
+from lfc_jax.cli.aggregate import aggregate
+from lfc_jax.cli.demo import demo
+from lfc_jax.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (demo, aggregate):
+    app.command()(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"lfc-jax {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learning from crowds: true labels, worker quality and models from noisy annotations."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command. Bad input or usage prints one line and exits with status 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        status = app(arguments or ["--help"], prog_name="lfc", standalone_mode=False)
+    except InputError as error:
+        status = _refuse(str(error))
+    except typer.TyperException as error:
+        status = _refuse(error.format_message())
+    sys.exit(status or 0)
+
+
+def _refuse(cause: str) -> int:
+    print(f"lfc: error: {' '.join(cause.splitlines())}", file=sys.stderr)
+    return 2

@@ -1,0 +1,16 @@
+"""Expectation-maximisation over any annotator model and any class prior."""
+
+from lfc_jax.em.loop import Fit, Restarts, fit
+from lfc_jax.em.priors import ClassFrequencies, ClassPrior
+from lfc_jax.em.steps import Expectation, e_step, m_step
+
+__all__ = [
+    "ClassFrequencies",
+    "ClassPrior",
+    "Expectation",
+    "Fit",
+    "Restarts",
+    "e_step",
+    "fit",
+    "m_step",
+]

@@ -1,0 +1,173 @@
+"""The EM loop (Algorithms 1 and 2): start, iterate until the workers settle, keep a restart."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.annotators.base import AnnotatorModel, Params
+from lfc_jax.em.alignment import match_classes
+from lfc_jax.em.priors import ClassFrequencies, ClassPrior
+from lfc_jax.em.steps import Posteriors, Problem
+from lfc_jax.errors import check_choice
+from lfc_jax.probability import normalise, ratio
+from lfc_jax.votes import count_votes, sample_votes
+
+STARTS = ("votes", "sample")
+CRITERIA = ("marginal", "expected")
+
+# Scores this close, relatively, differ only by rounding. The earlier restart then wins.
+_SAME_SCORE = 1e-6
+
+
+class Restarts(NamedTuple):
+    """How each restart ended."""
+
+    converged: Bool[Array, " restarts"]
+    iterations: Int[Array, " restarts"]
+    log_likelihood: Float[Array, " restarts"]
+    expected_log_likelihood: Float[Array, " restarts"]
+
+
+class Fit(NamedTuple):
+    """The chosen restart, and a record of all of them."""
+
+    posterior: Float[Array, "items classes"]
+    params: Params
+    prior: Float[Array, "*items classes"]
+    best: Int[Array, ""]
+    restarts: Restarts
+
+    @property
+    def labels(self) -> Int[Array, " items"]:
+        """The most probable class of each item."""
+        return self.posterior.argmax(-1)
+
+
+class State(NamedTuple):
+    """All restarts between two iterations."""
+
+    params: Float[Array, "restarts workers true given"]
+    prior: Any
+    converged: Bool[Array, " restarts"]
+    iterations: Int[Array, " restarts"]
+
+
+@partial(jax.jit, static_argnames=("restarts", "start", "criterion", "align"))
+def fit(
+    key: PRNGKeyArray,
+    annotations: Annotations,
+    model: AnnotatorModel,
+    prior: ClassPrior | None = None,
+    *,
+    gold: Gold | None = None,
+    restarts: int = 1,
+    start: str = "votes",
+    criterion: str = "marginal",
+    align: bool | None = None,
+    max_iter: ArrayLike = 100,
+    tol: ArrayLike = 1e-4,
+) -> Fit:
+    """Run EM from several starts as one compiled program, and keep the best.
+
+    Args:
+        key: Draws the sampled starts. Restart r does not depend on how many others there are.
+        annotations: The crowd's answers.
+        model: How answers depend on the true class.
+        prior: The class prior; by default the class frequencies, smoothed like the model.
+        gold: True classes, clamped in every iteration.
+        restarts: How many runs to make.
+        start: ``"sample"`` starts each run from labels drawn from the votes, as published.
+            ``"votes"`` starts the first run from the vote shares themselves.
+        criterion: Keep the run with the highest ``"marginal"`` log-likelihood, or the highest
+            ``"expected"`` one (Eqs. 12 and 13), as published.
+        align: Permute the result's classes to agree best with the votes. By default, do so
+            whenever a start is sampled.
+        max_iter: The most iterations of a run.
+        tol: A run has converged, and stops, once no worker's parameter moves by this much.
+            With 0 it makes exactly ``max_iter`` iterations.
+    """
+    problem = Problem.create(model, annotations, gold)
+    prior = ClassFrequencies(model.smoothing) if prior is None else prior
+    start_key, prior_key = jax.random.split(key)
+    posteriors = first_posteriors(start_key, annotations, gold, restarts, start)
+    first_prior = jax.vmap(prior.init, (0, 1))(
+        _restart_keys(prior_key, restarts), problem.counts(posteriors)
+    )
+
+    def unfinished(state: State) -> Array:
+        return (~state.converged & (state.iterations < max_iter)).any()
+
+    def iterate(state: State) -> State:
+        posteriors = problem.expect(state.params, probabilities(state.prior)).posterior
+        next_prior = jax.vmap(prior.update, (0, 1))(state.prior, problem.counts(posteriors))
+        return advance(problem, state, posteriors, next_prior, tol)
+
+    probabilities = jax.vmap(prior.probabilities)
+    state = jax.lax.while_loop(unfinished, iterate, first_state(problem, posteriors, first_prior))
+    if align is None:
+        align = restarts > 1 or start == "sample"
+    return choose(problem, state, probabilities(state.prior), gold, criterion, align)
+
+
+def first_posteriors(
+    key: PRNGKeyArray, annotations: Annotations, gold: Gold | None, restarts: int, start: str
+) -> Posteriors:
+    """The labels that each restart begins with."""
+    check_choice("start", start, STARTS)
+    if restarts < 1:
+        raise ValueError(f"restarts must be at least 1; got {restarts}")
+    shares = normalise(count_votes(annotations))
+    if gold is not None:
+        shares = gold.clamp(shares)
+    if start == "votes" and restarts == 1:
+        return shares[:, None]
+    drawn = jax.vmap(sample_votes, (0, None), 1)(_restart_keys(key, restarts), shares)
+    posteriors = jax.nn.one_hot(drawn, annotations.n_classes, dtype=shares.dtype)
+    return posteriors.at[:, 0].set(shares) if start == "votes" else posteriors
+
+
+def first_state(problem: Problem, posteriors: Posteriors, prior: Any) -> State:
+    """The state after an M-step on the first labels."""
+    restarts = posteriors.shape[1]
+    params = problem.maximise(posteriors)
+    return State(params, prior, jnp.zeros(restarts, bool), jnp.zeros(restarts, jnp.int32))
+
+
+def advance(
+    problem: Problem, state: State, posteriors: Posteriors, prior: Any, tol: ArrayLike
+) -> State:
+    """Finish an iteration. A restart that has converged stays as it is."""
+    params = problem.maximise(posteriors)
+    change = jnp.abs(params - state.params).max((1, 2, 3))
+    moved = State(params, prior, change < tol, state.iterations + 1)
+    return jax.tree.map(partial(jax.vmap(jnp.where), state.converged), state, moved)
+
+
+def choose(
+    problem: Problem, state: State, prior: Array, gold: Gold | None, criterion: str, align: bool
+) -> Fit:
+    """Score the restarts at their last parameters, and return the best."""
+    check_choice("criterion", criterion, CRITERIA)
+    posteriors, marginal, expected = problem.expect(state.params, prior)
+    score = marginal if criterion == "marginal" else expected
+    top = jnp.nanmax(score)
+    best = jnp.argmax(score >= top - _SAME_SCORE * jnp.abs(top))
+    posterior, params, prior = posteriors[:, best], state.params[best], prior[best]
+    if align:
+        # No score depends on the classes' order, so only the chosen restart needs aligning.
+        votes = count_votes(problem.annotations)
+        pinned = jnp.zeros(votes.shape[1], bool)
+        if gold is not None:
+            pinned = gold.clamp(jnp.zeros_like(votes)).any(0)
+        order = match_classes(posterior, ratio(votes, votes.sum(-1, keepdims=True)), pinned)
+        posterior, params, prior = posterior[:, order], params[:, order], prior[..., order]
+    record = Restarts(state.converged, state.iterations, marginal, expected)
+    return Fit(posterior, params, prior, best, record)
+
+
+def _restart_keys(key: PRNGKeyArray, restarts: int) -> PRNGKeyArray:
+    return jax.vmap(partial(jax.random.fold_in, key))(jnp.arange(restarts))

@@ -1,0 +1,44 @@
+"""The class prior: what is believed of an item before its annotations are read."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import jax
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+
+from lfc_jax.probability import normalise
+
+Counts = Float[Array, "items classes"]
+
+
+class ClassPrior(Protocol):
+    """A pytree that is refitted in every M-step. It is written for one restart.
+
+    ``counts`` is the posterior, with a row of zeros for an item that has no label of any kind.
+    """
+
+    def init(self, key: PRNGKeyArray, counts: Counts) -> Any:
+        """The first state."""
+
+    def update(self, state: Any, counts: Counts) -> Any:
+        """The next state."""
+
+    def probabilities(self, state: Any) -> Float[Array, "*items classes"]:
+        """One distribution for all items, or one for each."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class ClassFrequencies:
+    """The same prior for every item: the share of each class, after adding ``smoothing``."""
+
+    smoothing: ArrayLike = 0.1
+
+    def init(self, key: PRNGKeyArray, counts: Counts) -> Float[Array, " classes"]:
+        return self.update(None, counts)
+
+    def update(self, state: Any, counts: Counts) -> Float[Array, " classes"]:
+        return normalise(counts.sum(0) + self.smoothing)
+
+    def probabilities(self, state: Array) -> Float[Array, " classes"]:
+        return state

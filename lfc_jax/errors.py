@@ -1,0 +1,34 @@
+"""The errors that users are meant to read, and the wording that they share."""
+
+from collections.abc import Collection, Iterable
+from itertools import islice
+
+
+class InputError(ValueError):
+    """A file, table or option cannot be used. The message names the place and the cause."""
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a ``value`` that is not among ``choices``."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{option} must be one of {', '.join(choices)}; got {value!r}")
+
+
+def first_few(values: Iterable[object], most: int = 5) -> str:
+    """Quote the first values on one line.
+
+    >>> first_few("abc", most=2)
+    "'a', 'b', ..."
+    """
+    head = [repr(str(value)[:40]) for value in islice(values, most + 1)]
+    return ", ".join(head[:most] + ["..."] * (len(head) > most))
+
+
+def count(n: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> count(1, "row"), count(1200, "class")
+    ('1 row', '1,200 classes')
+    """
+    plural = "es" if noun.endswith(("s", "ch")) else "s"
+    return f"{n:,} {noun}{'' if n == 1 else plural}"

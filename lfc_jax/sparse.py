@@ -1,0 +1,71 @@
+"""The sparse matrix whose two products are the whole cost of EM."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+# XLA's CPU back end writes out all that it gathers before it scatters. In blocks of this many
+# numbers the gathered rows stay in the cache, which is 2 to 5 times as fast.
+_CPU_BLOCK = 2**19
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Incidence:
+    """Which rows of a table each item draws on: a sparse ``[items, rows]`` matrix.
+
+    Both products keep every axis after the first. Restarts go there, beside the classes, so that
+    one pass over the entries serves them all; as a leading ``vmap`` axis they cost ten times more.
+    """
+
+    item: Int[Array, " entries"]
+    row: Int[Array, " entries"]
+    weight: Float[Array, " entries"]
+    n_items: int = field(metadata={"static": True})
+    n_rows: int = field(metadata={"static": True})
+
+    def to_items(self, table: Float[Array, "rows *rest"]) -> Float[Array, "items *rest"]:
+        """For each item, the weighted sum of its rows."""
+        return _transfer(table, self.row, self.item, self.weight, self.n_items)
+
+    def to_rows(self, values: Float[Array, "items *rest"]) -> Float[Array, "rows *rest"]:
+        """For each row, the weighted sum of its items' values."""
+        return _transfer(values, self.item, self.row, self.weight, self.n_rows)
+
+    def compact(self) -> Self:
+        """Move the entries of weight 0 to the end, where the products skip them."""
+        live = self.weight != 0
+        place = jnp.where(live, jnp.cumsum(live) - 1, live.size)
+        item, row, weight = (
+            jnp.zeros_like(x).at[place].set(x, mode="drop")
+            for x in (self.item, self.row, self.weight)
+        )
+        return replace(self, item=item, row=row, weight=weight)
+
+
+def _transfer(values: Array, source: Array, target: Array, weight: Array, size: int) -> Array:
+    """``out[target] += weight * values[source]``."""
+    flat = jnp.reshape(values, (values.shape[0], -1))
+
+    def add(total: Array, source: Array, target: Array, weight: Array) -> Array:
+        rows = flat.at[source].get(mode="clip", wrap_negative_indices=False)
+        return total.at[target].add(rows * weight[:, None].astype(flat.dtype), mode="drop")
+
+    def add_block(total: Array, block: tuple[Array, Array, Array]) -> tuple[Array, None]:
+        return lax.cond(block[2].any(), add, lambda total, *_: total, total, *block), None
+
+    total = jnp.zeros((size, flat.shape[1]), flat.dtype)
+    # A power of two divides the lengths that the shell pads to.
+    length = 2 ** max(8, (_CPU_BLOCK // flat.shape[1]).bit_length() - 1)
+    if jax.default_backend() != "cpu" or source.size <= 2 * length:
+        total = add(total, source, target, weight)
+    else:
+        source, target, weight = (
+            jnp.pad(x, (0, -x.size % length)).reshape(-1, length) for x in (source, target, weight)
+        )
+        total, _ = lax.scan(add_block, total, (source, target, weight))
+    return total.reshape(size, *values.shape[1:])

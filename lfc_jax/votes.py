@@ -1,0 +1,34 @@
+"""Vote counting, which both the voting methods and EM's starts rest on."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from lfc_jax.annotations import Annotations
+from lfc_jax.probability import normalise
+
+
+def count_votes(annotations: Annotations) -> Float[Array, "items classes"]:
+    """The votes for each class. A set shares one vote equally among its ticks."""
+    a = annotations
+    weight = jnp.asarray(a.weight, float)
+    votes = jnp.zeros((a.n_items, a.n_classes), float)
+    if a.has_sets:
+        share = weight / jnp.maximum(a.label.sum(-1), 1)
+        return votes.at[a.item].add(a.label * share[:, None])
+    return votes.at[a.item, a.classes()].add(weight)
+
+
+def pick(probabilities: Float[Array, "*batch classes"], uniform: Array) -> Int[Array, "*batch"]:
+    """The class that a uniform number in [0, 1) selects; never one of probability 0."""
+    cumulative = jnp.cumsum(probabilities, -1)
+    return jnp.argmax(cumulative > uniform[..., None] * cumulative[..., -1:], -1)
+
+
+def sample_votes(key: PRNGKeyArray, votes: Float[Array, "items classes"]) -> Int[Array, " items"]:
+    """Draw each item's class in proportion to its votes.
+
+    Each item has its own key, so items added after it do not change its draw.
+    """
+    uniform = jax.vmap(lambda i: jax.random.uniform(jax.random.fold_in(key, i)))
+    return pick(normalise(votes), uniform(jnp.arange(votes.shape[0])))
