@@ -1,5 +1,7 @@
 """The subcommands put together, and the one place where errors become exit statuses."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -32,7 +34,12 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input or usage prints one line and exits with status 2."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The process is ours. Searching the imports' objects for cycles, as they load and again at
+        # exit, would be a fifth of a small job.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         status = app(arguments or ["--help"], prog_name="lfc", standalone_mode=False)
     except InputError as error:

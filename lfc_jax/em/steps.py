@@ -7,7 +7,7 @@ are the same code for one restart.
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -86,7 +86,7 @@ class Problem:
         return jnp.where(self.labelled[:, None, None], posteriors, 0)
 
 
-def _over_classes(combine: jnp.ufunc, x: Array) -> Array:
+def _over_classes(combine: Any, x: Array) -> Array:
     """Reduce the last axis and keep it. On a CPU a short axis is up to 5 times as fast unrolled."""
     if x.shape[-1] > 24 or jax.default_backend() != "cpu":
         return combine.reduce(x, axis=-1, keepdims=True)

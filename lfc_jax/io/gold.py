@@ -41,7 +41,7 @@ def by_item(table: Table, label: pd.Index, blank: np.ndarray) -> tuple[pd.Series
     item, items = read_ids(table, "item", ~blank)
     rows = pd.DataFrame({"item": item, "label": label})[~blank].drop_duplicates()
     if (clash := rows["item"].duplicated()).any():
-        position = int(clash.idxmax())
+        position = int(rows.index[clash][0])
         name = first_few([items[item[position]]])
         raise InputError(f"{table.place(position)}: item {name} has two different gold labels")
     left_out = {**table.left_out, "blank label": int(blank.sum())}

@@ -28,10 +28,7 @@ def read_classes(table: Table) -> Labels:
     column = table.columns["label"]
     if column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
         column = pd.Series([tuple(x) if isinstance(x, _COLLECTIONS) else x for x in column])
-    try:
-        cell_of_row, cells = pd.factorize(column)
-    except TypeError as error:
-        raise InputError(f"{table.name}: a label must be a class or a list of classes") from error
+    cell_of_row, cells = _distinct_cells(table.name, column)
     if pd.api.types.is_numeric_dtype(cells):
         owner, ticked = np.arange(len(cells)), pd.Series(cells)
     else:
@@ -51,8 +48,20 @@ def read_classes(table: Table) -> Labels:
     size = sets.sum(1)
     if not size.any():
         raise InputError(f"{table.name}: every label is blank")
+    if isinstance(column.dtype, pd.CategoricalDtype) and classes.isin(cells).all():
+        classes = classes.astype(column.dtype)
     values = sets if size.max() > 1 else sets.argmax(1).astype(np.int32)
     return Labels(values[cell_of_row], (size == 0)[cell_of_row], classes)
+
+
+def _distinct_cells(name: str, column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """A category that is declared and never used is among them, so it keeps its column."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.codes.to_numpy(), column.cat.categories
+    try:
+        return pd.factorize(column)
+    except TypeError as error:
+        raise InputError(f"{name}: a label must be a class or a list of classes") from error
 
 
 def _ticks(cell: Any) -> list[Any]:

@@ -146,7 +146,7 @@ def _drop_non_data(table: Table, header: list[str]) -> None:
         row = [cell.casefold() for cell in frame.iloc[position]]
         repeated[position] = row == folded
         if row != folded and sorted(row) == sorted(folded):
-            raise InputError(f"{table.place(position)}: a second header, in another column order")
+            raise InputError(f"{table.place(int(position))}: a second header, in another column order")
     table.left_out += Counter(
         {"empty": int(empty.sum()), "repeating the header": int(repeated.sum())}
     )

@@ -1,0 +1,63 @@
+"""Accuracy on real and simulated crowds: ``python -m experiments.aggregation_accuracy``."""
+
+import argparse
+from pathlib import Path
+
+import jax
+import pandas as pd
+
+import lfc_jax
+from experiments.common import RESULTS, save
+from lfc_jax.aggregation import majority_vote, slc
+from lfc_jax.datasets import data_folder
+from lfc_jax.simulate import simulate_crowd
+
+PUBLISHED = {"smoothing": 0.0, "start": "sample", "criterion": "expected", "align": False}
+
+
+def real(folder: Path, method: str) -> pd.DataFrame:
+    """Each set's accuracy on its gold items. A tie goes to the first class, as in the output."""
+    rows = {}
+    for path in sorted(folder.glob("*/annotations.csv")):
+        gold = pd.read_csv(path.with_name("gold.csv"), dtype=str).set_index("item")["label"]
+        results = {
+            "vote": lfc_jax.aggregate(path, "vote"),
+            "default": lfc_jax.aggregate(path, method),
+            "published": lfc_jax.aggregate(path, method, restarts=10, **PUBLISHED),
+        }
+        rows[f"{method}: {path.parent.name}"] = {
+            name: (result.labels.reindex(gold.index) == gold).mean()
+            for name, result in results.items()
+        }
+    table = pd.DataFrame(rows).T
+    table.loc[f"{method}: mean"] = table.mean()
+    return table
+
+
+def simulated(trials: int) -> pd.DataFrame:
+    """990 items, 11 classes, m = 5, β = 3 and prop = .5, as one batch of trials."""
+    truth = jax.numpy.arange(990) % 11
+
+    def trial(key: jax.Array) -> dict[str, jax.Array]:
+        crowd_key, key = jax.random.split(key)
+        sets = simulate_crowd(crowd_key, truth, n_classes=11, n_workers=5, prop=0.5).annotations
+        return {
+            "vote": (majority_vote(sets) == truth).mean(),
+            "default": (slc(key, sets).labels == truth).mean(),
+            "published": (slc(key, sets, **PUBLISHED).labels == truth).mean(),
+        }
+
+    scores = jax.jit(jax.vmap(trial))(jax.random.split(jax.random.key(0), trials))
+    return pd.DataFrame(jax.device_get(scores)).mean().to_frame("slc: simulated").T
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-dir")
+    args = parser.parse_args()
+    tables = [
+        real(data_folder("truth_inference", args.data_dir), "ds"),
+        real(data_folder("candidate_sets", args.data_dir), "slc"),
+        simulated(trials=50),
+    ]
+    save(pd.concat(tables).rename_axis("data"), RESULTS / "aggregation_accuracy.csv")

@@ -1,0 +1,62 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+VOTES = "item,worker,label\n007,a,cat\n007,b,cat|fox\nZoë,a,fox\n"
+RESULT = (
+    "item,label,confidence,annotations,tie,p_cat,p_fox\n"
+    "007,cat,0.75,2,False,0.75,0.25\n"
+    "Zoë,fox,1.0,1,False,0.0,1.0\n"
+)
+
+
+def test_results_go_to_standard_output_and_the_summary_to_standard_error(write):
+    command = [sys.executable, "-m", "lfc_jax", "aggregate", write(VOTES), "--method", "vote"]
+    done = subprocess.run(command, capture_output=True, check=True)
+    assert done.stdout.decode() == RESULT
+    assert b'"one of these"' in done.stderr
+
+
+def test_out_files(lfc, write, tmp_path):
+    out, workers = tmp_path / "labels.csv", tmp_path / "workers.tsv"
+    options = ["--method", "vote", "--out", out, "--workers-out", workers]
+    assert lfc("aggregate", write(VOTES), *options)[:2] == (0, "")
+    assert out.read_text("utf-8") == RESULT
+    assert workers.read_text().startswith("worker\tannotations\taccuracy\tmean_set_size\na\t2\t")
+
+
+def test_em_options_reach_the_fit(lfc, write):
+    options = "--restarts 3 --max-iter 4 --tol 0 --start sample --criterion expected --no-align"
+    summary = lfc("aggregate", write(VOTES), *options.split())[2]
+    assert "SL-C stopped, not converged, after 4 iterations" in summary
+    assert "of 0 to 2" in summary
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.csv", "absent.csv: cannot be read"),
+        (".", "cannot be read"),
+        ("annotations.csv --method best", "method must be one of"),
+        ("annotations.csv --restarts many", "--restarts"),
+        ("annotations.csv --out annotations.csv", "choose another name"),
+        ("annotations.csv --out nowhere/labels.csv", "does not exist"),
+        ("annotations.csv --out labels.xlsx", "CSV or TSV"),
+        ("", "Missing argument"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(lfc, write, monkeypatch, arguments, cause):
+    monkeypatch.chdir(write(VOTES).parent)
+    status, out, error = lfc("aggregate", *arguments.split())
+    assert (status, out, error.count("\n")) == (2, "", 1)
+    assert cause in error
+
+
+def test_the_demo_shows_each_method_gaining(lfc):
+    status, out, _ = lfc("demo")
+    vote, ds, candidate_vote, slc = map(float, re.findall(r"(\d+\.\d)%", out)[:4])
+    assert status == 0
+    assert vote < ds < slc
+    assert vote < candidate_vote < slc

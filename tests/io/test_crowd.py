@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from lfc_jax import InputError
+from lfc_jax.io.crowd import read_crowd
+
+HEADER = "item,worker,label\n"
+CLEAN = HEADER + "007,Zoë,NA\n007,b,None\n7,Zoë,worker\n7,b,task\n"
+
+
+def rows(crowd):
+    classes = crowd.classes.to_numpy()
+    labels = [set(classes[x]) if crowd.has_sets else classes[x] for x in crowd.label]
+    return list(zip(crowd.items[crowd.item], crowd.workers[crowd.worker], labels, strict=True))
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a BOM": CLEAN.encode("utf-16-le"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "spaces": CLEAN.replace(",", " , "),
+    "title": "Task,pets\n\n" + CLEAN,
+    "empty rows": "\n" + CLEAN.replace("\n7,Z", "\n\n,,\n7,Z") + "\n\n",
+    "usual names": CLEAN.replace(HEADER, "Task ID,RATER,answer\n"),
+    "trailing commas": HEADER + CLEAN.removeprefix(HEADER).replace("\n", ",\n"),
+    "pandas index": "".join(f"{i or ''},{row}\n" for i, row in enumerate(CLEAN.splitlines())),
+    "two files joined": CLEAN.replace("\n7,Z", f"\n\ufeff{HEADER}7,Z"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_an_ordinary_file_reads_like_a_clean_one(write, form):
+    assert rows(read_crowd(write(SAVED_AS[form]))) == [
+        ("007", "Zoë", "NA"),
+        ("007", "b", "None"),
+        ("7", "Zoë", "worker"),
+        ("7", "b", "task"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        (HEADER, "a header but no rows"),
+        ("item,label\n1,a\n", "no worker column.*--worker-col"),
+        ("1,a,cat\n2,a,dog\n", "no item column"),
+        ("just some words\n", "no header"),
+        ("item,worker,label,label\n1,a,x,y\n", "2 columns are called 'label'"),
+        ("item,worker,answer,rating\n1,a,x,y\n", "'answer', 'rating'.*--label-col"),
+        (HEADER + "1,a,x\n\n,a,x\n", "row 4: the item is blank"),
+        ("title\n" + HEADER + "1,,x\n", "row 3: the worker is blank"),
+        (HEADER + "1,a,x\n2,a,cat,fox\n", "row 3: more cells"),
+        (HEADER + '1,a,x\n2,a,"x\n3,a,x\n', "row 3: a quotation mark"),
+        (HEADER + '1,a,"x\n2,a,x"\n', "row 2: the label .* spans several lines"),
+        (HEADER + "1,a,x\nworker,item,label\na,1,x\n", "row 3: a second header"),
+        (HEADER + "1,a,\n", "every label is blank"),
+        (HEADER + "".join(f"{i},a,0.{i}1\n" for i in range(1500)), "1,500 different.*--label-col"),
+        (b"PK\x03\x04...", "workbook"),
+        (HEADER.encode() + b"1,a,x\0\0\n", "not a text file"),
+        (CLEAN.encode() + b"1,a,\xff\n", "line 6: not valid UTF-8"),
+    ],
+    ids=lambda value: repr(value[-24:]),
+)
+def test_bad_input_names_the_file_the_place_and_the_cause(write, content, message):
+    with pytest.raises(InputError, match=f"annotations.csv.*{message}"):
+        read_crowd(write(content))
+
+
+def test_repeats(write):
+    path = write(HEADER + "t,a,dog\nt,b,cat\nt,a,fox\nt,a,\n")
+    last = read_crowd(path)
+    assert rows(last) == [("t", "a", "fox"), ("t", "b", "cat")]
+    assert sum(last.left_out.values()) == 2
+    assert [label for *_, label in rows(read_crowd(path, repeats="keep"))] == ["dog", "fox", "cat"]
+
+
+def test_an_item_with_only_blanks_is_counted(write):
+    crowd = read_crowd(write(HEADER + "t,a,\nu,b,x\n"))
+    assert rows(crowd) == [("u", "b", "x")]
+    assert "No label for 1 item with only blanks: 't'." in crowd.describe()
+
+
+@pytest.mark.parametrize(
+    "both",
+    [
+        "cat|fox",
+        " fox | cat|",
+        '["cat", "fox"]',
+        "['cat', 'fox']",
+        ["cat", "fox"],
+        {"cat", "fox"},
+        np.array(["cat", "fox"]),
+    ],
+    ids=repr,
+)
+def test_ways_to_write_a_set(both):
+    frame = pd.DataFrame({"item": [1, 2, 3], "worker": 0, "label": [both, "dog", None]})
+    assert rows(read_crowd(frame)) == [(1, 0, {"cat", "fox"}), (2, 0, {"dog"})]
+
+
+def test_whole_numbers_are_one_class_however_pandas_wrote_them(write):
+    crowd = read_crowd(write(HEADER + "t,a,1\nt,b,1.0\nt,c,10\nt,d,2\n"))
+    assert (crowd.classes.tolist(), crowd.label.tolist()) == (["1", "2", "10"], [0, 0, 2, 1])
+
+
+def test_named_columns(write):
+    path = write("pic,who,label,guess\np,a,x,y\n")
+    crowd = read_crowd(path, item_col="pic", worker_col="Who", label_col="guess")
+    assert rows(crowd) == [("p", "a", "y")]
+
+
+def test_mangled_files_give_a_result_or_our_own_error(write):
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(200):
+        content = bytearray(CLEAN.encode())
+        for place in rng.integers(len(content), size=3):
+            content[place] = rng.choice(list(b',"\n|;\t [x\xff'))
+        try:
+            assert rows(read_crowd(write(bytes(content))))
+        except InputError:
+            refused += 1
+    assert 0 < refused < 200
