@@ -11,28 +11,64 @@ if TYPE_CHECKING:
     from lfc_jax.annotations import Annotations, Gold
     from lfc_jax.annotators.candidate import candidate_log_likelihood
     from lfc_jax.api.aggregate import AggregateResult, aggregate
-    from lfc_jax.errors import InputError
+    from lfc_jax.api.estimator import CrowdClassifier
+    from lfc_jax.api.model import Model
+    from lfc_jax.api.sweep import sweep
+    from lfc_jax.api.train import train
+    from lfc_jax.errors import DivergedError, InputError
+    from lfc_jax.io.glove import read_glove
+    from lfc_jax.objectives.selective import coverage, coverage_penalty, selective_risk
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AggregateResult",
     "Annotations",
+    "CrowdClassifier",
+    "DivergedError",
     "Gold",
     "InputError",
+    "Model",
     "aggregate",
     "candidate_log_likelihood",
+    "coverage",
+    "coverage_penalty",
+    "read_glove",
+    "selective_risk",
+    "sweep",
+    "train",
 ]
 
 _HOMES = {
     "AggregateResult": "api.aggregate",
     "Annotations": "annotations",
+    "CrowdClassifier": "api.estimator",
+    "DivergedError": "errors",
     "Gold": "annotations",
     "InputError": "errors",
+    "Model": "api.model",
     "aggregate": "api.aggregate",
     "candidate_log_likelihood": "annotators.candidate",
+    "coverage": "objectives.selective",
+    "coverage_penalty": "objectives.selective",
+    "read_glove": "io.glove",
+    "selective_risk": "objectives.selective",
+    "sweep": "api.sweep",
+    "train": "api.train",
 }
-_MODULES = ("aggregation", "annotators", "em", "simulate")
+_MODULES = (
+    "aggregation",
+    "annotators",
+    "backbones",
+    "datasets",
+    "em",
+    "joint",
+    "metrics",
+    "objectives",
+    "simulate",
+    "text",
+    "training",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A file, table or option cannot be used. The message names the place and the cause."""
 
 
+class DivergedError(InputError):
+    """Training blew up with these options, so there is no model."""
+
+
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     """Refuse a ``value`` that is not among ``choices``."""
     if not isinstance(value, str) or value not in choices:

@@ -10,7 +10,8 @@ from lfc_jax.datasets import data_folder
 
 @pytest.fixture(scope="session", autouse=True)
 def compilation_cache(tmp_path_factory):
-    """Keep the command's cache out of the developer's home."""
+    """Keep the command's cache out of the developer's home, and compile quickly."""
+    jax.config.update("jax_disable_most_optimizations", True)
     folder = str(tmp_path_factory.mktemp("compiled"))
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     jax.config.update("jax_compilation_cache_dir", folder)

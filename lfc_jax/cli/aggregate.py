@@ -49,7 +49,7 @@ def aggregate(
 ) -> None:
     """Estimate each item's true label, with a confidence."""
     from lfc_jax.api.aggregate import aggregate
-    from lfc_jax.io.output import check_output, write_table
+    from lfc_jax.io.output import check_output, rounded, write_table
 
     if out:
         check_output(out, [annotations, gold])
@@ -75,6 +75,5 @@ def aggregate(
     )
     say(result.summary)
     if workers_out:
-        write_table(result.workers.reset_index().round(6), workers_out)
-    table = result.to_frame()
-    write_table(table.round(dict.fromkeys(table.columns[2:], 6)), out)
+        write_table(rounded(result.workers.reset_index()), workers_out)
+    write_table(rounded(result.to_frame()), out)

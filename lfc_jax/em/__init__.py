@@ -1,5 +1,6 @@
 """Expectation-maximisation over any annotator model and any class prior."""
 
+from lfc_jax.em.host_loop import fit_on_host
 from lfc_jax.em.loop import Fit, Restarts, fit
 from lfc_jax.em.priors import ClassFrequencies, ClassPrior
 from lfc_jax.em.steps import Expectation, e_step, m_step
@@ -12,5 +13,6 @@ __all__ = [
     "Restarts",
     "e_step",
     "fit",
+    "fit_on_host",
     "m_step",
 ]

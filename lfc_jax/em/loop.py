@@ -90,13 +90,10 @@ def fit(
         tol: A run has converged, and stops, once no worker's parameter moves by this much.
             With 0 it makes exactly ``max_iter`` iterations.
     """
-    problem = Problem.create(model, annotations, gold)
     prior = ClassFrequencies(model.smoothing) if prior is None else prior
-    start_key, prior_key = jax.random.split(key)
-    posteriors = first_posteriors(start_key, annotations, gold, restarts, start)
-    first_prior = jax.vmap(prior.init, (0, 1))(
-        _restart_keys(prior_key, restarts), problem.counts(posteriors)
-    )
+    problem, state, counts, keys = begin(key, annotations, model, gold, restarts, start)
+    state = state._replace(prior=jax.vmap(prior.init, (0, 1))(keys, counts))
+    probabilities = jax.vmap(prior.probabilities)
 
     def unfinished(state: State) -> Array:
         return (~state.converged & (state.iterations < max_iter)).any()
@@ -106,11 +103,31 @@ def fit(
         next_prior = jax.vmap(prior.update, (0, 1))(state.prior, problem.counts(posteriors))
         return advance(problem, state, posteriors, next_prior, tol)
 
-    probabilities = jax.vmap(prior.probabilities)
-    state = jax.lax.while_loop(unfinished, iterate, first_state(problem, posteriors, first_prior))
-    if align is None:
-        align = restarts > 1 or start == "sample"
+    state = jax.lax.while_loop(unfinished, iterate, state)
+    align = aligns(align, restarts, start)
     return choose(problem, state, probabilities(state.prior), gold, criterion, align)
+
+
+def aligns(align: bool | None, restarts: int, start: str) -> bool:
+    """Whether to align the classes: as asked, or else whenever a start is sampled."""
+    return (restarts > 1 or start == "sample") if align is None else align
+
+
+def begin(
+    key: PRNGKeyArray,
+    annotations: Annotations,
+    model: AnnotatorModel,
+    gold: Gold | None,
+    restarts: int,
+    start: str,
+) -> tuple[Problem, State, Posteriors, PRNGKeyArray]:
+    """The state after the workers' first M-step, and the counts and keys for the prior's."""
+    problem = Problem.create(model, annotations, gold)
+    start_key, prior_key = jax.random.split(key)
+    posteriors = first_posteriors(start_key, annotations, gold, restarts, start)
+    params = problem.maximise(posteriors)
+    state = State(params, None, jnp.zeros(restarts, bool), jnp.zeros(restarts, jnp.int32))
+    return problem, state, problem.counts(posteriors), _restart_keys(prior_key, restarts)
 
 
 def first_posteriors(
@@ -128,13 +145,6 @@ def first_posteriors(
     drawn = jax.vmap(sample_votes, (0, None), 1)(_restart_keys(key, restarts), shares)
     posteriors = jax.nn.one_hot(drawn, annotations.n_classes, dtype=shares.dtype)
     return posteriors.at[:, 0].set(shares) if start == "votes" else posteriors
-
-
-def first_state(problem: Problem, posteriors: Posteriors, prior: Any) -> State:
-    """The state after an M-step on the first labels."""
-    restarts = posteriors.shape[1]
-    params = problem.maximise(posteriors)
-    return State(params, prior, jnp.zeros(restarts, bool), jnp.zeros(restarts, jnp.int32))
 
 
 def advance(

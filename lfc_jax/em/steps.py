@@ -87,8 +87,8 @@ class Problem:
 
 
 def _over_classes(combine: Any, x: Array) -> Array:
-    """Reduce the last axis and keep it. On a CPU a short axis is up to 5 times as fast unrolled."""
-    if x.shape[-1] > 24 or jax.default_backend() != "cpu":
+    """Reduce the last axis and keep it. On a CPU, one restart's is 5 times as fast unrolled."""
+    if x.shape[1] > 1 or x.shape[-1] > 24 or jax.default_backend() != "cpu":
         return combine.reduce(x, axis=-1, keepdims=True)
     return reduce(combine, (x[..., c : c + 1] for c in range(x.shape[-1])))
 

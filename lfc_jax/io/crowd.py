@@ -1,15 +1,17 @@
 """A long table of annotations as arrays, with the names that the arrays stand for."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.errors import InputError, check_choice, count, first_few
-from lfc_jax.io.labels import read_classes
-from lfc_jax.io.names import encode
+from lfc_jax.io.labels import Labels, read_classes
+from lfc_jax.io.names import encode, look_alikes
 from lfc_jax.io.tables import Source, Table, read_table
 
 REPEATS = ("last", "keep")
@@ -37,8 +39,19 @@ class Crowd:
 
     def annotations(self) -> Annotations:
         """The annotations on the device."""
-        n_classes = len(self.classes)
-        return Annotations.create(self.item, self.worker, self.label, n_classes=n_classes)
+        return Annotations.create(
+            self.item,
+            self.worker,
+            self.label,
+            n_items=len(self.items),
+            n_workers=len(self.workers),
+            n_classes=len(self.classes),
+        )
+
+    def only(self, keep: np.ndarray) -> Self:
+        """The annotations of the items where ``keep`` is true. All items and workers stay named."""
+        rows = keep[self.item]
+        return replace(self, item=self.item[rows], worker=self.worker[rows], label=self.label[rows])
 
     def describe(self) -> list[str]:
         """What was read and what was left out, a sentence to a line."""
@@ -53,6 +66,10 @@ class Crowd:
             size = self.label.sum() / len(self.label)
             lines.append(f'Several ticks mean "one of these"; a set has {size:.2f} on average.')
         lines += [f"Left out {count(n, 'row')}: {why}." for why, n in self.left_out.items() if n]
+        if len(alike := look_alikes(self.classes)):
+            lines.append(
+                f"Warning: these look alike, but are separate classes: {first_few(alike)}."
+            )
         return lines + self.notes
 
 
@@ -63,18 +80,13 @@ def read_crowd(
     item_col: str | None = None,
     worker_col: str | None = None,
     label_col: str | None = None,
+    read_labels: Callable[[Table], Labels] = read_classes,
 ) -> Crowd:
     """Read a table with a row for each annotation."""
     check_choice("repeats", repeats, REPEATS)
     roles = {"item": item_col, "worker": worker_col, "label": label_col}
     table = read_table(source, roles, "annotations")
-    label, blank, classes = read_classes(table)
-    if broken := [name for name in classes if isinstance(name, str) and "\n" in name]:
-        position = int(table.columns["label"].astype(str).str.contains("\n").to_numpy().argmax())
-        raise InputError(
-            f"{table.place(position)}: the label {first_few(broken, 1)} spans several lines; "
-            "look for a stray quotation mark, and write a candidate set as cat|fox"
-        )
+    label, blank, classes = read_labels(table)
     item, items = read_ids(table, "item", ~blank)
     worker, workers = read_ids(table, "worker", ~blank)
 

@@ -1,6 +1,7 @@
 """Gold labels: an ``item,label`` table, matched to a crowd's items and classes."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from lfc_jax.annotations import Gold
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.crowd import Crowd, read_ids
-from lfc_jax.io.labels import read_classes
+from lfc_jax.io.labels import Labels, read_classes
 from lfc_jax.io.names import look_up
 from lfc_jax.io.tables import Source, Table, read_table
 
@@ -27,28 +28,45 @@ def read_gold_table(
     return read_table(source, {"item": item_col, "label": label_col}, "gold", or_usual=True)
 
 
-def read_gold(table: Table) -> tuple[pd.Series, list[str]]:
-    """One class for each item, and notes on the rows that were left out."""
-    label, blank, classes = read_classes(table)
+def read_gold(
+    table: Table, read_labels: Callable[[Table], Labels] = read_classes
+) -> tuple[pd.Series, list[str]]:
+    """One label for each item, and notes on the rows that were left out.
+
+    An item may repeat, but only with the same label.
+    """
+    label, blank, classes = read_labels(table)
     if label.ndim == 2:
         place = table.place(int((label.sum(1) > 1).argmax()))
         raise InputError(f"{place}: a gold label must be one class, not a set")
-    return by_item(table, classes[label], blank)
-
-
-def by_item(table: Table, label: pd.Index, blank: np.ndarray) -> tuple[pd.Series, list[str]]:
-    """Index each row's label by its item. An item may repeat only with the same label."""
     item, items = read_ids(table, "item", ~blank)
-    rows = pd.DataFrame({"item": item, "label": label})[~blank].drop_duplicates()
+    rows = pd.DataFrame({"item": item, "label": classes[label] if len(classes) else label})
+    rows = rows[~blank].drop_duplicates()
     if (clash := rows["item"].duplicated()).any():
         position = int(rows.index[clash][0])
         name = first_few([items[item[position]]])
         raise InputError(f"{table.place(position)}: item {name} has two different gold labels")
-    left_out = {**table.left_out, "blank label": int(blank.sum())}
-    notes = [
-        f"Left out {count(n, 'row')} of {table.name}: {why}." for why, n in left_out.items() if n
-    ]
-    return pd.Series(rows["label"].array, items[rows["item"].to_numpy()], name="label"), notes
+    table.left_out += Counter({"blank label": int(blank.sum())})
+    gold = pd.Series(rows["label"].array, items[rows["item"].to_numpy()], name="label")
+    return gold, table.notes()
+
+
+def with_classes(crowd: Crowd, labels: pd.Series | pd.Index, source: str) -> Crowd:
+    """The crowd with any class that only these gold labels use."""
+    names = pd.Index(labels.unique())
+    new = names[look_up(crowd.classes, names) < 0].sort_values()
+    if len(new) == len(names):
+        raise InputError(
+            f"{source}: none of its labels ({first_few(names, 3)}) is a class in "
+            f"{crowd.name} ({first_few(crowd.classes, 3)})"
+        )
+    if new.empty:
+        return crowd
+    label = np.pad(crowd.label, [(0, 0), (0, len(new))]) if crowd.has_sets else crowd.label
+    note = f"Only the gold labels use {count(len(new), 'class')}: {first_few(new)}."
+    return replace(
+        crowd, label=label, classes=crowd.classes.append(new), notes=[*crowd.notes, note]
+    )
 
 
 def with_gold(crowd: Crowd, table: Table) -> Crowd:
@@ -66,21 +84,8 @@ def with_gold(crowd: Crowd, table: Table) -> Crowd:
             f"Left out {count(len(absent), 'gold item')} with no annotation: {first_few(absent)}."
         )
     gold, item = gold[item >= 0], item[item >= 0]
-    unseen = look_up(crowd.classes, gold) < 0
-    if unseen.all():
-        raise InputError(
-            f"{table.name}: none of its labels ({first_few(gold.unique(), 3)}) is a class in "
-            f"{crowd.name} ({first_few(crowd.classes, 3)})"
-        )
-    classes, label = crowd.classes, crowd.label
-    if unseen.any():
-        new = pd.Index(gold[unseen].unique()).sort_values()
-        notes.append(f"Only the gold labels use {count(len(new), 'class')}: {first_few(new)}.")
-        classes = classes.append(new)
-        label = np.pad(label, [(0, 0), (0, len(new))]) if crowd.has_sets else label
+    crowd = with_classes(crowd, gold, table.name)
     truth, known = np.zeros(len(crowd.items), np.int32), np.zeros(len(crowd.items), bool)
-    truth[item], known[item] = look_up(classes, gold), True
+    truth[item], known[item] = look_up(crowd.classes, gold), True
     notes.append(f"Fixed {count(int(known.sum()), 'item')} at the gold label.")
-    return replace(
-        crowd, label=label, classes=classes, gold=Gold(truth, known), notes=crowd.notes + notes
-    )
+    return replace(crowd, gold=Gold(truth, known), notes=crowd.notes + notes)

@@ -1,4 +1,4 @@
-"""Turn a column of labels into classes or candidate sets."""
+"""Turn a column of labels into classes, candidate sets or numbers."""
 
 import json
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ import pandas as pd
 
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.names import encode, plain_spelling
+from lfc_jax.io.numbers import read_numbers
 from lfc_jax.io.tables import Table
 
 MAX_CLASSES = 1000
@@ -42,6 +43,12 @@ def read_classes(table: Table) -> Labels:
             f"{first_few(classes, 3)}, and the most is {MAX_CLASSES:,}; choose a column of classes "
             "with --label-col, or train on measurements with --task regression"
         )
+    if broken := [name for name in classes if isinstance(name, str) and "\n" in name]:
+        position = int(column.astype(str).str.contains("\n").to_numpy().argmax())
+        raise InputError(
+            f"{table.place(position)}: the label {first_few(broken, 1)} spans several lines; "
+            "look for a stray quotation mark, and write a candidate set as cat|fox"
+        )
     # The extra last row is the one that a missing cell's code, -1, reads.
     sets = np.zeros((len(cells) + 1, len(classes)), bool)
     sets[owner[tick_class >= 0], tick_class[tick_class >= 0]] = True
@@ -52,6 +59,20 @@ def read_classes(table: Table) -> Labels:
         classes = classes.astype(column.dtype)
     values = sets if size.max() > 1 else sets.argmax(1).astype(np.int32)
     return Labels(values[cell_of_row], (size == 0)[cell_of_row], classes)
+
+
+def read_ratings(table: Table) -> Labels:
+    """Read the label column as numbers. There are no classes."""
+    column = table.columns["label"]
+    values, blank = (x[:, 0] for x in read_numbers(table, column.to_frame()))
+    if (bad := np.isnan(values) & ~blank).any():
+        raise InputError(
+            f"{table.place(int(bad.argmax()))}: the label {first_few(column[bad], 1)} is not a "
+            "finite number; leave a missing rating blank"
+        )
+    if blank.all():
+        raise InputError(f"{table.name}: every label is blank")
+    return Labels(values, blank, pd.Index([]))
 
 
 def _distinct_cells(name: str, column: pd.Series) -> tuple[np.ndarray, pd.Index]:

@@ -55,9 +55,15 @@ def look_up(names: pd.Index, values: Any) -> np.ndarray:
 
 
 def plain_spelling(names: pd.Index) -> pd.Index:
-    """Names as text, without what pandas and spreadsheets do to whole numbers and booleans."""
-    text = names.astype(str).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    """Names as text, however a program saved their accents, whole numbers and booleans."""
+    text = names.astype(str).str.normalize("NFC").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
     return text.where(~text.str.lower().isin(["true", "false"]), text.str.lower())
+
+
+def look_alikes(names: pd.Index) -> pd.Index:
+    """The names that differ from another only in case, width or a final full stop."""
+    folded = names.astype(str).str.normalize("NFKC").str.casefold().str.rstrip(".")
+    return names[folded.duplicated(keep=False)]
 
 
 def _text_order(text: pd.Index) -> np.ndarray:

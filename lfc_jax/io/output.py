@@ -30,6 +30,14 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
         raise InputError(f"{path}: the same run reads or writes this file; choose another name")
 
 
+def make_folder(path: PathLike) -> None:
+    """Create a folder and its parents, or say why that cannot be done."""
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be made a folder: {error.strerror}") from error
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of ``path`` only if the block succeeds."""
@@ -49,6 +57,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def rounded(results: pd.DataFrame) -> pd.DataFrame:
+    """Six decimals, which is all that float32 holds of a probability. Ids and labels stay whole."""
+    ours = results.columns.difference(["item", "worker", "label"])
+    return results.round(dict.fromkeys(ours, 6))
 
 
 def write_table(frame: pd.DataFrame, path: PathLike | None = None) -> None:

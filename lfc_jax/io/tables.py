@@ -36,6 +36,12 @@ class Table:
     delimiter: str | None = None
     left_out: Counter[str] = field(default_factory=Counter)
 
+    def notes(self) -> list[str]:
+        """The rows that were left out, in words."""
+        return [
+            f"Left out {count(n, 'row')} of {self.name}: {why}." for why, n in self.left_out.items()
+        ]
+
     def place(self, position: int) -> str:
         """Where the row at this position is, for a message."""
         return f"{self.name}, row {self.frame.index[position]}"
@@ -146,7 +152,9 @@ def _drop_non_data(table: Table, header: list[str]) -> None:
         row = [cell.casefold() for cell in frame.iloc[position]]
         repeated[position] = row == folded
         if row != folded and sorted(row) == sorted(folded):
-            raise InputError(f"{table.place(int(position))}: a second header, in another column order")
+            raise InputError(
+                f"{table.place(int(position))}: a second header, in another column order"
+            )
     table.left_out += Counter(
         {"empty": int(empty.sum()), "repeating the header": int(repeated.sum())}
     )

@@ -56,7 +56,9 @@ def test_bad_input_is_one_line_and_status_2(lfc, write, monkeypatch, arguments, 
 
 def test_the_demo_shows_each_method_gaining(lfc):
     status, out, _ = lfc("demo")
-    vote, ds, candidate_vote, slc = map(float, re.findall(r"(\d+\.\d)%", out)[:4])
+    scores = map(float, re.findall(r"(\d+\.\d)%", out))
+    vote, ds, candidate_vote, slc, trained_on_votes, _, selection = scores
     assert status == 0
+    assert trained_on_votes < selection
     assert vote < ds < slc
     assert vote < candidate_vote < slc

@@ -112,6 +112,12 @@ def test_whole_numbers_are_one_class_however_pandas_wrote_them(write):
     assert (crowd.classes.tolist(), crowd.label.tolist()) == (["1", "2", "10"], [0, 0, 2, 1])
 
 
+def test_accents_are_one_class_and_look_alikes_get_a_warning(write):
+    crowd = read_crowd(write(HEADER + "t,a,caf\u00e9\nt,b,cafe\u0301\nt,c,Tea\nt,d,tea.\n"))
+    assert len(crowd.classes) == 3
+    assert "separate classes: 'Tea', 'tea.'" in crowd.describe()[-1]
+
+
 def test_named_columns(write):
     path = write("pic,who,label,guess\np,a,x,y\n")
     crowd = read_crowd(path, item_col="pic", worker_col="Who", label_col="guess")

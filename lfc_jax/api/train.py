@@ -1,0 +1,188 @@
+"""``lfc_jax.train``: from annotations and features to a model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lfc_jax.api import outcome
+from lfc_jax.api.encoders import Scaler
+from lfc_jax.api.job import Job
+from lfc_jax.api.methods import METHODS, choose_method
+from lfc_jax.api.model import Model
+from lfc_jax.api.networks import network_for
+from lfc_jax.api.options import real, whole
+from lfc_jax.errors import InputError, check_choice, count
+from lfc_jax.io.features import FeatureSource, Inputs
+from lfc_jax.io.gold import GoldSource
+from lfc_jax.io.tables import Source
+from lfc_jax.io.text import PathLike
+from lfc_jax.io.training_files import read_training_files
+from lfc_jax.metrics import has_spans
+from lfc_jax.objectives import LabelSelection
+from lfc_jax.training import SpanF1, agreement, examples
+
+# Fewer held-out items than this would choose the epoch by chance.
+_LEAST_HELD_OUT = 10
+
+
+def train(
+    annotations: Source,
+    features: FeatureSource | None = None,
+    method: str = "auto",
+    *,
+    task: str = "classification",
+    valid_features: FeatureSource | None = None,
+    valid_labels: GoldSource | None = None,
+    holdout: float = 0.2,
+    seed: int = 0,
+    coverage: float | None = None,
+    penalty: float = 32.0,
+    learning_rate: float = 1e-3,
+    selector_rate: float | None = None,
+    epochs: int | None = None,
+    pretrain_epochs: int | None = None,
+    patience: int | None = None,
+    batch_size: int | None = None,
+    keep: str = "best",
+    embeddings: PathLike | None = None,
+    train_embeddings: bool | None = None,
+    repeats: str = "last",
+    item_col: str | None = None,
+    worker_col: str | None = None,
+    label_col: str | None = None,
+    checkpoints: PathLike | None = None,
+    progress: bool = True,
+) -> Model:
+    """Train one of the paper's networks straight from a crowd's annotations.
+
+    For a network of your own, use `lfc_jax.training.train` or `lfc_jax.sweep`.
+
+    Args:
+        annotations: As for `aggregate`; for sequences, a CoNLL file with a column for each worker.
+        features: A table with an ``item`` column and numbers or a ``text`` column; or an array,
+            ``.npy`` file, list of texts or ``.txt`` file whose row i is item i.
+        method: ``"auto"``, ``"vote"``, ``"ds"``, ``"slc"``, ``"raykar"``, ``"jlc"``,
+            ``"select-…"`` or ``"crowd-layer-…"``.
+        task: ``"classification"``, ``"regression"`` or ``"sequence"``.
+        valid_features: The inputs of items with gold labels, to choose the epoch and coverage on.
+        valid_labels: Their labels.
+        holdout: Without those, the share of items whose annotations are held out to choose on. The
+            model is then trained again on all items. With 0, nothing is chosen.
+        seed: Draws the weights, the batches and the held-out items.
+        coverage: The least mean gate of label selection; by default it is searched.
+        penalty: λ, the weight of the coverage penalty.
+        learning_rate: Adam's rate.
+        selector_rate: The selector's or crowd layer's own rate; by default the same.
+        epochs: The most epochs. This and the next three default to the paper's, by kind of input.
+        pretrain_epochs: Epochs on the votes before those.
+        patience: Stop after this many epochs without a gain.
+        batch_size: Items in a step.
+        keep: The ``"best"`` epoch, or the ``"last"``.
+        embeddings: Word vectors in GloVe's text format.
+        train_embeddings: By default they train, except given vectors under the text CNN.
+        repeats: As for `aggregate`. Likewise the next three.
+        item_col: The item column.
+        worker_col: The worker column.
+        label_col: The label column.
+        checkpoints: A folder. The same call then takes up where a killed one stopped.
+        progress: Show progress on standard error.
+
+    Raises:
+        InputError: The input cannot be used; the message says where and why.
+        DivergedError: Every run blew up.
+    """
+    check_choice("keep", keep, ("best", "last"))
+    seed, holdout = whole("seed", seed, 0), real("holdout", holdout, most=0.9)
+    given = {"epochs": epochs, "patience": patience, "batch_size": batch_size}
+    schedule: dict[str, Any] = {k: whole(k, n, 1) for k, n in given.items() if n is not None}
+    if pretrain_epochs is not None:
+        schedule["pretrain_epochs"] = whole("pretrain_epochs", pretrain_epochs, 0)
+    options = {
+        "penalty": penalty,
+        "learning_rate": real("learning_rate", learning_rate, positive=True),
+        "selector_rate": selector_rate,
+        "checkpoints": checkpoints,
+        "progress": progress,
+    }
+    reading = {
+        "repeats": repeats,
+        "item_col": item_col,
+        "worker_col": worker_col,
+        "label_col": label_col,
+    }
+    files = read_training_files(
+        task, annotations, features, valid_features, valid_labels, **reading
+    )
+    crowd, inputs = files.crowd, files.inputs
+    method = choose_method(method, task, crowd)
+    selects = isinstance(METHODS[method].objective, LabelSelection)
+    if coverage is not None and not selects:
+        raise InputError(f"coverage is for the select- methods, and not for {method}")
+    if len(crowd.classes) == 1:
+        raise InputError(
+            f"{crowd.name}: every label is {crowd.classes[0]!r}; there is nothing to learn"
+        )
+
+    ratings = Scaler.fit(crowd.label) if task == "regression" else None
+    if ratings is not None:
+        crowd = replace(crowd, label=ratings.apply(crowd.label))
+    network = network_for(task, inputs, max(len(crowd.classes), 1), embeddings, train_embeddings)
+    network = replace(network, **schedule)
+    tags = tuple(map(str, crowd.classes))
+    monitor: Any = SpanF1(tags) if task == "sequence" and has_spans(tags) else agreement
+    job = Job(
+        network,
+        network.encoder.encode(inputs),
+        _lengths(inputs, task),
+        monitor,
+        keep,
+        seed,
+        options,
+    )
+    lines = crowd.describe() + inputs.notes + network.notes
+
+    learn, valid, against = crowd, None, ""
+    if files.valid is not None:
+        held, label = files.valid
+        label = label if ratings is None else ratings.apply(label)
+        valid = examples(
+            network.encoder.encode(held), label, batch_size=256, lengths=_lengths(held, task)
+        )
+        against = f"the gold labels of {count(len(label), 'validation item')}"
+        lines += held.notes
+    elif (n := round(holdout * len(crowd.items))) >= _LEAST_HELD_OUT:
+        out = np.random.default_rng(seed).permutation(len(crowd.items)) < n
+        learn, valid = crowd.only(~out), job.examples(crowd.only(out))
+        against = f"the crowd's annotations of {count(n, 'held-out item')}"
+
+    coverages = network.coverages if selects and valid is not None else (0.5,)
+    found = final = job.search(method, learn, valid, coverages if coverage is None else (coverage,))
+    searches = {method: found}
+    if valid is not None and method != "vote":
+        searches["vote"] = job.search("vote", learn, valid, (0.5,))
+    if valid is None:
+        lines.append(
+            f"Trained {method} ({outcome.settings(found)}). Nothing was held out to validate on."
+        )
+    else:
+        lines += outcome.comparison(searches, against, ratings)
+    if learn is not crowd:
+        final = job.refit(method, crowd, found)
+        lines.append(f"Trained {method} again with those settings, on all items.")
+    return Model(
+        task=task,
+        method=method,
+        classes=crowd.classes,
+        runs=outcome.runs_table(searches, ratings),
+        workers=outcome.workers_table(crowd, final),
+        summary="\n".join(lines),
+        _module=network.module,
+        _variables=final.run.variables,
+        _encoder=network.encoder,
+        _ratings=ratings,
+    )
+
+
+def _lengths(inputs: Inputs, task: str) -> np.ndarray | None:
+    return np.array([len(sentence) for sentence in inputs.values]) if task == "sequence" else None

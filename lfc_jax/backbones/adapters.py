@@ -1,0 +1,132 @@
+"""One pure interface over Linen and NNX modules."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import flax.linen as nn
+import jax
+from jax.extend.core import get_opaque_trace_state
+from jaxtyping import Array, PRNGKeyArray
+
+Variables = dict[str, Any]
+"""Nested dicts of arrays, by collection. Only ``"params"`` is trained."""
+
+# A module's argument for its mode, and the value of it that means "training".
+_MODE_FLAGS = {"train": True, "training": True, "is_training": True, "deterministic": False}
+
+
+class Backbone(Protocol):
+    """A module as two pure functions."""
+
+    def init(self, key: PRNGKeyArray, x: Array) -> Variables:
+        """New variables."""
+
+    def apply(
+        self, variables: Variables, x: Array, key: PRNGKeyArray | None = None
+    ) -> tuple[Array, Array | None, Variables]:
+        """The outputs, the last hidden layer and the updated state. A key means training."""
+
+
+def adapt(module: Any) -> Backbone:
+    """Wrap a Linen module, an NNX module, or a function from ``nnx.Rngs`` to an NNX module."""
+    if isinstance(module, nn.Module):
+        return _Linen(module)
+    if not callable(module):
+        raise TypeError(f"the backbone must be a Flax module; got {type(module).__name__}")
+    return _Nnx(module)
+
+
+@dataclass(frozen=True)
+class _Linen:
+    module: nn.Module
+
+    def init(self, key: PRNGKeyArray, x: Array) -> Variables:
+        return dict(self.module.init(key, x, **_mode(self.module, training=False)))
+
+    def apply(
+        self, variables: Variables, x: Array, key: PRNGKeyArray | None = None
+    ) -> tuple[Array, Array | None, Variables]:
+        dense_inputs = []
+
+        def watch(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+            is_dense = isinstance(context.module, nn.Dense) and context.method_name == "__call__"
+            # What a nested scan or remat sees is not ours to keep.
+            if is_dense and args and get_opaque_trace_state() == outermost:
+                dense_inputs.append(args[0])
+            return call(*args, **kwargs)
+
+        training, outermost = key is not None, get_opaque_trace_state()
+        with nn.intercept_methods(watch):
+            result, state = self.module.apply(
+                variables,
+                x,
+                **_mode(self.module, training),
+                rngs=None if key is None else {"params": key, "dropout": key},
+                mutable=[name for name in variables if name != "params"],
+            )
+        return *_unpack(result, dense_inputs[-1] if dense_inputs else None), dict(state)
+
+
+@dataclass(frozen=True)
+class _Nnx:
+    """An instance starts every run from its own weights; a function draws them for each seed."""
+
+    source: Any
+
+    def _build(self, key: PRNGKeyArray) -> Any:
+        from flax import nnx
+
+        if isinstance(self.source, nnx.Module):
+            return nnx.merge(*nnx.split(self.source), copy=True)
+        return self.source(nnx.Rngs(key))
+
+    @staticmethod
+    def _collections(model: Any) -> dict[str, dict[str, Any]]:
+        from flax import nnx
+
+        found: dict[str, dict[str, Any]] = {"params": {}, "state": {}, "rngs": {}}
+        for path, node in nnx.iter_graph(model):
+            name = ".".join(map(str, path))
+            if isinstance(node, nnx.RngKey):
+                found["rngs"][name] = node
+            elif isinstance(node, nnx.Variable) and not isinstance(node, nnx.RngState):
+                found["params" if isinstance(node, nnx.Param) else "state"][name] = node
+        return found
+
+    @staticmethod
+    def _values(nodes: dict[str, Any]) -> dict[str, Array]:
+        return {name: node.get_value() for name, node in nodes.items()}
+
+    def init(self, key: PRNGKeyArray, x: Array) -> Variables:
+        found = self._collections(self._build(key))
+        return {name: self._values(found[name]) for name in ("params", "state")}
+
+    def apply(
+        self, variables: Variables, x: Array, key: PRNGKeyArray | None = None
+    ) -> tuple[Array, Array | None, Variables]:
+        # The weights that this draws are all replaced, so the compiler removes the drawing.
+        model = self._build(jax.random.key(0))
+        found = self._collections(model)
+        for collection in ("params", "state"):
+            for name, node in found[collection].items():
+                node.set_value(variables[collection][name])
+        if key is None:
+            model.eval()
+        else:
+            model.train()
+            for stream, node in enumerate(found["rngs"].values()):
+                node.set_value(jax.random.split(jax.random.fold_in(key, stream), node.shape))
+        result = model(x, **_mode(model, training=key is not None))
+        return *_unpack(result, None), {"state": self._values(found["state"])}
+
+
+def _mode(module: Any, training: bool) -> dict[str, bool]:
+    accepted = inspect.signature(module.__call__).parameters
+    return {flag: training == value for flag, value in _MODE_FLAGS.items() if flag in accepted}
+
+
+def _unpack(result: Any, features: Array | None) -> tuple[Array, Array | None]:
+    outputs, features = result if isinstance(result, tuple) else (result, features)
+    return (outputs[:, None] if outputs.ndim == 1 else outputs), features

@@ -1,0 +1,117 @@
+"""Layers that stay fast inside a compiled loop.
+
+The gradient of ``nn.Conv`` inside ``scan`` is over 100 times slower on a CPU than outside it, so
+convolutions here are sums of shifted matrix products.
+"""
+
+from functools import partial
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Int
+
+FROZEN = "frozen"
+
+# Uniform within ±1/√inputs, as in the paper's runs. From Flax's wider default, the text CNN's first
+# steps overshoot.
+_KERNEL_INIT = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
+Dense = partial(nn.Dense, kernel_init=_KERNEL_INIT)
+
+
+class Conv1D(nn.Module):
+    """A convolution over the middle axis, without padding. Its kernel is laid out as nn.Conv's."""
+
+    filters: int
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Array, table: Array | None = None) -> Float[Array, "batch out filters"]:
+        """Convolve ``x``, or with a table, ``table[x]``."""
+        channels = (x if table is None else table).shape[-1]
+        shape = self.width, channels, self.filters
+        kernel = self.param("kernel", _KERNEL_INIT, shape)
+        bias = self.param("bias", nn.initializers.zeros, (self.filters,))
+        length = x.shape[1] - self.width + 1
+        if table is not None and table.shape[0] < x.size:
+            # Fewer words than tokens: multiply each word once, and look the products up.
+            return bias + sum((table @ kernel[s])[x[:, s : s + length]] for s in range(self.width))
+        x = x if table is None else table[x]
+        windows = jnp.concatenate([x[:, s : s + length] for s in range(self.width)], -1)
+        return bias + windows @ kernel.reshape(-1, self.filters)
+
+
+class Dropout(nn.Module):
+    """Dropout whose mask is a hash of the key and each unit's position.
+
+    The hash fuses with the layers around it. JAX's own generator is a loop on a CPU, and would be
+    a fifth of a small network's step.
+    """
+
+    rate: float
+
+    @nn.compact
+    def __call__(self, x: Array, train: bool) -> Array:
+        if not 0 <= self.rate < 1:
+            raise ValueError(f"the dropout rate must be in [0, 1); got {self.rate}")
+        if not train or not self.rate:
+            return x
+        bits = jnp.arange(x.size, dtype=jnp.uint32).reshape(x.shape)
+        for word in jax.random.key_data(self.make_rng("dropout"))[-2:]:
+            bits ^= word
+            # MurmurHash3's finalising constants.
+            bits = (bits ^ bits >> 16) * jnp.uint32(0x85EBCA6B)
+            bits = (bits ^ bits >> 13) * jnp.uint32(0xC2B2AE35)
+        return jnp.where(bits >= jnp.uint32(int(self.rate * 2**32)), x / (1 - self.rate), 0)
+
+
+class GRU(nn.Module):
+    """A forward GRU whose input products are one matrix product ahead of the loop."""
+
+    units: int
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "batch tokens in"]) -> Float[Array, "batch tokens units"]:
+        inputs = Dense(3 * self.units, name="input")(x)
+        kernel = self.param("kernel", _KERNEL_INIT, (self.units, 3 * self.units))
+        bias = self.param("bias", nn.initializers.zeros, (3 * self.units,))
+
+        def step(state: Array, given: Array) -> tuple[Array, Array]:
+            reset_x, keep_x, new_x = jnp.split(given, 3, -1)
+            reset_h, keep_h, new_h = jnp.split(state @ kernel + bias, 3, -1)
+            keep = nn.sigmoid(keep_x + keep_h)
+            new = jnp.tanh(new_x + nn.sigmoid(reset_x + reset_h) * new_h)
+            state = keep * state + (1 - keep) * new
+            return state, state
+
+        first = jnp.zeros((x.shape[0], self.units), inputs.dtype)
+        return jax.lax.scan(step, first, inputs.swapaxes(0, 1))[1].swapaxes(0, 1)
+
+
+def embedding_table(module: nn.Module, words: int, width: int, trainable: bool) -> Array:
+    """Declare ``module``'s word vectors, as a parameter or as a frozen variable."""
+    # About the spread of GloVe's vectors, so that either start suits the layers above.
+    init = nn.initializers.normal(0.3)
+    if trainable:
+        return module.param("embedding", init, (words, width))
+    variable = module.variable(
+        FROZEN, "embedding", lambda: init(module.make_rng("params"), (words, width))
+    )
+    return variable.value
+
+
+def max_pool(x: Float[Array, "batch tokens in"], width: int) -> Float[Array, "batch fewer in"]:
+    """The maximum of each whole window of ``width`` tokens."""
+    windows = x.shape[1] // width
+    return x[:, : windows * width].reshape(x.shape[0], windows, width, -1).max(2)
+
+
+def pad_tokens(tokens: Int[Array, "batch tokens"], before: int, after: int) -> Array:
+    """Add the padding token, 0, on both sides."""
+    return jnp.pad(tokens, [(0, 0), (before, after)])
+
+
+def pretrained_embedding(vectors: ArrayLike, *, trainable: bool) -> dict[str, Any]:
+    """Word vectors as ``Data.pretrained``, for a `TextCNN` or `Tagger` that is as ``trainable``."""
+    return {"params" if trainable else FROZEN: {"embedding": jnp.asarray(vectors, float)}}

@@ -1,0 +1,107 @@
+"""``lfc train``."""
+
+import contextlib
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from lfc_jax.cli.common import Column, Repeats, Seed, cache_compilations, say
+
+_valid = partial(Option, rich_help_panel="Choosing the epoch and the coverage")
+_tune = partial(Option, rich_help_panel="Training")
+_by_input = partial(_tune, show_default="by kind of input")
+
+
+def train(
+    annotations: Annotated[
+        Path,
+        Argument(help="A CSV file with item, worker and label; for sequences, CoNLL columns."),
+    ],
+    out: Annotated[Path, Option(help="The model's folder.")],
+    features: Annotated[
+        Path | None,
+        Option(help="A table with item and numbers or text; or .npy or .txt, row i for item i."),
+    ] = None,
+    method: Annotated[
+        str,
+        Option(
+            help="auto, vote, ds, slc, raykar, jlc, select-simple, select-class, select-target, "
+            "select-feature, or crowd-layer- with mw, vw, vb, vw+b, s, b or s+b."
+        ),
+    ] = "auto",
+    task: Annotated[str, Option(help="classification, regression or sequence.")] = "classification",
+    seed: Seed = 0,
+    valid_features: Annotated[Path | None, _valid(help="Inputs of validation items.")] = None,
+    valid_labels: Annotated[Path | None, _valid(help="Their gold labels (item,label).")] = None,
+    holdout: Annotated[
+        float, _valid(help="Without those, the share of items whose annotations serve.")
+    ] = 0.2,
+    coverage: Annotated[
+        float | None, _valid(help="The least mean gate.", show_default="searched")
+    ] = None,
+    keep: Annotated[str, _valid(metavar="best|last", help="The epoch to keep.")] = "best",
+    penalty: Annotated[float, _tune(help="The weight of the coverage penalty.")] = 32.0,
+    learning_rate: Annotated[float, _tune(help="Adam's rate.")] = 1e-3,
+    selector_rate: Annotated[
+        float | None, _tune(help="The selector's or crowd layer's rate.", show_default="the same")
+    ] = None,
+    epochs: Annotated[int | None, _by_input(help="The most epochs.")] = None,
+    pretrain_epochs: Annotated[int | None, _by_input(help="Epochs on the votes first.")] = None,
+    patience: Annotated[int | None, _by_input(help="Stop after this many without a gain.")] = None,
+    batch_size: Annotated[int | None, _by_input(help="Items in a step.")] = None,
+    embeddings: Annotated[Path | None, _tune(help="Word vectors in GloVe's text format.")] = None,
+    train_embeddings: Annotated[
+        bool | None, _by_input("--train-embeddings/--freeze-embeddings", help="Let them change.")
+    ] = None,
+    repeats: Repeats = "last",
+    item_col: Column = None,
+    worker_col: Column = None,
+    label_col: Column = None,
+) -> None:
+    """Train a model straight from the annotations. Run it again to resume after a kill."""
+    from lfc_jax.api.train import train
+    from lfc_jax.errors import DivergedError
+    from lfc_jax.io.model_folder import CHECKPOINTS, check_model_folder
+
+    check_model_folder(out)
+    cache_compilations()
+    is_new = not out.exists()
+    try:
+        model = train(
+            annotations,
+            features,
+            method,
+            task=task,
+            valid_features=valid_features,
+            valid_labels=valid_labels,
+            holdout=holdout,
+            seed=seed,
+            coverage=coverage,
+            penalty=penalty,
+            learning_rate=learning_rate,
+            selector_rate=selector_rate,
+            epochs=epochs,
+            pretrain_epochs=pretrain_epochs,
+            patience=patience,
+            batch_size=batch_size,
+            keep=keep,
+            embeddings=embeddings,
+            train_embeddings=train_embeddings,
+            repeats=repeats,
+            item_col=item_col,
+            worker_col=worker_col,
+            label_col=label_col,
+            checkpoints=out / CHECKPOINTS,
+        )
+    except DivergedError:
+        if is_new:
+            shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                out.rmdir()
+        raise
+    model.save(out)
+    shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
+    say(f"{model.summary}\nSaved the model in {out}.")

@@ -1,0 +1,94 @@
+"""Read a training job's annotations, inputs and validation labels, and match them to each other."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lfc_jax.errors import InputError, check_choice, count
+from lfc_jax.io.conll import read_conll, read_inputs
+from lfc_jax.io.crowd import Crowd, read_crowd
+from lfc_jax.io.features import Inputs, read_features
+from lfc_jax.io.gold import read_gold, read_gold_table, with_classes
+from lfc_jax.io.labels import read_classes, read_ratings
+from lfc_jax.io.names import look_up
+
+TASKS = ("classification", "regression", "sequence")
+
+
+class Labelled(NamedTuple):
+    """Inputs, and the gold label of each: a class's code, a number or the codes of tags."""
+
+    inputs: Inputs
+    label: np.ndarray
+
+
+@dataclass(frozen=True)
+class TrainingFiles:
+    """Row i of ``inputs`` is the crowd's item i."""
+
+    crowd: Crowd
+    inputs: Inputs
+    valid: Labelled | None
+
+
+def read_training_files(
+    task: str,
+    annotations: Any,
+    features: Any,
+    valid_features: Any,
+    valid_labels: Any,
+    **reading: Any,
+) -> TrainingFiles:
+    """``reading`` holds the options of `read_crowd`."""
+    check_choice("task", task, TASKS)
+    if task == "sequence":
+        return _sequences(annotations, features, valid_features, valid_labels)
+    if features is None:
+        raise InputError("training needs the items' features: give --features")
+    if (valid_features is None) != (valid_labels is None):
+        raise InputError("give both --valid-features and --valid-labels, or neither")
+    read_labels = read_ratings if task == "regression" else read_classes
+    crowd = read_crowd(annotations, read_labels=read_labels, **reading)
+    item_col = reading.get("item_col")
+    inputs = _select(read_features(features, item_col), crowd.items, crowd.name)
+    if valid_labels is None:
+        return TrainingFiles(crowd, inputs, None)
+    table = read_gold_table(valid_labels, item_col, reading.get("label_col"))
+    gold, notes = read_gold(table, read_labels)
+    valid = _select(read_features(valid_features, item_col), gold.index, table.name)
+    label = gold.to_numpy()
+    if task == "classification":
+        crowd = with_classes(crowd, gold, table.name)
+        label = look_up(crowd.classes, gold)
+    return TrainingFiles(crowd, inputs, Labelled(replace(valid, notes=valid.notes + notes), label))
+
+
+def _sequences(
+    annotations: Any, features: Any, valid_features: Any, valid_labels: Any
+) -> TrainingFiles:
+    """CoNLL files hold their own tokens, so separate features are only checked against them."""
+    tagged = read_conll(annotations)
+    if features is not None:
+        tagged.check_same_tokens(read_inputs(features, "sequence"))
+    crowd = tagged.crowd()
+    inputs = _select(tagged.inputs(), crowd.items, crowd.name)
+    if valid_labels is None and valid_features is None:
+        return TrainingFiles(crowd, inputs, None)
+    checked = read_conll(valid_features if valid_labels is None else valid_labels)
+    if valid_features is not None:
+        checked.check_same_tokens(read_inputs(valid_features, "sequence"))
+    gold = checked.crowd(slice(-1, None))
+    crowd = with_classes(crowd, gold.classes, gold.name)
+    valid = _select(checked.inputs(), gold.items, gold.name)
+    label = look_up(crowd.classes, gold.classes)[gold.label]
+    return TrainingFiles(crowd, inputs, Labelled(valid, label))
+
+
+def _select(inputs: Inputs, items: Any, source: str) -> Inputs:
+    rows = inputs.rows_of(items, source)
+    values = [inputs.values[row] for row in rows] if inputs.is_text else inputs.values[rows]
+    notes = list(inputs.notes)
+    if (unused := len(inputs.items) - len(rows)) > 0:
+        notes.append(f"Left out {count(unused, 'item')} of {inputs.name}: no label.")
+    return replace(inputs, items=items, values=values, notes=notes)

@@ -1,0 +1,32 @@
+"""Objectives: each turns a backbone's outputs and a batch of annotations into a loss."""
+
+from lfc_jax.objectives.base import Batch, Hyper, Objective, Sizes
+from lfc_jax.objectives.consensus import Consensus
+from lfc_jax.objectives.crowd_layer import CrowdLayer
+from lfc_jax.objectives.label_selection import LabelSelection
+from lfc_jax.objectives.losses import annotation_loss
+from lfc_jax.objectives.selective_net import SelectiveNet
+from lfc_jax.objectives.selectors import (
+    ClassSelector,
+    FeatureSelector,
+    Selector,
+    SimpleSelector,
+    TargetSelector,
+)
+
+__all__ = [
+    "Batch",
+    "ClassSelector",
+    "Consensus",
+    "CrowdLayer",
+    "FeatureSelector",
+    "Hyper",
+    "LabelSelection",
+    "Objective",
+    "SelectiveNet",
+    "Selector",
+    "SimpleSelector",
+    "Sizes",
+    "TargetSelector",
+    "annotation_loss",
+]

@@ -1,0 +1,30 @@
+"""The Label Selection Layer (Yoshimura and Kashima)."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from lfc_jax.objectives.base import Batch, Hyper, Sizes
+from lfc_jax.objectives.losses import Loss, annotation_loss
+from lfc_jax.objectives.selective import selective_loss
+from lfc_jax.objectives.selectors import FeatureSelector, Selector
+
+
+@dataclass(frozen=True)
+class LabelSelection:
+    """Eq. 8: each answer's loss counts by its gate, and the mean gate is held up to the coverage.
+
+    ``per_answer(outputs, label)`` may be any unreduced loss.
+    """
+
+    selector: Selector = field(default_factory=FeatureSelector)
+    per_answer: Loss = annotation_loss
+
+    def init(self, key: PRNGKeyArray, sizes: Sizes) -> Any:
+        return self.selector.init(key, sizes)
+
+    def loss(self, params: Any, batch: Batch, hyper: Hyper) -> Float[Array, ""]:
+        losses = self.per_answer(batch.outputs[batch.annotations.item], batch.label)
+        gates = self.selector.gates(params, batch)
+        return selective_loss(losses, gates, batch.weight, hyper.coverage, hyper.penalty)

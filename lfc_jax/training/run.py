@@ -1,0 +1,174 @@
+"""A whole training run as a pure function of a key, the data and the hyperparameters."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from lfc_jax.backbones.adapters import Variables
+from lfc_jax.objectives import Hyper
+from lfc_jax.probability import ratio
+from lfc_jax.training.examples import Data
+from lfc_jax.training.inference import total_over
+from lfc_jax.training.trainer import Trainer
+from lfc_jax.training.weights import Weights, descend, first_optimizer_state, first_weights, frozen
+
+# Adam's steps are bounded, so a hopeless run can stay finite. One whose loss grows to this many
+# times its first has diverged all the same.
+_BLOW_UP = 1000.0
+
+
+class Run(NamedTuple):
+    """The weights of the epoch that was kept, and how training went."""
+
+    variables: Variables
+    """The module's variables: all that `predict` needs."""
+    objective: Any
+    """The selector's or crowd layer's parameters."""
+    score: Float[Array, ""]
+    """The kept epoch's validation score; NaN without validation data, or after diverging."""
+    epoch: Int[Array, ""]
+    """The kept epoch, from 1, pre-training included."""
+    epochs_run: Int[Array, ""]
+    diverged: Bool[Array, ""]
+    """The loss or the weights blew up, and the run stopped. Do not use its weights."""
+    losses: Float[Array, " epochs"]
+    """Each epoch's mean training loss; NaN for the epochs that were not run."""
+    scores: Float[Array, " epochs"]
+    """Each epoch's validation score, likewise."""
+
+
+class State(NamedTuple):
+    """A run between two epochs. ``run`` is its result if it stops here, less frozen variables."""
+
+    weights: Weights
+    optimizer: tuple[Any, ...]
+    run: Run
+    first_loss: Float[Array, ""]
+    best_score: Float[Array, ""]
+    best_epoch: Int[Array, ""]
+    done: Bool[Array, ""]
+
+
+@partial(jax.jit, static_argnums=0)
+def train(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper | None = None) -> Run:
+    """Train as one compiled program, which ``jax.vmap`` maps over keys and hyperparameters.
+
+    Each epoch uses every annotated item once, then validates. Check ``Run.diverged``.
+    """
+    hyper = Hyper() if hyper is None else hyper
+    state = lax.while_loop(
+        lambda state: ~state.done,
+        lambda state: run_epoch(trainer, key, data, hyper, state),
+        first_state(trainer, key, data, hyper),
+    )
+    return with_frozen(state.run, data)
+
+
+def with_frozen(run: Run, data: Data) -> Run:
+    """The run with all its module's variables."""
+    return run._replace(variables=run.variables | frozen(data.pretrained))
+
+
+def first_state(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper) -> State:
+    """The state before the first epoch."""
+    weights = first_weights(trainer, jax.random.fold_in(key, 0), data)
+    nan, zero, no = jnp.full((), jnp.nan, float), jnp.zeros((), int), jnp.zeros((), bool)
+    history = jnp.full(trainer.total_epochs, nan)
+    run = Run(*weights, nan, zero, zero, no, history, history)
+    return State(weights, first_optimizer_state(trainer, weights, hyper), run, nan, nan, zero, no)
+
+
+def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, state: State) -> State:
+    """Pass over the items, validate, and decide what to keep and whether to stop."""
+    epoch = state.run.epochs_run + 1
+    optimizer = state.optimizer
+    if trainer.pretrain_epochs:
+        fresh = first_optimizer_state(trainer, state.weights, hyper)
+        optimizer = where(epoch == trainer.pretrain_epochs + 1, fresh, optimizer)
+    pretraining = epoch <= trainer.pretrain_epochs
+    weights, optimizer, losses = _pass(
+        trainer, jax.random.fold_in(key, epoch), data, hyper, state.weights, optimizer, pretraining
+    )
+    loss = losses.mean()
+    first_loss = jnp.where(epoch == 1, losses[0], state.first_loss)
+    finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(weights)]).all()
+    diverged = ~(finite & (loss < _BLOW_UP * (jnp.abs(first_loss) + 1)))
+
+    score, better = state.run.score, jnp.array(True)
+    if data.valid is not None:
+        variables = weights.variables | frozen(data.pretrained)
+        score = ratio(*total_over(trainer, variables, data.valid, trainer.monitor))
+        diverged |= ~jnp.isfinite(score)
+        better = (epoch <= trainer.pretrain_epochs + 1) | (score > state.best_score)
+    best_score, best_epoch = where(better, (score, epoch), (state.best_score, state.best_epoch))
+    latest = state.run._replace(**weights._asdict(), score=score, epoch=epoch)
+    kept = latest if trainer.keep == "last" else where(better, latest, state.run)
+    run = kept._replace(
+        score=jnp.where(diverged, jnp.nan, kept.score),
+        epochs_run=epoch,
+        diverged=diverged,
+        losses=kept.losses.at[epoch - 1].set(loss),
+        scores=kept.scores.at[epoch - 1].set(score),
+    )
+    done = diverged | (epoch >= trainer.total_epochs)
+    if trainer.patience is not None:
+        done |= epoch - best_epoch >= trainer.patience
+    return State(weights, optimizer, run, first_loss, best_score, best_epoch, done)
+
+
+def where(condition: Array, yes: Any, no: Any) -> Any:
+    """``jnp.where`` over two pytrees."""
+    return jax.tree.map(partial(jnp.where, condition), yes, no)
+
+
+def _pass(
+    trainer: Trainer,
+    key: PRNGKeyArray,
+    data: Data,
+    hyper: Hyper,
+    weights: Weights,
+    optimizer: tuple[Any, ...],
+    pretraining: Array,
+) -> tuple[Weights, tuple[Any, ...], Array]:
+    """One step on every batch. Gives the losses in the order of the steps.
+
+    The buckets take turns, each spread evenly over the epoch. That order is the same for every
+    seed, so that ``vmap`` never has to run all the buckets' steps and select one.
+    """
+    buckets = data.train.buckets
+    keys = jax.random.split(key, (len(buckets), 2))
+    orders = [jax.random.permutation(keys[i, 0], b.size) for i, b in enumerate(buckets)]
+    step_keys = [jax.random.split(keys[i, 1], b.steps) for i, b in enumerate(buckets)]
+    rounds = max(b.steps for b in buckets)
+
+    def take_step(i: int, step: Array, carry: Any) -> Any:
+        weights, optimizer, losses, taken = carry
+        batch = buckets[i].batch(orders[i], step)
+        weights, optimizer, loss = descend(
+            trainer,
+            weights,
+            optimizer,
+            batch,
+            step_keys[i][step],
+            frozen(data.pretrained),
+            hyper,
+            pretraining,
+        )
+        return weights, optimizer, losses.at[taken].set(loss), taken + 1
+
+    def take_round(number: Array, carry: Any) -> Any:
+        for i, bucket in enumerate(buckets):
+            if bucket.steps == rounds:
+                carry = take_step(i, number, carry)
+            else:
+                due = jnp.asarray((np.arange(rounds + 1) * bucket.steps + rounds // 2) // rounds)
+                carry = lax.fori_loop(due[number], due[number + 1], partial(take_step, i), carry)
+        return carry
+
+    carry = weights, optimizer, jnp.zeros(sum(b.steps for b in buckets)), 0
+    return lax.fori_loop(0, rounds, take_round, carry)[:3]

@@ -1,0 +1,69 @@
+"""The part of a training run that is fixed at compile time."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+
+import optax
+from jaxtyping import ArrayLike
+
+from lfc_jax.backbones.adapters import Backbone, adapt
+from lfc_jax.errors import check_choice
+from lfc_jax.objectives.base import Objective
+from lfc_jax.training.monitors import Monitor, agreement
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """What to train, and for how long. Equal trainers share a compilation.
+
+    Attributes:
+        module: A Linen module, an NNX module, or a function from ``nnx.Rngs`` to one. It maps a
+            batch of inputs to outputs, or to ``(outputs, features)``.
+        objective: Turns the outputs and the annotations into a loss.
+        optimizer: A function from a learning rate to an optax optimiser, or an optimiser, which
+            then keeps its own rate.
+        epochs: The most epochs on the objective.
+        pretrain_epochs: Epochs on the votes before those. None of them can be the one kept.
+        patience: Stop after this many epochs without a better validation score.
+        keep: Return the ``"best"`` epoch by validation score, or the ``"last"``. Without
+            validation data it is the last.
+        monitor: The validation score.
+    """
+
+    module: object
+    objective: Objective
+    _: KW_ONLY
+    optimizer: Callable[..., optax.GradientTransformation] | optax.GradientTransformation = (
+        optax.adam
+    )
+    epochs: int = 50
+    pretrain_epochs: int = 0
+    patience: int | None = None
+    keep: str = "best"
+    monitor: Monitor = agreement
+
+    def __post_init__(self) -> None:
+        check_choice("keep", self.keep, ("best", "last"))
+        patience = 1 if self.patience is None else self.patience
+        if min(self.epochs, patience, self.pretrain_epochs + 1) < 1:
+            raise ValueError(
+                "epochs and patience must be at least 1, and pretrain_epochs at least 0"
+            )
+
+    def __hash__(self) -> int:
+        # Equality still compares every field; this lets a module hold lists, as nn.Sequential does.
+        return hash((type(self.module), type(self.objective), self.epochs))
+
+    @property
+    def backbone(self) -> Backbone:
+        """The module as two pure functions."""
+        return adapt(self.module)
+
+    @property
+    def total_epochs(self) -> int:
+        """The most epochs of a run, pre-training included."""
+        return self.pretrain_epochs + self.epochs
+
+    def optimizer_at(self, rate: ArrayLike) -> optax.GradientTransformation:
+        """The optimiser for this learning rate."""
+        return self.optimizer(rate) if callable(self.optimizer) else self.optimizer

@@ -1,0 +1,194 @@
+from dataclasses import replace
+from math import exp, log
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.flatten_util import ravel_pytree
+from numpy.testing import assert_allclose
+
+from lfc_jax import Annotations
+from lfc_jax.api.methods import METHODS
+from lfc_jax.objectives import (
+    Batch,
+    ClassSelector,
+    Consensus,
+    CrowdLayer,
+    FeatureSelector,
+    Hyper,
+    LabelSelection,
+    SelectiveNet,
+    SimpleSelector,
+    Sizes,
+    TargetSelector,
+)
+
+KEY, HYPER = jax.random.key(0), Hyper(coverage=0.9, penalty=2.0)
+
+# One item, predicted as (.25, .75) or as 1.0. Worker 0 says class 0 or 3.0; worker 1 says 1 or 0.0.
+HIDDEN = jnp.array([[2.0]])
+CLASSES = Batch(
+    jnp.log(jnp.array([[0.25, 0.75]])), HIDDEN, Annotations.create([0, 0], [0, 1], [0, 1])
+)
+NUMBERS = Batch(jnp.array([[1.0]]), HIDDEN, Annotations.create([0, 0], [0, 1], [3.0, 0.0]))
+CE, SQUARED = (log(4), log(4 / 3)), (4, 1)
+
+
+def sigmoid(x):
+    return 1 / (1 + exp(-x))
+
+
+def eq_8(losses, *scores):
+    g, h = map(sigmoid, scores)
+    return (losses[0] * g + losses[1] * h) / (g + h) + 2 * max(0, 0.9 - (g + h) / 2) ** 2
+
+
+def both(first, second):
+    """The mean cross-entropy of worker 0's and worker 1's logits."""
+    return -(log(sigmoid(first[0] - first[1])) + log(sigmoid(second[1] - second[0]))) / 2
+
+
+SCALE, BIAS = [[2, 0], [1, 4]], [[0, 1], [3, 0]]
+HAND_WORKED = [
+    (LabelSelection(SimpleSelector()), CLASSES, {"weight": [0, 1]}, eq_8(CE, 0, 1)),
+    (LabelSelection(ClassSelector()), CLASSES, {"weight": [[-1, 7], [7, 2]]}, eq_8(CE, -1, 2)),
+    (
+        LabelSelection(TargetSelector()),
+        NUMBERS,
+        {"weight": [0.5, 9], "bias": [0, -1]},
+        eq_8(SQUARED, 1.5**3, -1),
+    ),
+    (
+        LabelSelection(FeatureSelector()),
+        CLASSES,
+        {"weight": [[1], [-1]], "bias": [0, 1]},
+        eq_8(CE, 2, -1),
+    ),
+    (
+        LabelSelection(SimpleSelector(), lambda out, y: abs(out[:, 0] - y)),
+        NUMBERS,
+        {"weight": [0, 1]},
+        eq_8((2, 1), 0, 1),
+    ),
+    (
+        CrowdLayer("mw"),
+        CLASSES,
+        {"matrix": [[[0, 4], [0, 0]], [[1, 0], [0, 1]]]},
+        both((3, 0), (0.25, 0.75)),
+    ),
+    (CrowdLayer("vw"), CLASSES, {"scale": SCALE}, both((0.5, 0), (0.25, 3))),
+    (CrowdLayer("vb"), CLASSES, {"bias": BIAS}, both((0.25, 1.75), (3.25, 0.75))),
+    (CrowdLayer("vw+b"), CLASSES, {"scale": SCALE, "bias": BIAS}, both((0.5, 1), (3.25, 3))),
+    (CrowdLayer("s"), NUMBERS, {"scale": [[2], [3]]}, (1 + 9) / 2),
+    (CrowdLayer("b"), NUMBERS, {"bias": [[2], [1]]}, (0 + 4) / 2),
+    (CrowdLayer("s+b"), NUMBERS, {"scale": [[2], [3]], "bias": [[2], [1]]}, (1 + 16) / 2),
+    (Consensus(), CLASSES, {}, sum(CE) / 2),
+    (
+        Consensus(),
+        CLASSES._replace(annotations=Annotations.create([0] * 3, [0] * 3, [0, 1, 0])),
+        {},
+        CE[0],
+    ),
+    (
+        Consensus(),
+        CLASSES._replace(
+            annotations=Annotations.create([0, 0], [0, 1], [[True, True], [False, True]])
+        ),
+        {},
+        CE[1],
+    ),
+    (
+        Consensus(),
+        CLASSES._replace(annotations=Annotations.create([0], [0], [[0.9, 0.1]])),
+        {},
+        0.9 * CE[0] + 0.1 * CE[1],
+    ),
+    (Consensus(), NUMBERS, {}, 0.25),
+    (
+        SelectiveNet(alpha=0.25),
+        NUMBERS,
+        {"selection": {"weight": [[1]], "bias": [-1]}, "auxiliary": {"weight": [[1]], "bias": [1]}},
+        0.25 * eq_8(SQUARED, 1, 1) + 0.75 * (0 + 9) / 2,
+    ),
+]
+
+
+@pytest.mark.parametrize(("objective", "batch", "params", "expected"), HAND_WORKED)
+def test_hand_worked(objective, batch, params, expected):
+    params = jax.tree.map(
+        lambda x: jnp.array(x, float), params, is_leaf=lambda x: isinstance(x, list)
+    )
+    first = objective.init(KEY, Sizes(2, batch.outputs.shape[1], 1))
+    assert jax.tree.map(jnp.shape, first) == jax.tree.map(jnp.shape, params)
+    assert_allclose(objective.loss(params, batch, HYPER), expected, rtol=1e-5)
+
+
+def test_the_published_starts():
+    for kind in ("mw", "vw", "vb", "vw+b"):
+        layer = CrowdLayer(kind)
+        assert_allclose(layer.answers(layer.init(KEY, Sizes(2, 2, 1)), CLASSES), [[0.25, 0.75]] * 2)
+    for selector in (SimpleSelector(), ClassSelector()):
+        assert_allclose(selector.gates(selector.init(KEY, Sizes(2, 2, 1)), CLASSES), 0.5)
+    target = TargetSelector()
+    assert_allclose(
+        target.gates(target.init(KEY, Sizes(2, 1, 1)), NUMBERS), [1, sigmoid(1)], rtol=1e-6
+    )
+
+
+# The contract: every training method of the command, on every task that it offers.
+CASES = {
+    f"{name}, {task}": (m.objective, task)
+    for name, m in METHODS.items()
+    if not m.aggregator
+    for task in m.tasks
+}
+CASES |= {f"SelectiveNet, {task}": (SelectiveNet(), task) for task in METHODS["vote"].tasks}
+
+
+@pytest.fixture(params=CASES)
+def case(request):
+    """Item 3 and worker 2 appear only in padding, and the last token of item 0 is padding."""
+    objective, task = CASES[request.param]
+    rng = np.random.default_rng(0)
+    tokens, k = (3,) * (task == "sequence"), 1 if task == "regression" else 3
+    label = rng.normal(size=6) if task == "regression" else rng.integers(k, size=(6, *tokens))
+    a = Annotations.create([0, 0, 1, 2, 2, 3], [0, 1, 0, 0, 1, 2], label, [1, 1, 2, 1, 1, 0])
+    mask = jnp.ones((4, 3), bool).at[0, 2].set(False) if tokens else None
+    params = objective.init(KEY, Sizes(3, k, 2))
+    params = jax.tree.map(lambda x: np.asarray(x) + rng.normal(0, 0.3, x.shape), params)
+    point = params, rng.normal(size=(4, *tokens, k)), rng.normal(size=(4, *tokens, 2))
+
+    def loss(point, a=a):
+        return objective.loss(point[0], Batch(point[1], point[2], a, mask), HYPER)
+
+    return loss, point, a
+
+
+def test_gradients_equal_finite_differences(case):
+    loss, point, _ = case
+    with jax.enable_x64():
+        flat, unravel = ravel_pytree(point)
+        steps = 1e-6 * np.eye(len(flat))
+        at = jax.jit(jax.vmap(jax.value_and_grad(lambda x: loss(unravel(x)))))
+        values, gradients = map(
+            np.asarray, at(np.asarray(flat) + np.vstack([steps, -steps, 0 * steps[0]]))
+        )
+    assert_allclose(gradients[-1], (values[: len(flat)] - values[len(flat) : -1]) / 2e-6, atol=1e-6)
+    assert np.abs(gradients[-1]).max() > 0.01
+
+
+def test_missing_annotations_and_padding_give_no_gradient(case):
+    loss, point, a = case
+    junk = jnp.nan if a.label.dtype.kind == "f" else -1
+    evaluate = jax.jit(jax.value_and_grad(loss))
+    value, (params, *per_item) = evaluate(point, replace(a, label=a.label.at[5].set(junk)))
+    assert_allclose(value, jax.jit(loss)(point, jax.tree.map(lambda x: x[:5], a)), rtol=1e-6)
+    for gradient in per_item:
+        assert not gradient[3].any()
+        assert gradient.ndim == 2 or not gradient[0, 2].any()
+    if "selection" not in params:
+        assert not any(gradient[2].any() for gradient in params.values())
+    empty = evaluate(point, replace(a, weight=0 * a.weight))
+    assert np.isfinite(empty[0])
+    assert not any(gradient.any() for gradient in jax.tree.leaves(empty[1]))

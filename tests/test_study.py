@@ -1,0 +1,58 @@
+"""The candidate-set study under experiments/, at its quick preset."""
+
+import jax
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from experiments.candidate_sets import study
+from experiments.candidate_sets.design import GRID, METHODS, SLICES
+from experiments.candidate_sets.report import t_test_shares
+
+
+def test_the_quick_preset_runs_and_resumes(tmp_path, monkeypatch):
+    arguments = ["--work", str(tmp_path / "work"), "--out", str(tmp_path), "--jobs", "1"]
+    study.main(arguments)
+    means = pd.read_csv(tmp_path / "auc.csv")
+    assert means[list(METHODS)].notna().all(axis=None)
+    assert means.query("beta > 1")["SL-C, defaults"].mean() > 0.7
+    assert len(list(tmp_path.glob("figure_*.png"))) == 3
+
+    lost = sorted(tmp_path.glob("work/*/iris-5NN-*"))[1]
+    before, fits, predictions = lost.read_bytes(), [], study.predictions
+    lost.unlink()
+    monkeypatch.setattr(study, "predictions", lambda *a: fits.append(a) or predictions(*a))
+    study.main(arguments)
+    assert (len(fits), lost.read_bytes()) == (1, before)
+
+
+def test_no_test_folds_labels_reach_a_fit():
+    data, (train, test) = study.load("iris", None), np.arange(150).reshape(-1, 2).T
+    changed = data._replace(truth=np.where(np.arange(150) % 2, (data.truth + 1) % 3, data.truth))
+    folds = [study.make_fold(d, train, test, 80) for d in (data, changed)]
+    assert jax.tree.all(jax.tree.map(np.array_equal, *folds))
+    moved = study.make_fold(
+        data._replace(features=data.features + np.arange(150)[:, None] % 2), train, test, 80
+    )
+    assert (moved.x == folds[0].x).all()
+
+
+def test_t_test_shares_equal_scipy_on_the_samples():
+    rng = np.random.default_rng(0)
+    auc = rng.normal(size=(len(GRID), len(METHODS), 6)) + np.arange(len(METHODS))[:, None] / 3
+    rows = [
+        ("set", "5NN", *config, method, value)
+        for config, methods in zip(GRID, auc, strict=True)
+        for method, values in zip(METHODS, methods, strict=True)
+        for value in values
+    ]
+    runs = pd.DataFrame(
+        rows, columns=["dataset", "classifier", "m", "beta", "prop", "method", "auc"]
+    )
+    test = stats.ttest_ind(auc[:, 0], auc[:, 2], axis=1)
+    expected = [
+        64,
+        *(((test.pvalue < 0.05) & (sign * test.statistic > 0)).mean() for sign in (1, -1)),
+    ]
+    assert t_test_shares(runs).loc["SL-C", "DS", "all"].tolist() == expected
+    assert len(SLICES) == 10
