@@ -7,12 +7,12 @@ import jax
 import pandas as pd
 
 import lfc_jax
+from experiments.candidate_sets.design import PUBLISHED
 from experiments.common import RESULTS, save
 from lfc_jax.aggregation import majority_vote, slc
 from lfc_jax.datasets import data_folder
 from lfc_jax.simulate import simulate_crowd
 
-PUBLISHED = {"smoothing": 0.0, "start": "sample", "criterion": "expected", "align": False}
 
 
 def real(folder: Path, method: str) -> pd.DataFrame:

@@ -83,7 +83,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         """Learn from features ``X`` and a crowd's answers ``y``.
 
         ``y`` is a long table or its path, whose items are the index of X or its row numbers; an
-        `Annotations`; or an array with a row for each row of X, which cross-validation can split:
+        `Annotations`; or an array with a row for each row of X, which ``KFold`` can split:
         ``[items, workers]`` with None or NaN for no answer, or booleans
         ``[items, workers, classes]`` with no tick for no answer.
         """
@@ -114,7 +114,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         if method in JOINT:
             fit = jax.device_get(JOINT[method](key, a, self._learner, **options))
         else:
-            fit = jax.device_get(_SEQUENTIAL[method](key, a, **options))  # type: ignore[operator]
+            fit = jax.device_get(_SEQUENTIAL[method](key, a, **options))
         self.posterior_, self.worker_params_ = _finite(fit.posterior), fit.params
         self.n_iter_ = int(fit.restarts.iterations[fit.best])
         self.converged_ = bool(fit.restarts.converged[fit.best])

@@ -63,7 +63,8 @@ class Job:
             monitor=self.monitor,
         )
         data = Data(self.examples(crowd), valid, network.pretrained)
-        options = self.options | {"progress": self.options["progress"] and f"Training {name}"}
+        title = self.options["progress"] and f"Training {name}"
+        options: dict[str, Any] = self.options | {"progress": title}
         table = sweep(
             trainer,
             data,
@@ -77,7 +78,7 @@ class Job:
                 f"training with {name} diverged in epoch {table['epochs_run'].max()}, so there is "
                 "no model; try a lower --learning-rate, and look for extreme features or labels"
             )
-        best = table[~table["diverged"]]["score"].fillna(0).idxmax()
+        best = int(np.where(table["diverged"], -np.inf, table["score"].fillna(0)).argmax())
         run: Any = table.pop("run")[best]
         table.insert(0, "method", name)
         table["chosen"] = table.index == best

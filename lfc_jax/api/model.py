@@ -95,7 +95,7 @@ class Model:
         sizes = {f.name: getattr(module, f.name) for f in fields(module)}
         del sizes["parent"], sizes["name"]
         tables = {"runs": self.runs, "workers": self.workers.reset_index()}
-        manifest = {
+        manifest: dict[str, Any] = {
             "task": self.task,
             "method": self.method,
             "summary": self.summary,

@@ -101,7 +101,7 @@ def sweep(
 
 
 def _values(option: str, grid: Any, most: float = 1e30) -> list[float]:
-    several = isinstance(grid, Iterable) and getattr(grid, "ndim", 1)
+    several = isinstance(grid, Iterable) and getattr(grid, "ndim", None) != 0
     return [real(option, _plain(value), most=most) for value in (grid if several else [grid])]
 
 

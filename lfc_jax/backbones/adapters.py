@@ -48,7 +48,7 @@ class _Linen:
     def apply(
         self, variables: Variables, x: Array, key: PRNGKeyArray | None = None
     ) -> tuple[Array, Array | None, Variables]:
-        dense_inputs = []
+        dense_inputs: list[Array] = []
 
         def watch(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
             is_dense = isinstance(context.module, nn.Dense) and context.method_name == "__call__"
@@ -122,7 +122,7 @@ class _Nnx:
         return *_unpack(result, None), {"state": self._values(found["state"])}
 
 
-def _mode(module: Any, training: bool) -> dict[str, bool]:
+def _mode(module: Any, training: bool) -> dict[str, Any]:
     accepted = inspect.signature(module.__call__).parameters
     return {flag: training == value for flag, value in _MODE_FLAGS.items() if flag in accepted}
 

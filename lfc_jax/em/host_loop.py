@@ -1,5 +1,7 @@
 """The EM loop driven from the host, for a class prior that cannot be traced."""
 
+from typing import Any
+
 import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
@@ -7,7 +9,6 @@ from jaxtyping import PRNGKeyArray
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.em import loop
-from lfc_jax.em.priors import ClassPrior
 from lfc_jax.em.steps import Problem
 
 _begin = jax.jit(loop.begin, static_argnames=("restarts", "start"))
@@ -21,7 +22,7 @@ def fit_on_host(
     key: PRNGKeyArray,
     annotations: Annotations,
     model: AnnotatorModel,
-    prior: ClassPrior,
+    prior: Any,
     *,
     gold: Gold | None = None,
     restarts: int = 1,

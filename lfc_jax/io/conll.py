@@ -88,7 +88,8 @@ def read_conll(path: PathLike) -> Conll:
             f"sequences are read from a file of CoNLL columns; got {type(path).__name__}"
         )
     rows: list[list[str]] = []
-    lines, lengths, length, markers = [], [], 0, 0
+    lines: list[int] = []
+    lengths, length, markers = [], 0, 0
     for number, line in enumerate([*read_text(path).split("\n"), ""], 1):
         cells = _SPACES.split(line.strip(" \t"))
         markers += cells[0] == "-DOCSTART-"

@@ -96,7 +96,7 @@ def _from_table(table: Table) -> Inputs:
     items = names[codes]
     if (again := items.duplicated()).any():
         place = table.place(int(again.argmax()))
-        raise InputError(f"{place}: item {first_few(items[again], 1)} has features twice")
+        raise InputError(f"{place}: item {first_few(items[again][:1])} has features twice")
     cells = table.frame.drop(columns=table.columns["item"].name)
     notes = table.notes()
     # pandas leaves its index behind as a column without a name; a label would leak the answer.

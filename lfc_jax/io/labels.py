@@ -46,7 +46,7 @@ def read_classes(table: Table) -> Labels:
     if broken := [name for name in classes if isinstance(name, str) and "\n" in name]:
         position = int(column.astype(str).str.contains("\n").to_numpy().argmax())
         raise InputError(
-            f"{table.place(position)}: the label {first_few(broken, 1)} spans several lines; "
+            f"{table.place(position)}: the label {first_few(broken[:1])} spans several lines; "
             "look for a stray quotation mark, and write a candidate set as cat|fox"
         )
     # The extra last row is the one that a missing cell's code, -1, reads.
@@ -67,7 +67,7 @@ def read_ratings(table: Table) -> Labels:
     values, blank = (x[:, 0] for x in read_numbers(table, column.to_frame()))
     if (bad := np.isnan(values) & ~blank).any():
         raise InputError(
-            f"{table.place(int(bad.argmax()))}: the label {first_few(column[bad], 1)} is not a "
+            f"{table.place(int(bad.argmax()))}: the label {first_few(column[bad][:1])} is not a "
             "finite number; leave a missing rating blank"
         )
     if blank.all():

@@ -20,8 +20,8 @@ def read_numbers(table: Table, cells: pd.DataFrame) -> tuple[np.ndarray, np.ndar
         blank = (text == "").to_numpy().reshape(cells.shape)
         text = _with_points(table, text, cells.shape[1])
         text = text.str.lower().replace({"true": "1", "false": "0"})
-        values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
-        values = values.reshape(cells.shape)
+        numbers = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+        values = numbers.reshape(cells.shape)
     return np.where(np.abs(values) < _LARGEST, values, np.nan), blank
 
 

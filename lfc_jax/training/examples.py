@@ -155,7 +155,7 @@ def _bucket(
     rows = rows[np.lexsort((a.worker[rows], a.item[rows]))]
     a = jax.tree.map(lambda x: x[rows], a)
     a = replace(a, item=np.searchsorted(items, a.item), n_items=len(items))
-    mask = None
+    mask: Any = None
     if lengths is not None:
         longest = max(lengths[items].max(), 1)
         inputs, a = inputs[:, :longest], replace(a, label=a.label[:, :longest])

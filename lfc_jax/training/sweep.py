@@ -34,8 +34,9 @@ _COMPILING = threading.Lock()
 class Store(Protocol):
     """Keeps pytrees of arrays by name, beyond the life of the process."""
 
-    interval: float
-    """Seconds between the saves of an unfinished chunk."""
+    @property
+    def interval(self) -> float:
+        """Seconds between the saves of an unfinished chunk."""
 
     def save(self, name: str, tree: Any) -> None: ...
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -55,7 +55,7 @@ def test_every_form_of_y_gives_the_same_fit():
 
 def test_it_works_in_a_pipeline_under_cross_validation_and_between_processes():
     pipeline = make_pipeline(StandardScaler(), CrowdClassifier())
-    assert (cross_val_predict(pipeline, X * 100, WIDE, cv=2) == NAMES[TRUTH]).mean() > 0.93
+    assert (cross_val_predict(pipeline, X * 100, WIDE, cv=KFold(2)) == NAMES[TRUTH]).mean() > 0.93
     pipeline.fit(X, WIDE)
     assert (pickle.loads(pickle.dumps(pipeline)).predict(X) == pipeline.predict(X)).all()
 

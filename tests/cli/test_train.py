@@ -65,7 +65,7 @@ def test_without_gold_the_crowds_own_annotations_choose(lfc, truth, method):
 
 def test_a_saved_model_predicts_the_same_in_a_new_process():
     x, _, a = toy.blobs()
-    model = lfc_jax.train(long(a, np.asarray(a.label) * 10), x, "vote", epochs=2, holdout=0)
+    model = lfc_jax.train(long(a, np.asarray(a.label, int) * 10), x, "vote", epochs=2, holdout=0)
     model.save("model")
     np.save("new.npy", x[:9] + 1)
     command = [sys.executable, "-m", "lfc_jax", "predict", "model", "new.npy"]
