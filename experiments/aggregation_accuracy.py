@@ -14,7 +14,6 @@ from lfc_jax.datasets import data_folder
 from lfc_jax.simulate import simulate_crowd
 
 
-
 def real(folder: Path, method: str) -> pd.DataFrame:
     """Each set's accuracy on its gold items. A tie goes to the first class, as in the output."""
     rows = {}

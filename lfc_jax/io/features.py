@@ -126,6 +126,6 @@ def _from_table(table: Table) -> Inputs:
             f"{table.place(row)}: column {columns[column]!r} holds "
             f"{first_few([cells.iloc[row, column]])}, not a finite number "
             f"(items affected: {first_few(items[bad.any(1)])}); "
-            "texts belong in a column called 'text'"
+            "mend or remove it, or call a column of texts 'text'"
         )
     return Inputs(table.name, items, values, tuple(columns), notes)
