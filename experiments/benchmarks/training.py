@@ -113,7 +113,11 @@ def main() -> None:
         table, results = time_sides(cases[name](data_folder(name, args.data_dir)), args.repeats)
         ratio = table["warm_s"] / table["warm_s"].iloc[0]
         tables.append(table.assign(times_ours=ratio, result=list(results.values())))
-    save(pd.concat(tables).assign(machine=f"{machine()}, torch {torch.__version__}"), args.out)
+    table = pd.concat(tables).assign(machine=f"{machine()}, torch {torch.__version__}")
+    if args.out.exists():
+        others = pd.read_csv(args.out, index_col="side").drop(table.index, errors="ignore")
+        table = pd.concat([others, table])
+    save(table, args.out)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,4 @@
-"""Layers that stay fast inside a compiled loop.
-
-The gradient of ``nn.Conv`` inside ``scan`` is over 100 times slower on a CPU than outside it, so
-convolutions here are sums of shifted matrix products.
-"""
+"""Layers that stay fast inside a compiled loop."""
 
 from functools import partial
 from typing import Any
@@ -11,6 +7,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
+
+from lfc_jax.backbones.convolution import convolve, convolve_words
 
 FROZEN = "frozen"
 
@@ -33,13 +31,7 @@ class Conv1D(nn.Module):
         shape = self.width, channels, self.filters
         kernel = self.param("kernel", _KERNEL_INIT, shape)
         bias = self.param("bias", nn.initializers.zeros, (self.filters,))
-        length = x.shape[1] - self.width + 1
-        if table is not None and table.shape[0] < x.size:
-            # Fewer words than tokens: multiply each word once, and look the products up.
-            return bias + sum((table @ kernel[s])[x[:, s : s + length]] for s in range(self.width))
-        x = x if table is None else table[x]
-        windows = jnp.concatenate([x[:, s : s + length] for s in range(self.width)], -1)
-        return bias + windows @ kernel.reshape(-1, self.filters)
+        return bias + (convolve(x, kernel) if table is None else convolve_words(x, table, kernel))
 
 
 class Dropout(nn.Module):

@@ -33,12 +33,14 @@ def test_the_defaults_are_table_1():
 
 
 @pytest.mark.parametrize("words", [5, 50], ids=["table first", "look-up first"])
-def test_the_convolution_equals_flaxs(words):
-    table, tokens = jnp.array(RNG.normal(size=(words, 4))), RNG.integers(words, size=(2, 8))
-    params = {"params": {"kernel": RNG.normal(size=(3, 4, 6)), "bias": RNG.normal(size=6)}}
-    expected = nn.Conv(6, (3,), padding="VALID").apply(params, table[tokens])
-    assert_allclose(Conv1D(6, 3).apply(params, tokens, table), expected, atol=1e-5)
-    assert_allclose(Conv1D(6, 3).apply(params, table[tokens]), expected, atol=1e-5)
+@pytest.mark.parametrize(("width", "length"), [(3, 8), (5, 5), (5, 9), (5, 13)])
+def test_the_convolution_equals_flaxs(words, width, length):
+    table, tokens = jnp.array(RNG.normal(size=(words, 4))), RNG.integers(words, size=(2, length))
+    params = {"params": {"kernel": RNG.normal(size=(width, 4, 6)), "bias": RNG.normal(size=6)}}
+    expected = nn.Conv(6, (width,), padding="VALID").apply(params, table[tokens])
+    ours = jax.jit(Conv1D(6, width).apply)
+    assert_allclose(ours(params, tokens, table), expected, atol=3e-5)
+    assert_allclose(ours(params, table[tokens]), expected, atol=3e-5)
 
 
 def test_the_gru_equals_its_equations():
