@@ -30,7 +30,7 @@ def convolve(x: Sequences, kernel: Kernel) -> Sequences:
 def convolve_words(
     tokens: Array, table: Float[Array, "words channels"], kernel: Kernel
 ) -> Sequences:
-    """``convolve(table[tokens], kernel)``. With fewer words than tokens, each is multiplied once."""
+    """``convolve(table[tokens], kernel)``. With fewer words than tokens, multiply the words."""
     if len(table) >= tokens.size:
         return convolve(table[tokens], kernel)
     length = tokens.shape[1] - len(kernel) + 1
