@@ -20,7 +20,7 @@ VALID = ["--valid-features", "x.npy", "--valid-labels", "gold.csv"]
 
 def long(a, label):
     return pd.DataFrame(
-        {"item": np.asarray(a.item), "worker": np.asarray(a.worker), "label": label}
+        {"item": np.asarray(a.item), "worker": np.asarray(a.worker, int), "label": label}
     )
 
 
