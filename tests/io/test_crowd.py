@@ -100,7 +100,7 @@ def test_an_item_with_only_blanks_is_counted(write):
         {"cat", "fox"},
         np.array(["cat", "fox"]),
     ],
-    ids=repr,
+    ids=lambda both: type(both).__name__,
 )
 def test_ways_to_write_a_set(both):
     frame = pd.DataFrame({"item": [1, 2, 3], "worker": 0, "label": [both, "dog", None]})
