@@ -11,16 +11,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lfc_jax import aggregation, joint
+from lfc_jax import joint
 from lfc_jax.annotations import Annotations
+from lfc_jax.api.inference import EM_METHODS
 from lfc_jax.api.options import real, whole
 from lfc_jax.api.posteriors import JOINT
 from lfc_jax.errors import DivergedError, InputError, check_choice
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.features import Inputs
-
-_SEQUENTIAL = {"slc": aggregation.slc, "ds": aggregation.dawid_skene}
 
 
 class CrowdClassifier(ClassifierMixin, BaseEstimator):
@@ -87,7 +86,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         ``[items, workers]`` with None or NaN for no answer, or booleans
         ``[items, workers, classes]`` with no tick for no answer.
         """
-        check_choice("method", self.method, ["auto", *JOINT, *_SEQUENTIAL])
+        check_choice("method", self.method, ["auto", *JOINT, *EM_METHODS])
         index = X.index if isinstance(X, pd.DataFrame) else None
         x = validate_data(self, X, dtype=np.float32, allow_nd=True)
         a, self.classes_, self.workers_ = _read(
@@ -114,7 +113,8 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         if method in JOINT:
             fit = jax.device_get(JOINT[method](key, a, self._learner, **options))
         else:
-            fit = jax.device_get(_SEQUENTIAL[method](key, a, **options))
+            run, _ = EM_METHODS[method]
+            fit = jax.device_get(run(key, a, **options))
         self.posterior_, self.worker_params_ = _finite(fit.posterior), fit.params
         self.n_iter_ = int(fit.restarts.iterations[fit.best])
         self.converged_ = bool(fit.restarts.converged[fit.best])

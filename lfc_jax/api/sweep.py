@@ -87,7 +87,7 @@ def sweep(
     title = progress if isinstance(progress, str) else f"Training {count(len(members), 'run')}"
     rows = []
     with (
-        progress_bar(title, 1, bool(progress)) as report,
+        progress_bar(title, bool(progress)) as report,
         closing(engine.run_chunks(trainer, data, members, plan, store, report)) as runs,
     ):
         for (seed, hyper), run in zip(members, runs, strict=True):
