@@ -1,7 +1,7 @@
 """``lfc_jax.aggregate``: from a table of annotations to labels, confidences and workers."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from lfc_jax.em.loop import CRITERIA, STARTS, Restarts
 from lfc_jax.errors import check_choice, count
 from lfc_jax.io.crowd import Crowd, read_crowd
 from lfc_jax.io.gold import GoldSource, read_gold_table, with_gold
+from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.tables import Source
 
 # Probabilities this close differ only by rounding.
@@ -34,13 +35,16 @@ class AggregateResult:
         summary: What was read, what was left out and how the fit ended, in words.
     """
 
+    task: str
     method: str
     items: pd.DataFrame
     probabilities: pd.DataFrame
     workers: pd.DataFrame
     class_prior: pd.Series
     restarts: pd.DataFrame
+    convergence: pd.DataFrame
     summary: str
+    _crowd: Crowd
 
     @property
     def labels(self) -> pd.Series:
@@ -73,10 +77,7 @@ def aggregate(
     start: str = "votes",
     criterion: str = "marginal",
     align: bool | None = None,
-    repeats: str = "last",
-    item_col: str | None = None,
-    worker_col: str | None = None,
-    label_col: str | None = None,
+    **reading: Unpack[Reading],
 ) -> AggregateResult:
     """Estimate each item's true class from a crowd's labels or candidate sets.
 
@@ -96,10 +97,8 @@ def aggregate(
             ``"sample"`` samples them all.
         criterion: Keep the run with the best ``"marginal"`` or ``"expected"`` log-likelihood.
         align: Match the fitted classes to the votes; by default whenever a start is sampled.
-        repeats: When a worker answers an item twice, count the ``"last"`` answer or ``"keep"`` all.
-        item_col: The item column, if it has none of the usual names.
-        worker_col: Likewise the worker column.
-        label_col: Likewise the label column.
+        **reading: How the table is read, such as ``item_col``, ``worker_col``, ``label_col`` and
+            ``repeats``. See docs/input.md.
 
     Raises:
         InputError: The input cannot be used; the message says where and why.
@@ -120,17 +119,21 @@ def aggregate(
         "tol": real("tol", tol),
         "smoothing": real("smoothing", smoothing),
     }
-    crowd = read_crowd(
-        annotations, repeats=repeats, item_col=item_col, worker_col=worker_col, label_col=label_col
-    )
+    check_reading("aggregate", reading)
+    crowd = read_crowd(annotations, **reading)
     if gold is not None:
-        crowd = with_gold(crowd, read_gold_table(gold, item_col, label_col))
+        crowd = with_gold(
+            crowd, read_gold_table(gold, reading.get("item_col"), reading.get("label_col"))
+        )
     found = infer(crowd, method, start=start, criterion=criterion, align=align, **options)
 
     classes = crowd.classes.rename("label")
     items = _items(crowd, found.probabilities)
     prior = found.probabilities.mean(0, float) if found.fit is None else found.fit.prior
     return AggregateResult(
+        task="classification",
+        _crowd=crowd,
+        convergence=pd.DataFrame(columns=["model", "iteration", "change"]),
         method=found.method,
         items=items,
         probabilities=pd.DataFrame(found.probabilities.astype(float), crowd.items, classes),

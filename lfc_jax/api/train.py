@@ -1,7 +1,7 @@
 """``lfc_jax.train``: from annotations and features to a model."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from lfc_jax.api.options import real, whole
 from lfc_jax.errors import InputError, check_choice, count
 from lfc_jax.io.features import FeatureSource, Inputs
 from lfc_jax.io.gold import GoldSource
+from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.tables import Source
 from lfc_jax.io.text import PathLike
 from lfc_jax.io.training_files import read_training_files
@@ -47,12 +48,9 @@ def train(
     keep: str = "best",
     embeddings: PathLike | None = None,
     train_embeddings: bool | None = None,
-    repeats: str = "last",
-    item_col: str | None = None,
-    worker_col: str | None = None,
-    label_col: str | None = None,
     checkpoints: PathLike | None = None,
     progress: bool = True,
+    **reading: Unpack[Reading],
 ) -> Model:
     """Train one of the paper's networks straight from a crowd's annotations.
 
@@ -81,12 +79,10 @@ def train(
         keep: The ``"best"`` epoch, or the ``"last"``.
         embeddings: Word vectors in GloVe's text format.
         train_embeddings: By default they train, except given vectors under the text CNN.
-        repeats: As for `aggregate`. Likewise the next three.
-        item_col: The item column.
-        worker_col: The worker column.
-        label_col: The label column.
         checkpoints: A folder. The same call then takes up where a killed one stopped.
         progress: Show progress on standard error.
+        **reading: How the table is read, such as ``item_col``, ``worker_col``, ``label_col`` and
+            ``repeats``. See docs/input.md.
 
     Raises:
         InputError: The input cannot be used; the message says where and why.
@@ -105,12 +101,7 @@ def train(
         "checkpoints": checkpoints,
         "progress": progress,
     }
-    reading = {
-        "repeats": repeats,
-        "item_col": item_col,
-        "worker_col": worker_col,
-        "label_col": label_col,
-    }
+    check_reading("train", reading)
     files = read_training_files(
         task, annotations, features, valid_features, valid_labels, **reading
     )

@@ -2,15 +2,17 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lfc_jax.cli.common import Column, Out, Repeats, Seed, cache_compilations, say
+from lfc_jax.cli.common import Out, Seed, cache_compilations, say
+from lfc_jax.cli.reading import with_reading_flags
 
 _em = partial(Option, rich_help_panel="EM (ds and slc)")
 
 
+@with_reading_flags
 def aggregate(
     annotations: Annotated[
         Path, Argument(help="A CSV file with item, worker and label. A set is written cat|fox.")
@@ -42,10 +44,7 @@ def aggregate(
         bool | None,
         _em(help="Match the fitted classes to the votes.", show_default="if a start is sampled"),
     ] = None,
-    repeats: Repeats = "last",
-    item_col: Column = None,
-    worker_col: Column = None,
-    label_col: Column = None,
+    **reading: Any,
 ) -> None:
     """Estimate each item's true label, with a confidence."""
     from lfc_jax.api.aggregate import aggregate
@@ -68,10 +67,7 @@ def aggregate(
         start=start,
         criterion=criterion,
         align=align,
-        repeats=repeats,
-        item_col=item_col,
-        worker_col=worker_col,
-        label_col=label_col,
+        **reading,
     )
     say(result.summary)
     if workers_out:

@@ -7,22 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
-_COLUMNS = "Reading the table"
-
 Seed = Annotated[int, Option(help="The seed of all random draws.")]
 Out = Annotated[Path | None, Option(help="Write the CSV here, and not to standard output.")]
-Repeats = Annotated[
-    str,
-    Option(
-        metavar="last|keep",
-        help="When a worker answers an item twice: count the last answer, or keep all.",
-        rich_help_panel=_COLUMNS,
-    ),
-]
-Column = Annotated[
-    str | None,
-    Option(metavar="NAME", help="Its header, if not a usual one.", rich_help_panel=_COLUMNS),
-]
 
 
 def say(message: str) -> None:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from lfc_jax.cli.common import Column, Out, cache_compilations, say
+from lfc_jax.cli.common import Out, cache_compilations, say
+from lfc_jax.cli.reading import Column
 
 
 def predict(

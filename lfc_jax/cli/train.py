@@ -4,17 +4,19 @@ import contextlib
 import shutil
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lfc_jax.cli.common import Column, Repeats, Seed, cache_compilations, say
+from lfc_jax.cli.common import Seed, cache_compilations, say
+from lfc_jax.cli.reading import with_reading_flags
 
 _valid = partial(Option, rich_help_panel="Choosing the epoch and the coverage")
 _tune = partial(Option, rich_help_panel="Training")
 _by_input = partial(_tune, show_default="by kind of input")
 
 
+@with_reading_flags
 def train(
     annotations: Annotated[
         Path,
@@ -56,10 +58,7 @@ def train(
     train_embeddings: Annotated[
         bool | None, _by_input("--train-embeddings/--freeze-embeddings", help="Let them change.")
     ] = None,
-    repeats: Repeats = "last",
-    item_col: Column = None,
-    worker_col: Column = None,
-    label_col: Column = None,
+    **reading: Any,
 ) -> None:
     """Train a model straight from the annotations. Run it again to resume after a kill."""
     from lfc_jax.api.train import train
@@ -90,11 +89,8 @@ def train(
             keep=keep,
             embeddings=embeddings,
             train_embeddings=train_embeddings,
-            repeats=repeats,
-            item_col=item_col,
-            worker_col=worker_col,
-            label_col=label_col,
             checkpoints=out / CHECKPOINTS,
+            **reading,
         )
     except DivergedError:
         if is_new:
