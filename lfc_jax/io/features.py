@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,15 @@ class Inputs:
                 f"{first_few(items[rows < 0])}; its own items are {first_few(self.items, 3)}"
             )
         return rows
+
+    def select(self, items: pd.Index, source: str) -> Self:
+        """The inputs of these items, in their order."""
+        rows = self.rows_of(items, source)
+        values = [self.values[row] for row in rows] if self.is_text else self.values[rows]
+        notes = list(self.notes)
+        if (unused := len(self.items) - len(rows)) > 0:
+            notes.append(f"Left out {count(unused, 'item')} of {self.name}: no label.")
+        return replace(self, items=items, values=values, notes=notes)
 
 
 def read_features(source: FeatureSource, item_col: str | None = None) -> Inputs:

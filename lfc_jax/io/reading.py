@@ -1,4 +1,4 @@
-"""The options that say how a table is read. Every function and command that reads one takes them."""
+"""The options that say how a table is read, for every function and command that reads one."""
 
 from typing import Any, TypedDict
 

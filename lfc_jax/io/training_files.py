@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfc_jax.errors import InputError, check_choice, count
+from lfc_jax.errors import InputError, check_choice
 from lfc_jax.io.conll import read_conll, read_inputs
 from lfc_jax.io.crowd import Crowd, read_crowd
 from lfc_jax.io.features import Inputs, read_features
@@ -51,12 +51,12 @@ def read_training_files(
     read_labels = read_ratings if task == "regression" else read_classes
     crowd = read_crowd(annotations, read_labels=read_labels, **reading)
     item_col = reading.get("item_col")
-    inputs = _select(read_features(features, item_col), crowd.items, crowd.name)
+    inputs = read_features(features, item_col).select(crowd.items, crowd.name)
     if valid_labels is None:
         return TrainingFiles(crowd, inputs, None)
     table = read_gold_table(valid_labels, item_col, reading.get("label_col"))
     gold, notes = read_gold(table, read_labels)
-    valid = _select(read_features(valid_features, item_col), gold.index, table.name)
+    valid = read_features(valid_features, item_col).select(gold.index, table.name)
     label = gold.to_numpy()
     if task == "classification":
         crowd = with_classes(crowd, gold, table.name)
@@ -72,7 +72,7 @@ def _sequences(
     if features is not None:
         tagged.check_same_tokens(read_inputs(features, "sequence"))
     crowd = tagged.crowd()
-    inputs = _select(tagged.inputs(), crowd.items, crowd.name)
+    inputs = tagged.inputs().select(crowd.items, crowd.name)
     if valid_labels is None and valid_features is None:
         return TrainingFiles(crowd, inputs, None)
     checked = read_conll(valid_features if valid_labels is None else valid_labels)
@@ -80,15 +80,6 @@ def _sequences(
         checked.check_same_tokens(read_inputs(valid_features, "sequence"))
     gold = checked.crowd(slice(-1, None))
     crowd = with_classes(crowd, gold.classes, gold.name)
-    valid = _select(checked.inputs(), gold.items, gold.name)
+    valid = checked.inputs().select(gold.items, gold.name)
     label = look_up(crowd.classes, gold.classes)[gold.label]
     return TrainingFiles(crowd, inputs, Labelled(valid, label))
-
-
-def _select(inputs: Inputs, items: Any, source: str) -> Inputs:
-    rows = inputs.rows_of(items, source)
-    values = [inputs.values[row] for row in rows] if inputs.is_text else inputs.values[rows]
-    notes = list(inputs.notes)
-    if (unused := len(inputs.items) - len(rows)) > 0:
-        notes.append(f"Left out {count(unused, 'item')} of {inputs.name}: no label.")
-    return replace(inputs, items=items, values=values, notes=notes)
