@@ -6,7 +6,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 # XLA's CPU back end writes out all that it gathers before it scatters. In blocks of this many
 # numbers the gathered rows stay in the cache, which is 2 to 5 times as fast.
@@ -48,6 +48,52 @@ class Incidence:
             for x in (self.item, self.row, self.weight)
         )
         return replace(self, item=item, row=row, weight=weight)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Matches:
+    """An `Incidence` for tied parameters, whose table has three columns for any number of classes.
+
+    Under a true class, an entry counts its row's first column once, the second once for each class
+    that its label names, and the third if the label names that true class.
+    """
+
+    item: Int[Array, " entries"]
+    row: Int[Array, " entries"]
+    label: Int[Array, " entries"] | Bool[Array, "entries classes"]
+    weight: Float[Array, " entries"]
+    n_items: int = field(metadata={"static": True})
+    n_rows: int = field(metadata={"static": True})
+    n_classes: int = field(metadata={"static": True})
+
+    def to_items(self, table: Float[Array, "rows *rest 3"]) -> Float[Array, "items *rest classes"]:
+        """For each item and true class, the weighted sum of what its entries count."""
+        rows = table.reshape(self.n_rows, -1, 3)[self.row] * self.weight[:, None, None]
+        shared = rows[..., 0] + rows[..., 1] * self._sizes
+        shared = jax.ops.segment_sum(shared, self.item, self.n_items)
+        total = jnp.broadcast_to(shared[..., None], (*shared.shape, self.n_classes))
+        if self.label.ndim == 1:
+            total = total.at[self.item, :, self.label].add(rows[..., 2])
+        else:
+            total = total.at[self.item].add(rows[..., 2:] * self.label[:, None])
+        return total.reshape(self.n_items, *table.shape[1:-1], self.n_classes)
+
+    def to_rows(self, values: Float[Array, "items *rest classes"]) -> Float[Array, "rows *rest 3"]:
+        """The transpose of `to_items`."""
+        flat = values.reshape(self.n_items, -1, self.n_classes)
+        mass = flat.sum(-1)[self.item]
+        if self.label.ndim == 1:
+            named = flat[self.item, :, self.label]
+        else:
+            named = (flat[self.item] * self.label[:, None]).sum(-1)
+        rows = jnp.stack([mass, mass * self._sizes, named], -1) * self.weight[:, None, None]
+        total = jax.ops.segment_sum(rows, self.row, self.n_rows)
+        return total.reshape(self.n_rows, *values.shape[1:-1], 3)
+
+    @property
+    def _sizes(self) -> Array | int:
+        return 1 if self.label.ndim == 1 else self.label.sum(-1, keepdims=True)
 
 
 def _transfer(values: Array, source: Array, target: Array, weight: Array, size: int) -> Array:

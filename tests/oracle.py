@@ -28,6 +28,15 @@ def chance(row, label):
     return np.where(label, row, 1 - row).prod() if np.ndim(label) else row[label]
 
 
+def untied(params, k):
+    """``[worker, true, given]``, from an accuracy or from a hit rate and a false-tick rate."""
+    params = np.asarray(params, np.float64)
+    if params.ndim == 3:
+        return params
+    right, wrong = (params, (1 - params) / (k - 1)) if params.ndim == 1 else params.T
+    return np.where(np.eye(k, dtype=bool), right[:, None, None], wrong[:, None, None])
+
+
 def vote_shares(a):
     votes = np.zeros((a.n_items, a.n_classes))
     for item, _, label, weight in entries(a):

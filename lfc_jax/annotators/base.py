@@ -5,10 +5,12 @@ from typing import Protocol
 from jaxtyping import Array, ArrayLike, Float
 
 from lfc_jax.annotations import Annotations
-from lfc_jax.sparse import Incidence
+from lfc_jax.sparse import Incidence, Matches
 
-Params = Float[Array, "workers true given"]
-Table = Float[Array, "rows true"]
+Params = Float[Array, "workers *rest"]
+"""``[workers, true, given]``, or fewer axes if the parameters are tied across the classes."""
+Table = Float[Array, "rows columns"]
+"""A column for each true class, or the three of `Matches`."""
 
 
 class AnnotatorModel(Protocol):
@@ -24,7 +26,7 @@ class AnnotatorModel(Protocol):
     def smoothing(self) -> ArrayLike:
         """The count that is added to the model's statistics, and to the class frequencies."""
 
-    def incidence(self, annotations: Annotations) -> Incidence:
+    def incidence(self, annotations: Annotations) -> Incidence | Matches:
         """The rows that each item's annotations select."""
 
     def log_table(self, params: Params, annotations: Annotations) -> Table:

@@ -21,6 +21,7 @@ CRITERIA = ("marginal", "expected")
 
 # Scores this close, relatively, differ only by rounding. The earlier restart then wins.
 _SAME_SCORE = 1e-6
+_RECORDED = 200
 
 
 class Restarts(NamedTuple):
@@ -40,6 +41,8 @@ class Fit(NamedTuple):
     prior: Float[Array, "*items classes"]
     best: Int[Array, ""]
     restarts: Restarts
+    changes: Float[Array, " 200"]
+    """The largest change of a parameter in each of the first iterations; NaN after the last."""
 
     @property
     def labels(self) -> Int[Array, " items"]:
@@ -50,10 +53,11 @@ class Fit(NamedTuple):
 class State(NamedTuple):
     """All restarts between two iterations."""
 
-    params: Float[Array, "restarts workers true given"]
+    params: Float[Array, "restarts workers *rest"]
     prior: Any
     converged: Bool[Array, " restarts"]
     iterations: Int[Array, " restarts"]
+    changes: Float[Array, "restarts 200"]
 
 
 @partial(jax.jit, static_argnames=("restarts", "start", "criterion", "align"))
@@ -85,7 +89,7 @@ def fit(
         criterion: Keep the run with the highest ``"marginal"`` log-likelihood, or the highest
             ``"expected"`` one (Eqs. 12 and 13), as published.
         align: Permute the result's classes to agree best with the votes. By default, do so
-            whenever a start is sampled.
+            whenever a start is sampled. Tied parameters fix the classes' order themselves.
         max_iter: The most iterations of a run.
         tol: A run has converged, and stops, once no worker's parameter moves by this much.
             With 0 it makes exactly ``max_iter`` iterations.
@@ -126,7 +130,8 @@ def begin(
     start_key, prior_key = jax.random.split(key)
     posteriors = first_posteriors(start_key, annotations, gold, restarts, start)
     params = problem.maximise(posteriors)
-    state = State(params, None, jnp.zeros(restarts, bool), jnp.zeros(restarts, jnp.int32))
+    changes = jnp.full((restarts, _RECORDED), jnp.nan, params.dtype)
+    state = State(params, None, jnp.zeros(restarts, bool), jnp.zeros(restarts, jnp.int32), changes)
     return problem, state, problem.counts(posteriors), _restart_keys(prior_key, restarts)
 
 
@@ -152,8 +157,10 @@ def advance(
 ) -> State:
     """Finish an iteration. A restart that has converged stays as it is."""
     params = problem.maximise(posteriors)
-    change = jnp.abs(params - state.params).max((1, 2, 3))
-    moved = State(params, prior, change < tol, state.iterations + 1)
+    change = jnp.abs(params - state.params).reshape(len(params), -1).max(1)
+    now = jnp.arange(_RECORDED) == state.iterations[:, None]
+    changes = jnp.where(now, change[:, None], state.changes)
+    moved = State(params, prior, change < tol, state.iterations + 1, changes)
     return jax.tree.map(partial(jax.vmap(jnp.where), state.converged), state, moved)
 
 
@@ -167,7 +174,7 @@ def choose(
     top = jnp.nanmax(score)
     best = jnp.argmax(score >= top - _SAME_SCORE * jnp.abs(top))
     posterior, params, prior = posteriors[:, best], state.params[best], prior[best]
-    if align:
+    if align and params.ndim == 3:
         # No score depends on the classes' order, so only the chosen restart needs aligning.
         votes = count_votes(problem.annotations)
         pinned = jnp.zeros(votes.shape[1], bool)
@@ -176,7 +183,7 @@ def choose(
         order = match_classes(posterior, ratio(votes, votes.sum(-1, keepdims=True)), pinned)
         posterior, params, prior = posterior[:, order], params[:, order], prior[..., order]
     record = Restarts(state.converged, state.iterations, marginal, expected)
-    return Fit(posterior, params, prior, best, record)
+    return Fit(posterior, params, prior, best, record, state.changes[best])
 
 
 def _restart_keys(key: PRNGKeyArray, restarts: int) -> PRNGKeyArray:

@@ -17,7 +17,7 @@ from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel, Params
 from lfc_jax.em.priors import ClassFrequencies
 from lfc_jax.probability import safe_log
-from lfc_jax.sparse import Incidence
+from lfc_jax.sparse import Incidence, Matches
 
 Posteriors = Float[Array, "items restarts classes"]
 
@@ -40,7 +40,7 @@ class Problem:
 
     model: AnnotatorModel
     annotations: Annotations
-    incidence: Incidence
+    incidence: Incidence | Matches
     labelled: Bool[Array, " items"]
     allowed: Bool[Array, "items classes"] | None
 
@@ -76,7 +76,7 @@ class Problem:
             posterior, over_items(top + jnp.log(total)), over_items(posterior * scored)
         )
 
-    def maximise(self, posteriors: Posteriors) -> Float[Array, "restarts workers true given"]:
+    def maximise(self, posteriors: Posteriors) -> Float[Array, "restarts workers *rest"]:
         """The workers' M-step of every restart."""
         counts = self.incidence.to_rows(posteriors)
         return jax.vmap(self.model.update, (1, None))(counts, self.annotations)

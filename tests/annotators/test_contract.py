@@ -10,10 +10,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import Annotations, annotators, em
+from lfc_jax.annotators.one_coin import OneCoin
+from lfc_jax.annotators.two_coin import TwoCoin
 from tests import oracle
 
 KEY = jax.random.key(0)
 MODELS = [m for name in annotators.__all__ if is_dataclass(m := getattr(annotators, name))]
+MODELS += [m for m in (OneCoin, TwoCoin) if m not in MODELS]
 
 
 @pytest.fixture(params=MODELS)
@@ -35,11 +38,11 @@ def crowd(model):
 def test_posterior_equals_brute_force(model, crowd):
     a = crowd(1, n_items=4, size=9)
     params, prior = map(np.asarray, em.m_step(model, oracle.vote_shares(a), a))
-    mass = np.zeros((4, 3))
+    mass, matrices = np.zeros((4, 3)), oracle.untied(params, 3)
     for truth in itertools.product(range(3), repeat=4):
         joint = np.prod(prior[list(truth)], dtype=float)
         for item, worker, label, weight in oracle.entries(a):
-            joint *= oracle.chance(params[worker, truth[item]], label) ** float(weight)
+            joint *= oracle.chance(matrices[worker, truth[item]], label) ** float(weight)
         mass[range(4), truth] += joint
     found = em.e_step(model, params, prior, a)
     assert_allclose(found.posterior, mass / mass[0].sum(), atol=2e-6)
@@ -95,7 +98,7 @@ def test_batched_trials_equal_looped(model, crowd):
 def test_unsmoothed_zeros_and_empty_classes_stay_finite(model):
     a = Annotations.create([0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 1, 0], n_classes=4, n_workers=3)
     fit = em.fit(KEY, a, replace(model, smoothing=0.0))
-    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(fit))
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(fit._replace(changes=())))
     assert_allclose(fit.posterior.sum(1), 1, atol=1e-6)
     assert fit.posterior[:, 2:].max() < 1e-6
 

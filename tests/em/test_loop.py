@@ -28,6 +28,15 @@ def test_the_loop_equals_algorithm_1(kind, max_iter, tol):
     assert fit.restarts.converged.tolist() == [max_iter == 100]
 
 
+def test_changes_are_those_of_the_kept_restart():
+    a = oracle.random_crowd(3, sets=False)
+    params = [oracle.em(a, 0.1, n)[1] for n in range(5)]
+    changes = em.fit(KEY, a, ConfusionMatrix(), max_iter=4, tol=0.0).changes
+    assert_allclose(changes[:4], np.abs(np.diff(params, axis=0)).max((1, 2, 3)), atol=2e-6)
+    assert np.isnan(changes[4:]).all()
+    assert np.isfinite(em.fit(KEY, a, ConfusionMatrix(), max_iter=230, tol=0.0).changes).all()
+
+
 @BOTH
 def test_gold_is_clamped_in_every_iteration(kind):
     a = oracle.random_crowd(3, kind is CandidateSet)
@@ -63,6 +72,7 @@ def test_batched_restarts_equal_looped_and_the_best_is_kept(kind, criterion):
     assert_allclose(fit.restarts.expected_log_likelihood, expected, rtol=1e-5)
     assert fit.best == np.argmax(marginal if criterion == "marginal" else expected)
     assert_allclose(fit.posterior, posteriors[fit.best], atol=1e-4)
+    assert np.isfinite(fit.changes).sum() == iterations[fit.best]
 
 
 def test_starts_are_drawn_from_the_vote_shares():
