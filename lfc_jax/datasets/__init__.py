@@ -1,6 +1,25 @@
 """Public data sets, read from a folder of the user's. None ships with the package."""
 
 from lfc_jax.datasets.candidate_study import STUDY_SETS, Dataset, load_study_set
+from lfc_jax.datasets.crowds import (
+    CrowdDataset,
+    Split,
+    load_labelme,
+    load_movie_reviews,
+    load_music,
+    load_ner,
+)
 from lfc_jax.datasets.location import data_folder
 
-__all__ = ["STUDY_SETS", "Dataset", "data_folder", "load_study_set"]
+__all__ = [
+    "STUDY_SETS",
+    "CrowdDataset",
+    "Dataset",
+    "Split",
+    "data_folder",
+    "load_labelme",
+    "load_movie_reviews",
+    "load_music",
+    "load_ner",
+    "load_study_set",
+]
