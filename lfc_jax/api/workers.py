@@ -78,6 +78,26 @@ def workers_table(crowd: Crowd, probabilities: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(columns, crowd.workers)
 
 
+def checkable(crowd: Crowd) -> np.ndarray:
+    """Which annotations another worker or a gold label can check."""
+    return _count(crowd, np.ones(len(crowd.workers), bool))[2]
+
+
+def pooled_confusion(crowd: Crowd, probabilities: np.ndarray) -> np.ndarray:
+    """``[true, given]``: the expected count among checkable answers. A set's ticks share one."""
+    k = len(crowd.classes)
+    counts = np.zeros((k, k))
+    for part in _parts(crowd, checkable(crowd)):
+        truth = probabilities[part.span].astype(np.float32)
+        if crowd.has_sets:
+            row, label = np.nonzero(part.label)
+            cell, share = part.item[row] * k + label, 1 / np.bincount(row)[row]
+        else:
+            cell, share = part.item * k + part.label, None
+        counts += truth.T @ np.bincount(cell, share, truth.size).reshape(-1, k).astype(np.float32)
+    return counts
+
+
 def _count(crowd: Crowd, heard: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each worker's answers and ticks, and which annotations something else can check.
 
