@@ -1,0 +1,178 @@
+"""Fill the templates: the whole report, and the few rows that a notebook shows."""
+
+import base64
+import hashlib
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from lfc_jax import __version__
+from lfc_jax.api.aggregate import AggregateResult
+from lfc_jax.api.suggestions import suggest
+from lfc_jax.errors import count
+from lfc_jax.io.output import replacing
+from lfc_jax.io.text import PathLike
+from lfc_jax.report import plots
+from lfc_jax.report.confusion import (
+    MOST_SHOWN,
+    as_classes,
+    commonest_mistakes,
+    confusion_table,
+    excerpts,
+)
+from lfc_jax.report.figures import embedded
+from lfc_jax.report.tables import agreement, flagged_workers, least_certain
+
+_MOST_WORKERS = 5000
+_MOST_ITEMS = 100
+_MOST_CHARACTERS = 200
+_DOUBTFUL = 0.8
+_NEGLIGIBLE = 5e-4
+_CONTEXT = 4
+_NO_DATA = 255
+
+
+def write_report(result: AggregateResult, path: PathLike) -> None:
+    """Write one HTML page that needs no other file and no network, whole or not at all."""
+    page = _render(result)
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode("utf-8", "replace"))
+
+
+def notebook_html(result: AggregateResult) -> str:
+    """The summary, the first items and the least reliable workers, without scripts or plots."""
+    workers = flagged_workers(result)
+    risk = workers["deviation"] if result.task == "regression" else -workers["accuracy_upper"]
+    weakest = workers.iloc[np.lexsort((-risk, workers["flag"] == ""))[:5]]
+    tables = [
+        ("Items", "the first", result.items.head(5), len(result.items)),
+        ("Workers", "the least reliable", weakest, len(workers)),
+    ]
+    return _templates().get_template("notebook.html").render(summary=result.summary, tables=tables)
+
+
+def _render(result: AggregateResult) -> str:
+    crowd, templates = result._crowd, _templates()
+    workers, confusion = flagged_workers(result), confusion_table(result)
+    script = templates.get_template("page.js").render()
+    pictures = {
+        "labels": embedded(plots.plot_labels, result),
+        "confidence": embedded(plots.plot_confidence, result),
+        "workers": embedded(plots.plot_workers, result),
+    }
+    if confusion.to_numpy().any() and len(confusion) > 1:
+        pictures["confusion"] = embedded(plots.draw_confusion, confusion, result.task)
+    if len(result.convergence):
+        pictures["convergence"] = embedded(plots.plot_convergence, result)
+    doubtful, suggestions = least_certain(result, _MOST_ITEMS), suggest(result, _MOST_ITEMS)
+    if result.task != "regression":
+        doubtful = doubtful[doubtful["confidence"] < 1 - _NEGLIGIBLE]
+        suggestions = suggestions[suggestions["gain"] > _NEGLIGIBLE]
+    return templates.get_template("page.html").render(
+        version=__version__,
+        name=Path(crowd.name).name,
+        task=result.task,
+        method=result.method,
+        sets=crowd.has_sets,
+        summary=result.summary.splitlines(),
+        n_items=len(result.items),
+        n_answers=len(crowd.item),
+        n_workers=len(workers),
+        n_classes=len(confusion),
+        most_shown=MOST_SHOWN,
+        alpha=None if math.isnan(alpha := agreement(result)) else round(alpha, 2) + 0.0,
+        threshold=_DOUBTFUL,
+        n_doubtful=int((result.items["confidence"].round(6) < _DOUBTFUL).sum()),
+        flags=workers["flag"][workers["flag"] != ""].value_counts().to_dict(),
+        workers=_worker_rows(result, workers),
+        class_names=[_plain(name) for name in confusion.index],
+        doubtful=_item_rows(result, doubtful),
+        suggestions=_item_rows(result, suggestions[suggestions["gain"] > 0]),
+        mistakes=commonest_mistakes(confusion, _MOST_ITEMS).to_dict("records"),
+        fits=result.convergence.groupby("model", sort=False).tail(1).to_dict("records"),
+        pictures=pictures,
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+
+
+def _worker_rows(result: AggregateResult, workers: pd.DataFrame) -> list[dict[Any, Any]]:
+    """The flagged first, then the busiest, each with the data that the page draws a picture of."""
+    order = np.lexsort((-workers["annotations"], workers["flag"] == ""))[:_MOST_WORKERS]
+    rows = workers.iloc[order].to_dict("records")
+    crowd, probabilities = as_classes(result)
+    found = excerpts(crowd, probabilities, order)
+    for row, name, (classes, counts, totals) in zip(rows, workers.index[order], found, strict=True):
+        met = totals[:, None] >= 0.5
+        percent = np.where(met, 100 * counts / np.where(met, totals[:, None], 1), _NO_DATA)
+        row["name"] = name
+        row["cells"] = _base64(percent.round().astype(np.uint8).tobytes()) if met.any() else ""
+        row["totals"] = " ".join(f"{total:.0f}" for total in np.floor(totals + 0.5))
+        row["classes"] = " ".join(map(str, classes)) if len(classes) < len(crowd.classes) else ""
+    return rows
+
+
+def _item_rows(result: AggregateResult, table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """A token comes with its neighbours, and a sentence with its text."""
+    rows = table.to_dict("records")
+    for row, key in zip(rows, table.index, strict=True):
+        row["name"] = key
+        if result.task == "sequence":
+            row["name"], position = key if table.index.nlevels == 2 else (key, None)
+            tokens = result.items["token"].xs(row["name"], level=0).astype(str)
+            if position is None:
+                row["text"] = " ".join(tokens)
+            else:
+                at, words = tokens.index.tolist().index(position), tokens.tolist()
+                row["before"] = " ".join(words[max(at - _CONTEXT, 0) : at])
+                row["after"] = " ".join(words[at + 1 : at + 1 + _CONTEXT])
+    return rows
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("lfc_jax.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        plain=_plain, number=_number, percent=_percent, whole="{:,.0f}".format, counted=count
+    )
+    return templates
+
+
+def _plain(name: object) -> str:
+    text = str(name)
+    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
+
+
+def _number(value: float) -> str:
+    """Two decimals, or more where three digits need them.
+
+    >>> _number(1234.567), _number(0.012345), _number(float("nan"))
+    ('1,234.57', '0.0123', '–')
+    """
+    if not math.isfinite(value):
+        return "–"
+    return f"{value:,.2f}" if abs(value) >= 0.1 or value == 0 else f"{value:.3g}"
+
+
+def _percent(share: float) -> str:
+    """Rounding never makes a certainty.
+
+    >>> _percent(0.5), _percent(0.999), _percent(1)
+    ('50%', '>99%', '100%')
+    """
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

@@ -1,0 +1,161 @@
+"""The report's plots. Each returns a new matplotlib Figure, and leaves pyplot alone."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
+
+from lfc_jax.api.aggregate import AggregateResult
+from lfc_jax.report.confusion import MOST_SHOWN, commonest_mistakes, confusion_table
+from lfc_jax.report.figures import BLUE, GREY, RED, as_written, new_axes, short
+from lfc_jax.report.tables import flagged_workers
+
+_BINS = 20
+# Past this many workers, intervals would hide each other and vector dots would swell the page.
+_FEW_WORKERS = 150
+
+
+def plot_labels(result: AggregateResult) -> Figure:
+    """How many items got each of the commonest labels, or a histogram of the estimates."""
+    if result.task == "regression":
+        return _histogram(result.labels.to_numpy(float), "Estimate", "Items")[0]
+    counts = result.labels.value_counts()
+    shown = counts.iloc[:MOST_SHOWN]
+    some = f" (the {len(shown)} commonest of {len(counts):,})" * (len(shown) < len(counts))
+    figure, axes = new_axes(_unit(result) + some, "")
+    bars = axes.barh(range(len(shown)), shown.to_numpy(), 0.7, color=BLUE)
+    axes.bar_label(bars, fmt="{:,.0f}", padding=3, color=GREY, fontsize=9)
+    axes.set_yticks(range(len(shown)), short(shown.index), **as_written())
+    spare = max(4 - len(shown), 0) / 2 + 0.6
+    axes.set(xlim=(0, shown.max() * 1.2), ylim=(len(shown) - 1 + spare, -spare), xticks=[])
+    axes.spines["bottom"].set_visible(False)
+    return figure
+
+
+def plot_confidence(result: AggregateResult) -> Figure:
+    """A histogram of the labels' confidence, or of the width of the estimates' intervals."""
+    items = result.items
+    if result.task == "regression":
+        width = (items["upper"] - items["lower"]).to_numpy(float)
+        return _histogram(width, "Width of the 90% interval", "Items")[0]
+    confidence = items["confidence"].to_numpy(float).round(6).clip(0, 1)
+    figure, axes = _histogram(confidence, "Confidence", _unit(result), np.arange(_BINS + 1) / _BINS)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def plot_workers(result: AggregateResult) -> Figure:
+    """Each worker's accuracy, against the number of answers if that varies much.
+
+    For numbers, it is each worker's deviation against the bias.
+    """
+    workers = flagged_workers(result)
+    few = len(workers) <= _FEW_WORKERS
+    if result.task == "regression":
+        figure, axes = new_axes("Bias (rates low ← → rates high)", "Deviation")
+        x, y = workers["bias"], workers["deviation"]
+        axes.axvline(0, color=GREY, linewidth=0.6)
+    else:
+        figure, axes = new_axes("Answers", "Accuracy")
+        x, y = workers["annotations"], workers["accuracy"]
+        if x.max() < 4 * x.min():
+            x = y.rank(method="first", ascending=False)
+            axes.set(xlabel="Workers, the most accurate first", xticks=[])
+        else:
+            axes.set(xscale="log", xlim=(max(x.min() / 2, 0.8), x.max() * 2))
+            axes.xaxis.set_major_locator(
+                LogLocator(subs=(1, 3) if x.max() < 100 * x.min() else (1,))
+            )
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.set_ylim(0, 1.02)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        if few:
+            ends = workers["accuracy_lower"], workers["accuracy_upper"]
+            axes.vlines(x, *ends, color=BLUE, alpha=0.15, linewidth=1)
+    flagged = workers["flag"] != ""
+    size, alpha = (16, 0.7) if few else (7, 0.35)
+    axes.scatter(x[~flagged], y[~flagged], size, BLUE, alpha=alpha, lw=0, rasterized=not few)
+    if flagged.any():
+        axes.scatter(
+            x[flagged], y[flagged], 22, RED, marker="x", lw=1.2, label="flagged", rasterized=not few
+        )
+        figure.legend(loc="outside upper right", frameon=False, fontsize=9, handletextpad=0.1)
+    axes.grid(axis="y", color="#eceff3")
+    return figure
+
+
+def plot_confusion(result: AggregateResult, worker: Hashable | None = None) -> Figure:
+    """The share of each true class's answers that go to each class, for everyone or one worker.
+
+    Of more than 12 classes, it shows those in the commonest mistakes.
+    """
+    return draw_confusion(confusion_table(result, worker), result.task)
+
+
+def draw_confusion(table: pd.DataFrame, task: str) -> Figure:
+    """`plot_confusion` of a `confusion_table`."""
+    counts = table.to_numpy()
+    totals = counts.sum(1)
+    mistakes = commonest_mistakes(pd.DataFrame(counts), MOST_SHOWN**2)[["true", "given"]]
+    ranked = pd.unique(np.append(mistakes.to_numpy(int).ravel(), np.argsort(-totals)))
+    shown = np.sort(ranked[:MOST_SHOWN])
+    shares = (counts[shown][:, shown].T / np.where(totals >= 0.5, totals, np.nan)[shown]).T
+
+    truth = "Estimate" if task == "regression" else "True class (estimated)"
+    figure, axes = new_axes("Answer given", truth, 4.3)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=1)
+    names, centres = short(table.index[shown]), np.arange(len(shown)) + 0.5
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    crowded = max(map(len, names)) * len(names) > 36
+    axes.set_xticks(centres, names, **as_written(), **(slant if crowded else {}))
+    axes.set_yticks(centres, names, **as_written())
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    for row, column in np.argwhere(shares >= 0.005):
+        share = shares[row, column]
+        text = f"{100 * share:.0f}" + "%" * (len(shown) <= 6)
+        colour = "white" if share > 0.55 else "#1c2430"
+        axes.text(centres[column], centres[row], text, ha="center", va="center", c=colour, size=8)
+    return figure
+
+
+def plot_convergence(result: AggregateResult) -> Figure:
+    """The change in each fitted model's parameters, by iteration. Empty for voting."""
+    figure, axes = new_axes("Iteration", "Change in the estimates")
+    moving = result.convergence[result.convergence["change"] > 0]
+    for model, steps in moving.groupby("model", sort=False):
+        axes.semilogy(steps["iteration"], steps["change"], ".-", markersize=3, label=str(model))
+    if len(moving):
+        axes.legend(frameon=False, fontsize=9)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.grid(axis="y", color="#eceff3")
+    return figure
+
+
+def _unit(result: AggregateResult) -> str:
+    return "Tokens" if result.task == "sequence" else "Items"
+
+
+def _histogram(
+    values: np.ndarray, xlabel: str, ylabel: str, edges: np.ndarray | None = None
+) -> tuple[Figure, Axes]:
+    figure, axes = new_axes(xlabel, ylabel)
+    values = values[np.isfinite(values)]
+    if edges is None:
+        low, high = (values.min(), values.max()) if len(values) else (0, 1)
+        # Values that differ only by rounding cannot be cut into bins.
+        pad = 0 if high - low > 1e-6 * abs(high) else abs(high) / 10 or 0.5
+        edges = np.linspace(low - pad, high + pad, _BINS + 1)
+    axes.bar(
+        edges[:-1], np.histogram(values, edges)[0], np.diff(edges) * 0.92, align="edge", fc=BLUE
+    )
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.grid(axis="y", color="#eceff3")
+    return figure, axes

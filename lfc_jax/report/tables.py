@@ -1,0 +1,54 @@
+"""What a result says about its agreement, its doubtful items and its workers."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.agreement import krippendorff_alpha
+from lfc_jax.api.aggregate import AggregateResult
+from lfc_jax.api.options import whole
+from lfc_jax.api.screening import uninformative
+from lfc_jax.io.crowd import Crowd
+
+
+def agreement(result: AggregateResult) -> float:
+    """Krippendorff's alpha of the annotations: 1 is perfect, 0 is chance, and NaN is undefined.
+
+    It does not depend on the method. See `lfc_jax.agreement.krippendorff_alpha`.
+    """
+    crowd = result._crowd
+    if result.task == "regression":
+        # Alpha ignores shift and scale; float32 does not.
+        crowd = replace(crowd, label=(crowd.label - crowd.label[0]) / (np.ptp(crowd.label) or 1))
+    return krippendorff_alpha(crowd.annotations())
+
+
+def least_certain(result: AggregateResult, n: int = 20) -> pd.DataFrame:
+    """The ``n`` rows of ``result.items`` with the lowest confidence, or the widest interval.
+
+    ``answers`` adds what the workers said, the commonest first: ``{"cat": 3, "cat|fox": 1}``.
+    """
+    items = result.items
+    doubt = items["deviation"] if result.task == "regression" else -items["confidence"]
+    rows = np.lexsort((items["annotations"], -doubt.to_numpy(np.float32)))[: whole("n", n, 0)]
+    answers = np.array([_answers(result._crowd, row) for row in rows], object)
+    return items.iloc[rows].assign(answers=answers)
+
+
+def _answers(crowd: Crowd, item: int) -> dict[Any, int]:
+    start, stop = np.searchsorted(crowd.item, np.array([item, item + 1], crowd.item.dtype))
+    label = crowd.label[start:stop]
+    if crowd.has_sets:
+        given = ["|".join(map(str, crowd.classes[ticks])) for ticks in label]
+    else:
+        given = (label if label.dtype.kind == "f" else crowd.classes[label]).tolist()
+    return dict(Counter(sorted(given, key=str)).most_common())
+
+
+def flagged_workers(result: AggregateResult) -> pd.DataFrame:
+    """``result.workers``, with a ``flag`` whatever the task."""
+    workers = result.workers
+    return workers if "flag" in workers else workers.assign(flag=uninformative(result._crowd))
