@@ -2,7 +2,7 @@
 
 Scoring an answer by its probability flatters the worker, whose own vote helped to make that
 probability, by an amount that depends on the method. So that score only sets each worker's weight
-in one more vote, in which the worker's own part is known and can be taken out.
+in a new vote, in which the worker's own part is known and can be taken out.
 """
 
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _Z_90 = 1.6448536
 # A guesser's accuracy is never shown to be below chance, only close to it: within this share of
 # the way from guessing to perfection.
 _CLOSE = 0.2
+_ROUNDS = 3
+_SETTLED = 0.04
 
 
 class _Answers(NamedTuple):
@@ -48,23 +50,29 @@ def workers_table(crowd: Crowd, probabilities: np.ndarray) -> pd.DataFrame:
         n = np.zeros(len(answers))
         for part in _parts(crowd, checked):
             n += np.bincount(part.worker, minlength=len(n))
-    first = np.ones(len(n))
+    assumed = np.ones(len(n))
     for part in _parts(crowd, checked):
-        first += np.bincount(part.worker, _held(part, probabilities[part.span]), len(n))
-    first /= n + 2
-    hits, doubt = np.zeros((2, len(n)))
-    log_odds = np.log(first / (1 - first))
-    for part in _parts(crowd, checked):
-        right = _held(part, _vote(crowd, part, log_odds, heard, prior))
-        hits += np.bincount(part.worker, right, len(n))
-        doubt += np.bincount(part.worker, right * (1 - right), len(n))
+        assumed += np.bincount(part.worker, _held(part, probabilities[part.span]), len(n))
+    assumed /= n + 2
 
-    # Doubt about the truth makes the answers worth fewer checked ones (Louis 1982). The same
-    # amount measures how much of `hits` merely echoes `first` through the worker's own vote.
-    echo = np.minimum(doubt / (first * (1 - first)), n)
-    worth = n - echo
-    hits = np.clip(hits - echo * first, 0, worth)
-    accuracy = (hits + 1) / (worth + 2)
+    for _ in range(_ROUNDS):
+        hits, doubt = np.zeros((2, len(n)))
+        log_odds = np.log(assumed / (1 - assumed))
+        for part in _parts(crowd, checked):
+            right = _held(part, _vote(crowd, part, log_odds, heard, prior, probabilities))
+            hits += np.bincount(part.worker, right, len(n))
+            doubt += np.bincount(part.worker, right * (1 - right), len(n))
+        # Doubt about the truth makes the answers worth fewer checked ones (Louis 1982). The same
+        # amount measures how much of `hits` only echoes `assumed`, through the worker's own vote.
+        echo = np.minimum(doubt / (assumed * (1 - assumed)), n)
+        worth = n - echo
+        hits = np.clip(hits - echo * assumed, 0, worth)
+        accuracy = (hits + 1) / (worth + 2)
+        # Each worker was judged as if the others were as assumed. If the crowd as a whole was
+        # not, all have taken the whole blame, so meet halfway and vote again.
+        if abs(n @ (accuracy - assumed)) <= _SETTLED * n.sum():
+            break
+        assumed = (assumed + accuracy) / 2
     lower, upper = _beta_interval(hits + 1, worth - hits + 1)
     flag[heard & _guessing(crowd, checked, prior, n, accuracy, upper)] = GUESSING
     columns = {
@@ -144,7 +152,12 @@ def _held(part: _Answers, probabilities: np.ndarray) -> np.ndarray:
 
 
 def _vote(
-    crowd: Crowd, part: _Answers, log_odds: np.ndarray, heard: np.ndarray, prior: np.ndarray
+    crowd: Crowd,
+    part: _Answers,
+    log_odds: np.ndarray,
+    heard: np.ndarray,
+    prior: np.ndarray,
+    probabilities: np.ndarray,
 ) -> np.ndarray:
     """The items' posteriors, if workers are right at these odds, and otherwise wrong at random."""
     k, n_items = len(prior), part.span.stop - part.span.start
@@ -158,7 +171,8 @@ def _vote(
         weight = ((log_odds + np.log(max(k - 1, 1))) * heard).take(part.worker)
     # Classes first: NumPy reduces a short last axis slowly.
     score = np.bincount(cell, weight, k * n_items).reshape(k, n_items)
-    score += np.log(prior)[:, None]
+    # A set's unticked classes can settle an item that its votes cannot, so the method's view stays.
+    score += np.log(probabilities[part.span].T + 1e-4 if crowd.has_sets else prior[:, None])
     odds = np.exp(score - score.max(0), dtype=np.float32)
     if crowd.gold is not None:
         truth, known = (np.asarray(x)[part.span] for x in crowd.gold)

@@ -22,6 +22,8 @@ from lfc_jax.io.names import look_up
 
 MOST_SHOWN = 12
 
+_TIE = 1e-5
+
 
 class Excerpt(NamedTuple):
     """One worker's counts among a few ``classes``, and those rows' totals over all classes."""
@@ -85,7 +87,12 @@ def as_classes(result: AggregateResult) -> tuple[Crowd, np.ndarray]:
     """The crowd and the probabilities, with numbers turned into a scale's points or into ranges."""
     crowd = result._crowd
     if result.task != "regression":
-        return crowd, result.probabilities.to_numpy()
+        probabilities = result.probabilities.to_numpy()
+        if result.method == "vote":
+            # Shares would make each mistake the mirror of its reverse, so the winners stand in.
+            winners = probabilities >= probabilities.max(1, keepdims=True) - _TIE
+            probabilities = winners / winners.sum(1, keepdims=True)
+        return crowd, probabilities
     points = np.unique(crowd.label)
     if len(points) <= MOST_SHOWN:
         edges, names = (points[1:] + points[:-1]) / 2, [f"{x:.10g}" for x in points]

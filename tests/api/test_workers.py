@@ -36,13 +36,13 @@ def table(frame, **reading):
     return workers_table(crowd, shares(crowd))
 
 
-@pytest.mark.parametrize("power", [1, 3, 20])
-def test_intervals_cover_however_sure_the_probabilities_are(power):
+@pytest.mark.parametrize(("power", "per_item"), [(1, 5), (3, 5), (20, 5), (1, 2)])
+def test_intervals_cover_however_sure_the_probabilities_are(power, per_item):
     covered = []
     for seed in range(20):
         rng = np.random.default_rng(seed)
         accuracy = rng.uniform(0.4, 0.95, 100)
-        crowd = read_crowd(simulated(rng, accuracy, 2000, 5)[0])
+        crowd = read_crowd(simulated(rng, accuracy, 2000, per_item)[0])
         lower, upper = workers_table(crowd, shares(crowd, power))[INTERVAL].to_numpy().T
         covered.append((lower <= accuracy) & (accuracy <= upper))
     assert 0.85 <= np.mean(covered) <= 0.95
@@ -88,13 +88,26 @@ def test_a_fair_worker_on_rare_positives_is_not_a_guesser():
     assert (table(frame)["flag"] == "").all()
 
 
-def test_sets_of_one_are_labels_and_blocks_change_nothing(monkeypatch):
+@pytest.mark.parametrize("sets", [False, True])
+def test_blocks_and_memory_order_change_nothing(sets, monkeypatch):
     crowd = read_crowd(simulated(np.random.default_rng(0), np.linspace(0.3, 0.9, 9), 80, 4)[0])
+    if sets:
+        crowd = replace(crowd, label=np.tri(4, dtype=bool)[crowd.label])
     whole = workers_table(crowd, shares(crowd))
     monkeypatch.setattr(screening, "_BLOCK", 10)
-    for same in (crowd, replace(crowd, label=np.eye(4, dtype=bool)[crowd.label])):
-        found = workers_table(same, np.asfortranarray(shares(crowd)))
-        pd.testing.assert_frame_equal(found, whole, atol=1e-5)
+    found = workers_table(crowd, np.asfortranarray(shares(crowd)))
+    pd.testing.assert_frame_equal(found, whole, atol=1e-5)
+
+
+def test_what_only_the_method_can_read_from_sets_is_kept():
+    """All three tick the true class or the next one, and always the one after that."""
+    rng = np.random.default_rng(0)
+    item, worker = np.divmod(np.arange(900), 3)
+    right = rng.random(900) < 0.6
+    label = [f"{(i + 1 - hit) % 5}|{(i + 2) % 5}" for i, hit in zip(item, right, strict=True)]
+    crowd = read_crowd(pd.DataFrame({"item": item, "worker": worker, "label": label}))
+    found = workers_table(crowd, np.eye(5)[np.arange(300) % 5])
+    assert_allclose(found["accuracy"], np.bincount(worker, right) / 300, atol=0.01)
 
 
 def test_a_set_is_right_when_it_holds_the_true_class():

@@ -74,6 +74,9 @@ function enliven(box) {
   function show(first) {
     start = first;
     const found = rows.filter((row) => row.words.includes(query));
+    // Worker 12 comes before workers 112 and 120.
+    const exact = (row) => row.words.startsWith(`${query}\n`);
+    found.sort((a, b) => exact(b) - exact(a));
     const page = found.slice(start, start + size);
     body.replaceChildren(...page.map((row) => row.element));
     body.querySelectorAll("[data-cells]:empty").forEach(drawPicture);
