@@ -23,6 +23,29 @@ def _flags(
     item_col: Column = None,
     worker_col: Column = None,
     label_col: Column = None,
+    worker_cols: Annotated[
+        str | None,
+        _option(metavar="NAMES", help="A wide table's columns, one for each worker: a,b or 'r*'."),
+    ] = None,
+    class_cols: Annotated[
+        str | None, _option(metavar="NAMES", help="Columns of 0 and 1, one for each class.")
+    ] = None,
+    question: Annotated[
+        str | None, _option(metavar="NAME", help="Which of an export's questions to read.")
+    ] = None,
+    sheet: Annotated[
+        str | None, _option(metavar="NAME", help="Which of a workbook's sheets to read.")
+    ] = None,
+    classes: Annotated[
+        str | None,
+        _option(metavar="NAMES", help="All the classes, as cat,dog,fox. Any other is refused."),
+    ] = None,
+    missing: Annotated[
+        str | None, _option(metavar="MARKERS", help="Labels that mean no answer, such as NA,-1.")
+    ] = None,
+    keep_case: Annotated[
+        bool, _option("--keep-case", help="Keep Cat and cat apart as two classes.")
+    ] = False,
 ) -> None:
     """Its signature has a parameter for each key of `lfc_jax.io.reading.Reading`."""
 

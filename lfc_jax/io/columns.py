@@ -1,9 +1,14 @@
 """The names by which the item, worker and label columns are recognised."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
 
 from lfc_jax.errors import InputError, first_few
+
+# Each needed role, with its column's name, or with None for the usual names.
+Roles = Mapping[str, str | None]
 
 # For each role, groups of names. A later group counts only if no earlier one is present, so that a
 # row number called "id" does not compete with a column called "task".
@@ -16,6 +21,23 @@ _NAMES = {
         "class category choice vote score tag",
     ),
 }
+_USUAL = {
+    role: [
+        {word + suffix for word in group.split()}
+        for group in groups
+        for suffix in ("", "id", "name")
+    ]
+    for role, groups in _NAMES.items()
+}
+_USUAL["label"] = [names - {"annotationid", "responseid"} for names in _USUAL["label"]]
+_NUMBERED = {
+    role: re.compile(rf"({'|'.join(' '.join(groups).split())})(\d+|[\W_]+[^\W_]{{1,3}})", re.I)
+    for role, groups in _NAMES.items()
+}
+_OF_AN_EXPORT = re.compile(
+    r"(answer\.|output:|assignment:)\S|(hitid|_unit_id|_tainted|annotation_id|lead_time)$", re.I
+)
+_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)*|index|level_0|__index_level_\d+__", re.I)
 
 
 def simplify(name: object) -> str:
@@ -27,22 +49,57 @@ def simplify(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
+def is_unnamed(name: object) -> bool:
+    """Whether this is no name, or one that pandas gives to an index that it leaves behind."""
+    return bool(_UNNAMED.fullmatch(str(name)))
+
+
+def is_of_an_export(name: object) -> bool:
+    """Whether only a labelling tool would call a column so."""
+    return bool(_OF_AN_EXPORT.match(str(name).strip()))
+
+
+def numbered(names: Iterable[Hashable], role: str) -> list[Hashable]:
+    """The columns with a role's name and a number or a letter.
+
+    >>> numbered(["rater1", "Rater B", "raters", "rater_id"], "worker")
+    ['rater1', 'Rater B']
+    """
+    return [
+        name
+        for name in names
+        if _NUMBERED[role].fullmatch(str(name)) and not candidates([name], role)
+    ]
+
+
+def called(names: Iterable[Hashable], given: object) -> list[Hashable]:
+    """The columns with this name: exactly, or else apart from case, spaces and punctuation."""
+    names, simple = list(names), simplify(given)
+    exact = [name for name in names if str(name) == str(given)]
+    return exact or [name for name in names if simplify(name) == simple != ""]
+
+
 def candidates(names: Iterable[Hashable], role: str, given: str | None = None) -> list[Hashable]:
     """The columns that could play ``role``: those called ``given``, or those with a usual name."""
-    names = list(names)
     if given is not None:
-        exact = [name for name in names if str(name) == given]
-        return exact or [name for name in names if simplify(name) == simplify(given) != ""]
-    for group in _NAMES[role]:
-        for suffix in ("", "id"):
-            wanted = {word + suffix for word in group.split()}
-            if found := [name for name in names if simplify(name) in wanted]:
-                return found
+        return called(names, given)
+    simple = [(name, simplify(name)) for name in names]
+    for usual in _USUAL[role]:
+        if found := [name for name, plain in simple if plain in usual]:
+            return found
     return []
 
 
+def likeness(row: Sequence[str], roles: Roles) -> int:
+    """How much a row looks like a header. A name that the user or a tool gave counts most."""
+    simple = {simplify(cell) for cell in set(row)} - {""}
+    given = sum(name is not None and simplify(name) in simple for name in roles.values())
+    usual = sum(any(simple & names for names in _USUAL[role]) for role in roles)
+    return 3 * given + usual + 2 * any(map(is_of_an_export, row))
+
+
 def find_column(
-    source: str, names: Iterable[Hashable], role: str, given: str | None = None
+    source: str, names: Iterable[Hashable], role: str, given: str | None = None, hint: str = ""
 ) -> Hashable:
     """The one column that plays ``role``, or an error that says how to name it."""
     names = list(names)
@@ -58,4 +115,22 @@ def find_column(
     present = f"the columns are {first_few(names, 8)}"
     if given is not None:
         raise InputError(f"{source}: there is no column {given!r}; {present}")
-    raise InputError(f"{source}: there is no {role} column; {present}; name it with --{role}-col")
+    raise InputError(
+        f"{source}: there is no {role} column; {present}; name it with --{role}-col{hint}"
+    )
+
+
+def find_columns(source: str, names: Sequence[Hashable], wanted: Sequence[Any]) -> list[Hashable]:
+    """The columns that a list of names and patterns such as ``rater*`` picks, in their order."""
+    picked = set()
+    for one in wanted:
+        pattern = str(one).casefold()
+        found = [name for name in names if fnmatchcase(str(name).casefold(), pattern)]
+        if "*" not in pattern or not found:
+            found = called(names, one)
+        if not found:
+            raise InputError(
+                f"{source}: there is no column {one!r}; the columns are {first_few(names, 8)}"
+            )
+        picked.update(found)
+    return [name for name in names if name in picked]

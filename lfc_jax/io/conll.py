@@ -12,7 +12,7 @@ import pandas as pd
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.crowd import Crowd
 from lfc_jax.io.features import Inputs, read_features
-from lfc_jax.io.labels import MAX_CLASSES
+from lfc_jax.io.limits import MAX_CLASSES, MAX_LABEL_CELLS, check_limit
 from lfc_jax.io.text import PathLike, read_text
 
 MISSING = "?"
@@ -47,6 +47,10 @@ class Conll:
         if not item.size:
             raise InputError(f"{self.name}: no column tags a whole sentence")
         place = np.arange(self.lengths.max())
+        remedy = "put an empty line after each sentence"
+        check_limit(
+            self.name, item.size * place.size, MAX_LABEL_CELLS, "annotations × tokens", remedy
+        )
         real = place < self.lengths[item, None]
         sentence, position = np.nonzero(real)
         codes, classes = pd.factorize(

@@ -1,18 +1,25 @@
-"""A long table of annotations as arrays, with the names that the arrays stand for."""
+"""A table of annotations as arrays, with the names that the arrays stand for."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.errors import InputError, check_choice, count, first_few
-from lfc_jax.io.labels import Labels, read_classes
-from lfc_jax.io.names import encode, look_alikes
-from lfc_jax.io.tables import Source, Table, read_table
+from lfc_jax.errors import check_choice, count, first_few
+from lfc_jax.io.codes import drop_unused, trimmed
+from lfc_jax.io.gold import with_known_answers
+from lfc_jax.io.labels import Labels, read_classes, read_ratings
+from lfc_jax.io.layouts import read_annotations
+from lfc_jax.io.limits import MAX_WORKERS, check_limit
+from lfc_jax.io.names import look_alikes, look_up
+from lfc_jax.io.order import sort_annotations
+from lfc_jax.io.reading import Reading, Spelling, check_reading
+from lfc_jax.io.table import Table
+from lfc_jax.io.tables import Source
 
 REPEATS = ("last", "keep")
 
@@ -31,11 +38,16 @@ class Crowd:
     left_out: Counter[str]
     notes: list[str] = field(default_factory=list)
     gold: Gold | None = None
+    spelling: Spelling = field(default_factory=Spelling)
 
     @property
     def has_sets(self) -> bool:
         """Whether the labels are candidate sets."""
         return self.label.dtype == bool
+
+    def find_classes(self, labels: Any) -> np.ndarray:
+        """The code of each label from another file, or -1. Case counts only if it did here."""
+        return look_up(self.classes, labels, self.spelling.keep_case)
 
     def annotations(self) -> Annotations:
         """The annotations on the device."""
@@ -63,7 +75,7 @@ class Crowd:
             read + (f", in {count(len(self.classes), 'class')}." if len(self.classes) else ".")
         ]
         if self.has_sets:
-            size = self.label.sum() / len(self.label)
+            size = np.count_nonzero(self.label) / len(self.label)
             lines.append(f'Several ticks mean "one of these"; a set has {size:.2f} on average.')
         lines += [f"Left out {count(n, 'row')}: {why}." for why, n in self.left_out.items() if n]
         if len(alike := look_alikes(self.classes)):
@@ -76,72 +88,65 @@ class Crowd:
 def read_crowd(
     source: Source,
     *,
-    repeats: str = "last",
-    item_col: str | None = None,
-    worker_col: str | None = None,
-    label_col: str | None = None,
     read_labels: Callable[[Table], Labels] = read_classes,
+    **reading: Unpack[Reading],
 ) -> Crowd:
-    """Read a table with a row for each annotation."""
-    check_choice("repeats", repeats, REPEATS)
-    roles = {"item": item_col, "worker": worker_col, "label": label_col}
-    table = read_table(source, roles, "annotations")
-    label, blank, classes = read_labels(table)
-    item, items = read_ids(table, "item", ~blank)
-    worker, workers = read_ids(table, "worker", ~blank)
+    """Read annotations in any format and layout. See docs/input.md for the options."""
+    check_reading("read_crowd", reading)
+    table = read_annotations(source, reading, numeric=read_labels is read_ratings)
+    return to_crowd(table, read_labels(table), reading.get("repeats", "last"))
 
-    rows = np.flatnonzero(~blank)
-    pair = item[rows].astype(np.int64) * len(workers) + worker[rows]
-    order = _stable_order(pair)
-    rows, pair = rows[order], pair[order]
-    if repeats == "last":
-        rows = rows[np.append(pair[1:] != pair[:-1], True)]
+
+def to_crowd(table: Table, labels: Labels, repeats: str) -> Crowd:
+    """Encode and sort. The table gives up its columns, so that a large one is not held twice."""
+    check_choice("repeats", repeats, REPEATS)
+    cell, values, classes = labels
+    given = cell >= 0
+    table.frame = table.frame.iloc[:, :0].copy()
+    worker, workers = table.ids("worker", given)
+    remedy = "choose the column of workers with --worker-col"
+    check_limit(table.name, len(workers), MAX_WORKERS, "workers", remedy)
+    del table.columns["worker"], table.columns["label"]
+    item, items = table.ids("item", given)
+    del table.columns["item"]
+    known = _known_answers(table, item, items)
+
+    notes = list(table.remarks)
+    if blank := len(given) - int(np.count_nonzero(given)):
+        cell = cell[given]
+        item, used = drop_unused(item[given], len(items))
+        if not used.all():
+            lost = (
+                f"{count(int((~used).sum()), 'item')} with only blanks: {first_few(items[~used])}"
+            )
+            notes.append(f"No label for {lost}.")
+        items = items[used]
+        worker, used = drop_unused(worker[given], len(workers))
+        workers = workers[used]
+    item, worker, cell, followed = sort_annotations(item, worker, cell)
+    if replaced := int(np.count_nonzero(followed)) * (repeats == "last"):
+        item, worker, cell = item[~followed], worker[~followed], cell[~followed]
+    if values.dtype == bool and values[drop_unused(cell, len(values))[1]].sum(1).max() == 1:
+        values = values.argmax(1).astype(np.int32)
     left_out = table.left_out + Counter(
         {
-            "blank label": int(blank.sum()),
-            "replaced by the worker's later answer (--repeats keep counts them)": len(pair)
-            - len(rows),
+            "blank label": blank,
+            "replaced by the worker's later answer (--repeats keep counts them)": replaced,
         }
     )
-    item, kept_items = _drop_unused(item[rows], items)
-    worker, workers = _drop_unused(worker[rows], workers)
-    notes = []
-    if unlabelled := len(items) - len(kept_items):
-        lost = first_few(items[~items.isin(kept_items)])
-        notes.append(f"No label for {count(unlabelled, 'item')} with only blanks: {lost}.")
-    return Crowd(
-        table.name, item, worker, label[rows], kept_items, workers, classes, left_out, notes
+    names = items, workers, classes
+    crowd = Crowd(
+        table.name, item, worker, values[cell], *names, left_out, notes, spelling=table.spelling
     )
+    return crowd if known is None else with_known_answers(crowd, known)
 
 
-def read_ids(
-    table: Table, role: str, needed: np.ndarray | bool = True
-) -> tuple[np.ndarray, pd.Index]:
-    """Encode the item or worker column, which may not be blank in the ``needed`` rows."""
-    try:
-        codes, names = encode(table.columns[role])
-    except TypeError as error:
-        raise InputError(f"{table.name}: each {role} must be text or a number") from error
-    if (missing := (codes < 0) & needed).any():
-        raise InputError(f"{table.place(int(missing.argmax()))}: the {role} is blank")
-    if table.delimiter and (broken := np.flatnonzero(names.astype(str).str.contains("\n"))).size:
-        place = table.place(int(np.isin(codes, broken).argmax()))
-        raise InputError(
-            f"{place}: the {role} spans several lines; look for a stray quotation mark"
-        )
-    return codes, names.rename(role)
-
-
-def _stable_order(keys: np.ndarray) -> np.ndarray:
-    """A stable argsort. Sorting keys with their positions in the low bits is 5 times as fast."""
-    bits = len(keys).bit_length()
-    if int(keys.max()).bit_length() + bits > 63:
-        return np.argsort(keys, kind="stable")
-    return np.sort(keys << bits | np.arange(len(keys))) & (1 << bits) - 1
-
-
-def _drop_unused(codes: np.ndarray, names: pd.Index) -> tuple[np.ndarray, pd.Index]:
-    used = np.bincount(codes, minlength=len(names)) > 0
-    if used.all():
-        return codes, names
-    return (np.cumsum(used, dtype=np.int32) - 1)[codes], names[used]
+def _known_answers(table: Table, item: np.ndarray, items: pd.Index) -> Table | None:
+    """The gold labels that an export carries beside its answers."""
+    if "gold" not in table.columns:
+        return None
+    rows = (trimmed(table.columns["gold"]) != "").to_numpy() & (item >= 0)
+    if not rows.any():
+        return None
+    columns = {"item": pd.Series(items[item[rows]]), "label": table.columns["gold"][rows]}
+    return replace(table, frame=table.frame[rows], columns=columns, remarks=[])

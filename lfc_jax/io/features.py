@@ -9,15 +9,20 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.columns import simplify
-from lfc_jax.io.crowd import read_ids
+from lfc_jax.io.codes import trimmed
+from lfc_jax.io.columns import is_unnamed, simplify
+from lfc_jax.io.matrices import as_matrix, load_npy, take_rows
 from lfc_jax.io.names import look_up
-from lfc_jax.io.numbers import read_numbers
-from lfc_jax.io.tables import Source, Table, read_table
+from lfc_jax.io.numbers import looks_numeric, read_numbers
+from lfc_jax.io.table import Table
+from lfc_jax.io.tables import Source, open_table, or_usual
 from lfc_jax.io.text import read_text
 from lfc_jax.text import tokenize
 
 FeatureSource = Source | np.ndarray | list[str]
+
+_SAMPLE = 200
+_NO_VALUE = ["", "na", "n/a", "nan", "null", "none", "?", "-", ".", "#n/a"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,9 @@ class Inputs:
     def select(self, items: pd.Index, source: str) -> Self:
         """The inputs of these items, in their order."""
         rows = self.rows_of(items, source)
-        values = [self.values[row] for row in rows] if self.is_text else self.values[rows]
+        values = (
+            [self.values[row] for row in rows] if self.is_text else take_rows(self.values, rows)
+        )
         notes = list(self.notes)
         if (unused := len(self.items) - len(rows)) > 0:
             notes.append(f"Left out {count(unused, 'item')} of {self.name}: no label.")
@@ -60,35 +67,27 @@ def read_features(source: FeatureSource, item_col: str | None = None) -> Inputs:
     if isinstance(source, str | os.PathLike):
         suffix = Path(source).suffix.lower()
         if suffix == ".npy":
-            return _from_array(str(source), _load_npy(source))
+            return _from_array(str(source), load_npy(source))
         if suffix == ".txt":
             return _from_texts(str(source), read_text(source).rstrip("\n").split("\n"))
     elif not isinstance(source, pd.DataFrame):
         if isinstance(source, list) and source and all(isinstance(x, str) for x in source):
             return _from_texts("the texts", source)
-        return _from_array("the features array", np.asarray(source))
-    return _from_table(read_table(source, {"item": item_col}, "features", or_usual=True))
+        return _from_array("the features array", _as_array(source))
+    table = open_table(source, {"item": item_col}, "features")
+    table.assign(or_usual(table, {"item": item_col}))
+    return _from_table(table)
 
 
-def _load_npy(path: Any) -> np.ndarray:
+def _as_array(source: Any) -> np.ndarray:
     try:
-        with Path(path).expanduser().open("rb") as file:
-            return np.lib.format.read_array(file, allow_pickle=False)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-    except (ValueError, EOFError, MemoryError) as error:
-        raise InputError(f"{path}: not a whole .npy array of numbers: {error}") from error
+        return source if isinstance(source, np.memmap) else np.asarray(source)
+    except ValueError as error:
+        raise InputError("the features array: its rows differ in length") from error
 
 
 def _from_array(name: str, array: np.ndarray) -> Inputs:
-    if array.dtype.kind not in "biuf" or not array.ndim or not array.size:
-        raise InputError(
-            f"{name}: needs a row of numbers for each item; got {array.dtype} {array.shape}"
-        )
-    with np.errstate(over="ignore"):
-        values = array.reshape(len(array), -1).astype(np.float32, copy=False)
-    if (bad := np.flatnonzero(~np.isfinite(values).all(1))).size:
-        raise InputError(f"{name}: NaN or infinity in {count(len(bad), 'item')}: {first_few(bad)}")
+    values = as_matrix(name, array)
     return Inputs(name, pd.RangeIndex(len(values), name="item"), values)
 
 
@@ -101,7 +100,7 @@ def _from_texts(name: str, texts: list[str], items: pd.Index | None = None) -> I
 
 
 def _from_table(table: Table) -> Inputs:
-    codes, names = read_ids(table, "item")
+    codes, names = table.ids("item")
     items = names[codes]
     if (again := items.duplicated()).any():
         place = table.place(int(again.argmax()))
@@ -109,21 +108,28 @@ def _from_table(table: Table) -> Inputs:
     cells = table.frame.drop(columns=table.columns["item"].name)
     notes = table.notes()
     # pandas leaves its index behind as a column without a name; a label would leak the answer.
-    unnamed = cells.columns.astype(str).str.fullmatch(r"|Unnamed: \d+(\.\d+)?|index")
-    unused = unnamed | cells.columns.isin([c for c in cells if simplify(c) in ("label", "gold")])
+    unused = np.array([is_unnamed(c) or simplify(c) in ("label", "gold") for c in cells], bool)
     if unused.any():
         notes.append(f"Not used as features in {table.name}: {first_few(cells.columns[unused])}.")
         cells = cells.loc[:, ~unused]
     if text := [column for column in cells if simplify(column) == "text"]:
         if others := [column for column in cells if column != text[0]]:
             notes.append(f"Beside the text, not used in {table.name}: {first_few(others)}.")
-        inputs = _from_texts(
-            table.name, cells[text].iloc[:, 0].fillna("").astype(str).tolist(), items
-        )
+        inputs = _from_texts(table.name, trimmed(cells[text].iloc[:, 0]).tolist(), items)
         return replace(inputs, notes=notes + inputs.notes)
+    cells = _spread_lists(table, cells)
+    if (words := np.array([_holds_words(column) for _, column in cells.items()], bool)).any():
+        notes.append(
+            f"Warning: not numbers, so not used as features in {table.name}: "
+            f"{first_few(cells.columns[words])}."
+        )
+        cells = cells.loc[:, ~words]
     columns = cells.columns.astype(str)
     if columns.empty:
-        raise InputError(f"{table.name}: there are no feature columns beside the item")
+        raise InputError(
+            f"{table.name}: there are no feature columns of numbers beside the item; "
+            "call a column of texts 'text'"
+        )
     if columns.has_duplicates:
         raise InputError(
             f"{table.name}: repeated columns: {first_few(columns[columns.duplicated()])}"
@@ -135,6 +141,41 @@ def _from_table(table: Table) -> Inputs:
             f"{table.place(row)}: column {columns[column]!r} holds "
             f"{first_few([cells.iloc[row, column]])}, not a finite number "
             f"(items affected: {first_few(items[bad.any(1)])}); "
-            "mend or remove it, or call a column of texts 'text'"
+            "mend or remove it"
         )
     return Inputs(table.name, items, values, tuple(columns), notes)
+
+
+def _spread_lists(table: Table, cells: pd.DataFrame) -> pd.DataFrame:
+    """A column of vectors, such as embeddings, becomes a column for each of their places."""
+    if not any(_is_vector(cell) for cell in cells.iloc[0]):
+        return cells
+    parts = []
+    for name, column in cells.items():
+        if not _is_vector(first := column.iloc[0]):
+            parts.append(column.to_frame().reset_index(drop=True))
+            continue
+        for position, cell in enumerate(column):
+            if not isinstance(cell, list | np.ndarray) or len(cell) != len(first):
+                raise InputError(
+                    f"{table.place(position)}: column {name!r} is no list of {len(first)} numbers"
+                )
+        parts.append(pd.DataFrame(list(map(list, column))).add_prefix(f"{name}_"))
+    return pd.concat(parts, axis=1)
+
+
+def _is_vector(cell: Any) -> bool:
+    is_list = isinstance(cell, list | np.ndarray)
+    return is_list and len(cell) > 0 and isinstance(cell[0], int | float | np.number)
+
+
+def _holds_words(column: pd.Series) -> bool:
+    """Whether most cells are words or dates. A few among numbers are faults to report."""
+    if column.dtype.kind in "biuf":
+        return False
+    sample = column.iloc[:: max(len(column) // _SAMPLE, 1)]
+    is_number = looks_numeric(sample)
+    if is_number.all():
+        return False
+    is_word = ~is_number & ~trimmed(sample).str.lower().isin(_NO_VALUE).to_numpy()
+    return bool(is_word.sum() > is_number.sum())

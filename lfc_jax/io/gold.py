@@ -1,19 +1,25 @@
 """Gold labels: an ``item,label`` table, matched to a crowd's items and classes."""
 
-from collections import Counter
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.annotations import Gold
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.crowd import Crowd, read_ids
+from lfc_jax.io.exports import read_export
 from lfc_jax.io.labels import Labels, read_classes
+from lfc_jax.io.layouts import assign_long
 from lfc_jax.io.names import look_up
-from lfc_jax.io.tables import Source, Table, read_table
+from lfc_jax.io.table import Table
+from lfc_jax.io.tables import Source, open_table, or_usual
+
+if TYPE_CHECKING:
+    from lfc_jax.io.crowd import Crowd
 
 GoldSource = Source | pd.Series | Mapping[Any, Any]
 
@@ -24,8 +30,13 @@ def read_gold_table(
     """The columns may have the usual names, or the names that were given for the annotations."""
     if isinstance(source, pd.Series | Mapping):
         series = pd.Series(source)
-        source = pd.DataFrame({"item": series.index, "label": series.array})
-    return read_table(source, {"item": item_col, "label": label_col}, "gold", or_usual=True)
+        source = pd.DataFrame({"item": series.index.to_flat_index(), "label": series.array})
+    roles = {"item": item_col, "label": label_col}
+    table = open_table(source, roles, "gold")
+    present = or_usual(table, roles)
+    if not read_export(table, present):
+        assign_long(table, present)
+    return table
 
 
 def read_gold(
@@ -35,43 +46,37 @@ def read_gold(
 
     An item may repeat, but only with the same label.
     """
-    label, blank, classes = read_labels(table)
-    if label.ndim == 2:
-        place = table.place(int((label.sum(1) > 1).argmax()))
+    table = replace(table, left_out=table.left_out.copy(), remarks=list(table.remarks))
+    rows, items, is_set = _rows(table, read_labels(table))
+    if is_set.any():
+        place = table.place(int(rows.index[is_set][0]))
         raise InputError(f"{place}: a gold label must be one class, not a set")
-    item, items = read_ids(table, "item", ~blank)
-    rows = pd.DataFrame({"item": item, "label": classes[label] if len(classes) else label})
-    rows = rows[~blank].drop_duplicates()
+    table.left_out["blank label"] += len(table.frame) - len(rows)
+    table.left_out["the same item and label again"] += int(rows.duplicated().sum())
+    rows = rows.drop_duplicates()
     if (clash := rows["item"].duplicated()).any():
-        position = int(rows.index[clash][0])
-        name = first_few([items[item[position]]])
-        raise InputError(f"{table.place(position)}: item {name} has two different gold labels")
-    table.left_out += Counter({"blank label": int(blank.sum())})
-    gold = pd.Series(rows["label"].array, items[rows["item"].to_numpy()], name="label")
-    return gold, table.notes()
+        place, name = (
+            table.place(int(rows.index[clash][0])),
+            first_few(items[rows["item"][clash]], 1),
+        )
+        raise InputError(f"{place}: item {name} has two different gold labels")
+    return _by_item(rows, items), table.notes()
 
 
 def with_classes(crowd: Crowd, labels: pd.Series | pd.Index, source: str) -> Crowd:
     """The crowd with any class that only these gold labels use."""
     names = pd.Index(labels.unique())
-    new = names[look_up(crowd.classes, names) < 0].sort_values()
-    if len(new) == len(names):
+    if (crowd.find_classes(names) < 0).all():
         raise InputError(
             f"{source}: none of its labels ({first_few(names, 3)}) is a class in "
             f"{crowd.name} ({first_few(crowd.classes, 3)})"
         )
-    if new.empty:
-        return crowd
-    label = np.pad(crowd.label, [(0, 0), (0, len(new))]) if crowd.has_sets else crowd.label
-    note = f"Only the gold labels use {count(len(new), 'class')}: {first_few(new)}."
-    return replace(
-        crowd, label=label, classes=crowd.classes.append(new), notes=[*crowd.notes, note]
-    )
+    return _with_new_classes(crowd, names)
 
 
 def with_gold(crowd: Crowd, table: Table) -> Crowd:
     """The crowd with these gold labels, and with any class that only they use."""
-    gold, notes = read_gold(table)
+    gold, notes = read_gold(replace(table, spelling=crowd.spelling))
     item = look_up(crowd.items, gold.index)
     if (item < 0).all():
         raise InputError(
@@ -84,8 +89,62 @@ def with_gold(crowd: Crowd, table: Table) -> Crowd:
             f"Left out {count(len(absent), 'gold item')} with no annotation: {first_few(absent)}."
         )
     gold, item = gold[item >= 0], item[item >= 0]
-    crowd = with_classes(crowd, gold, table.name)
+    notes.append(f"Fixed {count(len(item), 'item')} at the gold label.")
+    return _fixed(with_classes(crowd, gold, table.name), item, gold, notes)
+
+
+def with_known_answers(crowd: Crowd, table: Table) -> Crowd:
+    """Hold an export's control tasks at their known answer, where that is one class."""
+    if crowd.label.dtype.kind == "f" or (crowd.label.ndim == 2 and not crowd.has_sets):
+        note = "The export's own gold answers are not used: only a class can be held fixed."
+        return replace(crowd, notes=[*crowd.notes, note])
+    rows, items, is_set = _rows(table, read_classes(table))
+    unsure = rows["item"][is_set].tolist()
+    rows = rows.drop_duplicates()
+    unsure = rows["item"].isin(unsure) | rows["item"].duplicated(keep=False)
+    gold = _by_item(rows[~unsure], items)
+    item = look_up(crowd.items, gold.index)
+    gold, item = gold[item >= 0], item[item >= 0]
+    notes = [f"Fixed {count(len(item), 'item')} at the export's own gold answer."] * bool(len(item))
+    if several := rows["item"][unsure].nunique():
+        notes.append(f"Not fixed: {count(several, 'item')} with several gold answers.")
+    if gold.empty:
+        return replace(crowd, notes=crowd.notes + notes)
+    return _fixed(_with_new_classes(crowd, pd.Index(gold.unique())), item, gold, notes)
+
+
+def _rows(table: Table, labels: Labels) -> tuple[pd.DataFrame, pd.Index, np.ndarray]:
+    """The item's code and the label of each row that has one, and which labels are sets."""
+    cell, values, classes = labels
+    item, items = table.ids("item", cell >= 0)
+    given = np.flatnonzero(cell >= 0)
+    label, is_set = values[cell[given]], np.zeros(len(given), bool)
+    if label.ndim == 2:
+        label, is_set = label.argmax(1), label.sum(1) > 1
+    columns = {"item": item[given], "label": classes[label] if len(classes) else label}
+    return pd.DataFrame(columns, given), items, is_set
+
+
+def _by_item(rows: pd.DataFrame, items: pd.Index) -> pd.Series:
+    return pd.Series(rows["label"].array, items[rows["item"].to_numpy()], name="label")
+
+
+def _with_new_classes(crowd: Crowd, names: pd.Index) -> Crowd:
+    new = names[crowd.find_classes(names) < 0]
+    if new.empty:
+        return crowd
+    new = new[new.astype(str).argsort()]
+    label = np.pad(crowd.label, [(0, 0), (0, len(new))]) if crowd.has_sets else crowd.label
+    note = f"Only the gold labels use {count(len(new), 'class')}: {first_few(new)}."
+    return replace(
+        crowd, label=label, classes=crowd.classes.append(new), notes=[*crowd.notes, note]
+    )
+
+
+def _fixed(crowd: Crowd, item: np.ndarray, gold: pd.Series, notes: list[str]) -> Crowd:
+    """These labels take the place of any that the same items had."""
     truth, known = np.zeros(len(crowd.items), np.int32), np.zeros(len(crowd.items), bool)
-    truth[item], known[item] = look_up(crowd.classes, gold), True
-    notes.append(f"Fixed {count(int(known.sum()), 'item')} at the gold label.")
+    if crowd.gold is not None:
+        truth[:], known[:] = crowd.gold
+    truth[item], known[item] = crowd.find_classes(gold), True
     return replace(crowd, gold=Gold(truth, known), notes=crowd.notes + notes)

@@ -1,73 +1,107 @@
-"""The users' own ids and class names, and the integer codes that stand for them."""
+"""The users' own ids and class names: their order, and which spellings are one name."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lfc_jax.io.codes import Values, as_text, distinct, drop_unused, is_text, recode, whole_numbers
+
+_NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
 
 
-def encode(values: pd.Series | pd.Index) -> tuple[np.ndarray, pd.Index]:
+def encode(values: Values) -> tuple[np.ndarray, pd.Index]:
     """Codes, and the sorted names that they index. A blank or missing value gets -1.
 
     Names keep their type. Text is stripped, and sorts by value if all of it is numbers, so a file
-    and a frame of the same data get the same codes.
+    and a frame of the same data get the same codes. Texts of one `plain_spelling` are one name.
 
-    >>> codes, names = encode(pd.Series(["10", " 7", "", "007"]))
+    >>> codes, names = encode(pd.Series(["10", " 7", "", "007", "7.0"]))
     >>> codes.tolist(), names.tolist()
-    ([2, 1, -1, 0], ['007', '7', '10'])
+    ([2, 1, -1, 0, 1], ['007', '7', '10'])
     """
-    codes, uniques = pd.factorize(values)
-    names = pd.Index(uniques)
-    if isinstance(names, pd.CategoricalIndex):
-        names = names.astype(names.categories.dtype)
+    if (numbers := whole_numbers(values)) is not None:
+        codes, names = encode(pd.Series(numbers, copy=False))
+        return codes, pd.Index(as_text(names).to_pandas())
+    codes, names = distinct(values)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes, used = drop_unused(codes, len(names))
+        names = names[used]
     if names.dtype == object:
-        names = pd.Index(
-            [n.strip() if isinstance(n, str) else n for n in names], tupleize_cols=False
-        )
-    if names.dtype == object or pd.api.types.is_string_dtype(names):
-        # 7 and "7" in one column are one name: nobody could tell them apart in the output.
-        text = names.astype(str).str.strip()
-        merged, distinct = pd.factorize(text.where(text != ""))
-        first = np.unique(merged, return_index=True)[1][int((merged < 0).any()) :]
-        names = names[first] if names.dtype == object else distinct
-        codes = np.append(merged, -1)[codes]
-        order = _text_order(distinct)
+        stripped = [name.strip() if isinstance(name, str) else name for name in names]
+        names = pd.Index(stripped, tupleize_cols=False)
+    if names.dtype == object or is_text(names):
+        rank, names = _sort_text(names)
+    elif names.is_monotonic_increasing:
+        return codes, names
     else:
         order = names.argsort()
-    rank = np.full(len(order) + 1, -1, np.int32)
-    rank[order] = np.arange(len(order))
-    return rank[codes], names[order]
+        rank, names = np.empty(len(order), np.int32), names[order]
+        rank[order] = np.arange(len(order))
+    return recode(codes, rank), names
 
 
-def look_up(names: pd.Index, values: Any) -> np.ndarray:
+def look_up(names: pd.Index, values: Any, keep_case: bool = True) -> np.ndarray:
     """Where each value is among ``names``, or -1. The two may come from different files.
 
     ``7``, ``"7"`` and ``"7.0"`` find each other, as do ``True`` and ``"TRUE"``; ``"007"`` does not.
     """
-    have, want = pd.Index(names).astype(str), pd.Index(values).astype(str)
-    found = have.get_indexer(want)
-    if (found < 0).any():
-        plain = plain_spelling(have)
-        alone = np.flatnonzero(~plain.duplicated(keep=False))
-        loose = np.append(alone, -1)[plain[alone].get_indexer(plain_spelling(want))]
-        found = np.where(found < 0, loose, found)
+    names, values = pd.Index(names), pd.Index(values)
+    if names.dtype.kind == values.dtype.kind == "i" and names.is_unique:
+        return names.get_indexer(values)
+    have, want = as_text(names), as_text(values)
+    found = _positions(have, want)
+    for loosen in [plain_spelling] + [folded] * (not keep_case):
+        if (found < 0).any():
+            found = np.where(found < 0, _positions(loosen(have), loosen(want)), found)
     return found
 
 
-def plain_spelling(names: pd.Index) -> pd.Index:
-    """Names as text, however a program saved their accents, whole numbers and booleans."""
-    text = names.astype(str).str.normalize("NFC").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-    return text.where(~text.str.lower().isin(["true", "false"]), text.str.lower())
+def plain_spelling(text: Any) -> Any:
+    """Arrow strings, however a program saved their accents, whole numbers and booleans."""
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pa.array([unicodedata.normalize("NFC", name) for name in text.to_pylist()])
+    if pc.any(pc.match_substring(text, ".0")).as_py():
+        text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+    boolean = pc.is_in(text, pa.array(["True", "False", "TRUE", "FALSE"]))
+    return pc.if_else(boolean, pc.ascii_lower(text), text) if pc.any(boolean).as_py() else text
+
+
+def folded(text: Any) -> Any:
+    """The `plain_spelling` without letter case."""
+    return pa.array([name.casefold() for name in plain_spelling(text).to_pylist()], pa.string())
 
 
 def look_alikes(names: pd.Index) -> pd.Index:
-    """The names that differ from another only in case, width or a final full stop."""
-    folded = names.astype(str).str.normalize("NFKC").str.casefold().str.rstrip(".")
-    return names[folded.duplicated(keep=False)]
+    """The names that differ from another only in case, width, spaces or a final full stop."""
+    loose = [" ".join(unicodedata.normalize("NFKC", str(n)).casefold().split()) for n in names]
+    return names[pd.Index([name.rstrip(".") for name in loose]).duplicated(keep=False)]
 
 
-def _text_order(text: pd.Index) -> np.ndarray:
-    order = text.argsort()
-    if len(text) and text.str.fullmatch(r"-?[0-9]+(\.[0-9]+)?").all():
-        order = order[np.argsort(text[order].astype(float), kind="stable")]
-    return order
+def _positions(have: Any, want: Any) -> np.ndarray:
+    kind = pa.large_string()
+    return np.asarray(pc.index_in(want.cast(kind), have.cast(kind)).fill_null(-1), np.intp)
+
+
+def _sort_text(names: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """The new code of each name, and the names. Of several spellings, the first in order stays."""
+    text = pc.utf8_trim_whitespace(as_text(names))
+    order = np.asarray(pc.sort_indices(text)).view(np.int64)
+    order = order[np.asarray(pc.not_equal(text, ""))[order]]
+    stripped, text = not text.equals(as_text(names)), text.take(order)
+    if all(pc.all(pc.match_substring_regex(part, _NUMBER)).as_py() for part in (text[:99], text)):
+        by_value = np.argsort(np.asarray(text.cast(pa.float64())), kind="stable")
+        order, text = order[by_value], text.take(by_value)
+    rank = np.full(len(names), -1, np.int32)
+    plain = plain_spelling(text)
+    # 7 and "7" in one column are one name: nobody could tell them apart in the output.
+    if stripped or plain is not text or names.dtype == object:
+        rank[order] = merged = distinct(plain.to_pandas())[0]
+        first = np.unique(merged, return_index=True)[1]
+        order, text = order[first], text.take(first)
+    else:
+        rank[order] = np.arange(len(order), dtype=np.int32)
+    return rank, names[order] if names.dtype == object else pd.Index(text.to_pandas())

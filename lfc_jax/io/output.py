@@ -4,17 +4,18 @@ import os
 import shutil
 import sys
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
 from lfc_jax.errors import InputError
+from lfc_jax.io.lines import write_delimited, write_json_lines
 from lfc_jax.io.text import PathLike
 
-_SEPARATORS = {".tsv": "\t", ".tab": "\t"}
-_NOT_TEXT = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz", ".zip", ".npy", ".html")
+_NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".json", ".feather", ".gz", ".zip", ".npy", ".html")
+_BLOCK_CELLS = 2_000_000
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
@@ -24,8 +25,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
         raise InputError(f"{path}: is a folder; give a file name")
     if not target.parent.is_dir():
         raise InputError(f"{path}: the folder {target.parent} does not exist")
-    if target.suffix.lower() in _NOT_TEXT:
-        raise InputError(f"{path}: results are written as CSV or TSV, not as {target.suffix}")
+    _suffix(path)
     if any(source and Path(source).resolve() == target.resolve() for source in inputs):
         raise InputError(f"{path}: the same run reads or writes this file; choose another name")
 
@@ -61,16 +61,50 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 def rounded(results: pd.DataFrame) -> pd.DataFrame:
     """Six decimals, which is all that float32 holds of a probability. Ids and labels stay whole."""
-    ours = results.columns.difference(["item", "worker", "label"])
+    ours = [name for name in results if name not in ("item", "worker", "label")]
     return results.round(dict.fromkeys(ours, 6))
 
 
 def write_table(frame: pd.DataFrame, path: PathLike | None = None) -> None:
-    """Write a frame's columns as UTF-8 CSV (TSV by extension), or to standard output."""
+    """Write a frame's columns in the format of the extension, or as CSV to standard output."""
+    _write(frame, path, lambda block: block)
+
+
+def write_results(frame: pd.DataFrame, path: PathLike | None = None) -> None:
+    """``write_table(rounded(frame), path)``, without a second copy of a large frame."""
+    _write(frame, path, rounded)
+
+
+def _write(
+    frame: pd.DataFrame, path: PathLike | None, prepare: Callable[[pd.DataFrame], pd.DataFrame]
+) -> None:
+    size = max(_BLOCK_CELLS // max(frame.shape[1], 1), 1)
+    blocks = (prepare(frame.iloc[at : at + size]) for at in range(0, max(len(frame), 1), size))
     if path is None:
-        frame.to_csv(sys.stdout.buffer, index=False, lineterminator="\n")
+        write_delimited(blocks, sys.stdout.buffer, ",")
         sys.stdout.buffer.flush()
         return
-    separator = _SEPARATORS.get(Path(path).suffix.lower(), ",")
-    with replacing(path) as draft:
-        frame.to_csv(draft, sep=separator, index=False, lineterminator="\n")
+    suffix = _suffix(path)
+    with replacing(path) as draft, draft.open("wb") as file:
+        if suffix == ".xlsx":
+            from lfc_jax.io.workbook import write_workbook
+
+            write_workbook(path, frame.shape, blocks, file)
+        elif suffix in (".parquet", ".pq"):
+            from lfc_jax.io.parquet import write_parquet
+
+            write_parquet(frame, blocks, file)
+        elif suffix in (".jsonl", ".ndjson"):
+            write_json_lines(blocks, file)
+        else:
+            write_delimited(blocks, file, "\t" if suffix in (".tsv", ".tab") else ",")
+
+
+def _suffix(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix in _NOT_WRITTEN:
+        raise InputError(
+            f"{path}: results are written as CSV or TSV, or as .parquet, .xlsx or .jsonl, "
+            f"and not as {suffix}"
+        )
+    return suffix

@@ -1,6 +1,11 @@
 """The options that say how a table is read, for every function and command that reads one."""
 
-from typing import Any, TypedDict
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self, TypedDict
+
+from lfc_jax.errors import InputError
+
+Names = str | Iterable[Any] | None
 
 
 class Reading(TypedDict, total=False):
@@ -10,6 +15,42 @@ class Reading(TypedDict, total=False):
     item_col: str | None
     worker_col: str | None
     label_col: str | None
+    worker_cols: Names
+    class_cols: Names
+    question: str | None
+    sheet: str | None
+    classes: Names
+    missing: Names | float
+    keep_case: bool
+
+
+class Spelling(NamedTuple):
+    """How labels are written: the options that hold for a crowd's gold labels too."""
+
+    keep_case: bool = True
+    missing: tuple[Any, ...] = ()
+    classes: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(cls, reading: Reading) -> Self:
+        """From the options, in which letter case is not kept unless that is asked for."""
+        missing, classes = listed(reading.get("missing")), listed(reading.get("classes"))
+        if reading.get("classes") is not None and not classes:
+            raise InputError("--classes names no class; write them as cat,dog,fox")
+        return cls(bool(reading.get("keep_case")), missing, classes)
+
+
+def listed(names: Any) -> tuple[Any, ...]:
+    """An option's values: a collection, or text between commas, or between bars if it has any.
+
+    >>> listed("cat, dog"), listed("yes, surely|no"), listed(-1), listed(None)
+    (('cat', 'dog'), ('yes, surely', 'no'), (-1,), ())
+    """
+    if isinstance(names, str):
+        return tuple(filter(None, map(str.strip, names.split("|" if "|" in names else ","))))
+    if isinstance(names, Iterable):
+        return tuple(names)
+    return () if names is None else (names,)
 
 
 def check_reading(function: str, reading: Any) -> None:

@@ -12,6 +12,7 @@ from lfc_jax.io.features import Inputs, read_features
 from lfc_jax.io.gold import read_gold, read_gold_table, with_classes
 from lfc_jax.io.labels import read_classes, read_ratings
 from lfc_jax.io.names import look_up
+from lfc_jax.io.sequences import holds_spans, read_sequences
 
 TASKS = ("classification", "regression", "sequence")
 
@@ -43,7 +44,7 @@ def read_training_files(
     """``reading`` holds the options of `read_crowd`."""
     check_choice("task", task, TASKS)
     if task == "sequence":
-        return _sequences(annotations, features, valid_features, valid_labels)
+        return _sequences(annotations, features, valid_features, valid_labels, reading)
     if features is None:
         raise InputError("training needs the items' features: give --features")
     if (valid_features is None) != (valid_labels is None):
@@ -55,24 +56,24 @@ def read_training_files(
     if valid_labels is None:
         return TrainingFiles(crowd, inputs, None)
     table = read_gold_table(valid_labels, item_col, reading.get("label_col"))
-    gold, notes = read_gold(table, read_labels)
+    gold, notes = read_gold(replace(table, spelling=crowd.spelling), read_labels)
     valid = read_features(valid_features, item_col).select(gold.index, table.name)
     label = gold.to_numpy()
     if task == "classification":
         crowd = with_classes(crowd, gold, table.name)
-        label = look_up(crowd.classes, gold)
+        label = crowd.find_classes(gold)
     return TrainingFiles(crowd, inputs, Labelled(replace(valid, notes=valid.notes + notes), label))
 
 
 def _sequences(
-    annotations: Any, features: Any, valid_features: Any, valid_labels: Any
+    annotations: Any, features: Any, valid_features: Any, valid_labels: Any, reading: Any
 ) -> TrainingFiles:
-    """CoNLL files hold their own tokens, so separate features are only checked against them."""
-    tagged = read_conll(annotations)
+    """The files hold their own tokens, so separate features are only checked against them."""
+    crowd, inputs = read_sequences(annotations, **reading)
     if features is not None:
-        tagged.check_same_tokens(read_inputs(features, "sequence"))
-    crowd = tagged.crowd()
-    inputs = tagged.inputs().select(crowd.items, crowd.name)
+        if holds_spans(annotations):
+            raise InputError(f"{crowd.name}: holds its own texts; leave out --features")
+        read_conll(annotations).check_same_tokens(read_inputs(features, "sequence"))
     if valid_labels is None and valid_features is None:
         return TrainingFiles(crowd, inputs, None)
     checked = read_conll(valid_features if valid_labels is None else valid_labels)

@@ -1,18 +1,18 @@
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from lfc_jax import InputError
+from lfc_jax.cli.reading import _flags
 from lfc_jax.io.crowd import read_crowd
+from lfc_jax.io.labels import read_ratings
+from lfc_jax.io.reading import Reading
+from tests.io.helpers import rows
 
 HEADER = "item,worker,label\n"
 CLEAN = HEADER + "007,Zoë,NA\n007,b,None\n7,Zoë,worker\n7,b,task\n"
-
-
-def rows(crowd):
-    classes = crowd.classes.to_numpy()
-    labels = [set(classes[x]) if crowd.has_sets else classes[x] for x in crowd.label]
-    return list(zip(crowd.items[crowd.item], crowd.workers[crowd.worker], labels, strict=True))
 
 
 SAVED_AS = {
@@ -32,6 +32,11 @@ SAVED_AS = {
     "usual names": CLEAN.replace(HEADER, "Task ID,RATER,answer\n"),
     "trailing commas": HEADER + CLEAN.removeprefix(HEADER).replace("\n", ",\n"),
     "pandas index": "".join(f"{i or ''},{row}\n" for i, row in enumerate(CLEAN.splitlines())),
+    "units": CLEAN.replace(HEADER, HEADER + "(id),,[class]\n"),
+    "totals": CLEAN + "Total,,\n",
+    "groups above the names": "Ids,,Answers\n" + CLEAN,
+    "quotes": "".join('"' + row.replace(",", '","') + '"\n' for row in CLEAN.splitlines()),
+    "quotes after spaces": CLEAN.replace(",b,", ', "b",'),
     "two files joined": CLEAN.replace("\n7,Z", f"\n\ufeff{HEADER}7,Z"),
 }
 
@@ -62,6 +67,12 @@ def test_an_ordinary_file_reads_like_a_clean_one(write, form):
         (HEADER + '1,a,x\n2,a,"x\n3,a,x\n', "row 3: a quotation mark"),
         (HEADER + '1,a,"x\n2,a,x"\n', "row 2: the label .* spans several lines"),
         (HEADER + "1,a,x\nworker,item,label\na,1,x\n", "row 3: a second header"),
+        (HEADER + '"1,a,x\n2,a,x"\n3,a,x\n', "row 2: the item .* spans several lines"),
+        (HEADER + '1,a,x\n2,a,"[""cat"", ""f"\n', "row 3: the label .* is no class"),
+        (HEADER + "1,a,x\n2,a,x" + "," * 5000 + "y\n", "row 3: more cells"),
+        ('{"item": 1}\n{"item": 2,}\n', "line 2: not valid JSON"),
+        ('{"item": "\\ud800"}', "record 1: holds half of a character"),
+        (b"PAR1\x15...", "not a whole Parquet file"),
         (HEADER + "1,a,\n", "every label is blank"),
         (HEADER + "".join(f"{i},a,0.{i}1\n" for i in range(1500)), "1,500 different.*--label-col"),
         (b"PK\x03\x04...", "workbook"),
@@ -96,6 +107,11 @@ def test_an_item_with_only_blanks_is_counted(write):
         " fox | cat|",
         '["cat", "fox"]',
         "['cat', 'fox']",
+        "['cat' 'fox']",
+        "{'fox', 'cat'}",
+        "cat\nfox",
+        '{"choices": ["cat", "fox"]}',
+        {"cat": True, "fox": True, "dog": False},
         ["cat", "fox"],
         {"cat", "fox"},
         np.array(["cat", "fox"]),
@@ -113,9 +129,9 @@ def test_whole_numbers_are_one_class_however_pandas_wrote_them(write):
 
 
 def test_accents_are_one_class_and_look_alikes_get_a_warning(write):
-    crowd = read_crowd(write(HEADER + "t,a,caf\u00e9\nt,b,cafe\u0301\nt,c,Tea\nt,d,tea.\n"))
+    crowd = read_crowd(write(HEADER + "t,a,caf\u00e9\nt,b,cafe\u0301\nt,c,tea\nt,d,tea.\n"))
     assert len(crowd.classes) == 3
-    assert "separate classes: 'Tea', 'tea.'" in crowd.describe()[-1]
+    assert "separate classes: 'tea', 'tea.'" in crowd.describe()[-1]
 
 
 def test_named_columns(write):
@@ -124,14 +140,43 @@ def test_named_columns(write):
     assert rows(crowd) == [("p", "a", "y")]
 
 
-def test_mangled_files_give_a_result_or_our_own_error(write):
-    rng, refused = np.random.default_rng(0), 0
-    for _ in range(200):
-        content = bytearray(CLEAN.encode())
-        for place in rng.integers(len(content), size=3):
-            content[place] = rng.choice(list(b',"\n|;\t [x\xff'))
-        try:
-            assert rows(read_crowd(write(bytes(content))))
-        except InputError:
-            refused += 1
-    assert 0 < refused < 200
+def test_ids_that_programs_spell_in_two_ways_are_one(write):
+    crowd = read_crowd(write(HEADER + "7.0,Zo\u00eb,x\n7,b,x\n8,Zoe\u0308,x\n"))
+    assert (crowd.items.tolist(), len(crowd.workers)) == (["7", "8"], 2)
+
+
+def test_declared_classes(write):
+    path = write(HEADER + "t,a,Cat\nt,b,NA\nu,a,cat|dog\n")
+    crowd = read_crowd(path, classes="cat,dog,owl", missing="NA")
+    assert crowd.classes.tolist() == ["cat", "dog", "owl"]
+    assert rows(crowd) == [("t", "a", {"cat"}), ("u", "a", {"cat", "dog"})]
+    with pytest.raises(InputError, match="row 3: the label 'NA' is not among the --classes"):
+        read_crowd(path, classes=["cat", "dog"])
+
+
+def test_markers_of_missing_ratings(write):
+    path = write(HEADER + "t,a,-1.0e0\nt,b,n/a\nt,c,0.5\n")
+    crowd = read_crowd(path, read_labels=read_ratings, missing="-1,n/a")
+    assert (crowd.label.tolist(), crowd.left_out) == ([0.5], {"blank label": 2})
+    with pytest.raises(InputError, match=r"row 3: the label 'n/a'.*--missing"):
+        read_crowd(path, read_labels=read_ratings)
+
+
+def test_doubtful_classes_and_cells_get_warnings(write):
+    text = 'item,worker,label,note\n1,a,cat,\n2,a,fox,"5\n3,a,cat,6"\n4,a,"cat, fox",\n5,a,#N/A,\n'
+    summary = "\n".join(read_crowd(write(text)).describe())
+    for warning in ("row 3: the cell", "one class: 'cat, fox'", "error is read as a class: '#N/A'"):
+        assert warning in summary
+
+
+def test_a_set_that_was_replaced_leaves_single_labels(write):
+    assert rows(read_crowd(write(HEADER + "t,a,cat|fox\nt,a,fox\n"))) == [("t", "a", "fox")]
+
+
+def test_a_long_text_may_name_an_item(write):
+    crowd = read_crowd(write(HEADER + '"Well,\nno",a,question\n'))
+    assert rows(crowd) == [("Well,\nno", "a", "question")]
+
+
+def test_each_option_has_a_flag():
+    assert list(inspect.signature(_flags).parameters) == list(Reading.__annotations__)

@@ -1,0 +1,21 @@
+"""The largest inputs that are read. Each is checked before the memory for it is asked for."""
+
+from lfc_jax.errors import InputError
+
+MAX_CLASSES = 1_000
+MAX_DECLARED_CLASSES = 10_000
+MAX_WORKERS = 1_000_000
+MAX_ROWS = 1_000_000_000
+# Annotations × classes for candidate sets, annotations × tokens for tags.
+MAX_LABEL_CELLS = 4_000_000_000
+# Rows × columns of a workbook or of JSON records, whose every cell is a Python object.
+MAX_OBJECT_CELLS = 200_000_000
+MAX_TEXT_BYTES = 8_000_000_000
+MAX_JSON_BYTES = 2_000_000_000
+MAX_WORKBOOK_BYTES = 2_000_000_000
+
+
+def check_limit(name: object, found: int, most: int, what: str, remedy: str) -> None:
+    """Refuse a source that has more than ``most`` of something."""
+    if found > most:
+        raise InputError(f"{name}: has {found:,} {what}, and the most is {most:,}; {remedy}")

@@ -1,0 +1,30 @@
+import io
+
+from openpyxl import Workbook
+
+FORMATS = ("csv", "tsv", "parquet", "xlsx", "jsonl")
+
+
+def rows(crowd):
+    """A crowd as (item, worker, label) under its own names."""
+    classes = crowd.classes.to_numpy()
+    if len(classes):
+        labels = [set(classes[x]) if crowd.has_sets else classes[x] for x in crowd.label]
+    else:
+        labels = crowd.label
+    return list(zip(crowd.items[crowd.item], crowd.workers[crowd.worker], labels, strict=True))
+
+
+def summary(crowd):
+    return "\n".join(crowd.describe())
+
+
+def workbook(**sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for title, cells in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in cells:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
