@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.api.options import whole
-from lfc_jax.api.workers import pooled_confusion
+from lfc_jax.api.workers import pooled_confusion, rating_error
 
 if TYPE_CHECKING:
     from lfc_jax.api.aggregate import AggregateResult
@@ -71,11 +71,13 @@ def _class_gain(result: "AggregateResult") -> np.ndarray:
 
 def _number_gain(result: "AggregateResult") -> np.ndarray:
     """A rating of variance σ² turns an estimate's variance v into 1 / (1/v + 1/σ²)."""
-    workers = result.workers.dropna(subset="deviation").sort_values("deviation")
-    if workers.empty:
-        return np.zeros(len(result.items))
-    answers = workers["annotations"].cumsum().to_numpy()
-    noise = workers["deviation"].iloc[np.searchsorted(answers, answers[-1] / 2)] ** 2
+    workers = result.workers
+    own = rating_error(workers).to_numpy(float) ** 2
+    known = np.isfinite(own)
+    answers = workers["annotations"].to_numpy()[known]
     variance = result.items["deviation"].to_numpy(float) ** 2
-    variance = np.where(np.isfinite(variance), variance, noise)
+    if known.any():
+        noise = np.quantile(own[known], 0.5, weights=answers, method="inverted_cdf")
+    else:
+        noise = variance.max()
     return np.divide(variance**2, variance + noise, np.zeros(len(variance)), where=variance > 0)

@@ -86,6 +86,11 @@ def workers_table(crowd: Crowd, probabilities: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(columns, crowd.workers)
 
 
+def rating_error(workers: pd.DataFrame) -> pd.Series:
+    """How far one rating leaves the truth: a worker who uses half the scale has twice the noise."""
+    return (workers["deviation"] / workers["scale"].abs()).replace(np.inf, np.nan)
+
+
 def checkable(crowd: Crowd) -> np.ndarray:
     """Which annotations another worker or a gold label can check."""
     return _count(crowd, np.ones(len(crowd.workers), bool))[2]

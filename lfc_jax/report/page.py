@@ -14,6 +14,7 @@ import pandas as pd
 from lfc_jax import __version__
 from lfc_jax.api.aggregate import AggregateResult
 from lfc_jax.api.suggestions import suggest
+from lfc_jax.api.workers import rating_error
 from lfc_jax.errors import count
 from lfc_jax.io.output import replacing
 from lfc_jax.io.text import PathLike
@@ -26,7 +27,7 @@ from lfc_jax.report.confusion import (
     excerpts,
 )
 from lfc_jax.report.figures import embedded
-from lfc_jax.report.tables import agreement, flagged_workers, least_certain
+from lfc_jax.report.tables import agreement, least_certain
 
 _MOST_WORKERS = 5000
 _MOST_ITEMS = 100
@@ -46,8 +47,8 @@ def write_report(result: AggregateResult, path: PathLike) -> None:
 
 def notebook_html(result: AggregateResult) -> str:
     """The summary, the first items and the least reliable workers, without scripts or plots."""
-    workers = flagged_workers(result)
-    risk = workers["deviation"] if result.task == "regression" else -workers["accuracy_upper"]
+    workers = result.workers
+    risk = rating_error(workers) if result.task == "regression" else -workers["accuracy_upper"]
     weakest = workers.iloc[np.lexsort((-risk, workers["flag"] == ""))[:5]]
     tables = [
         ("Items", "the first", result.items.head(5), len(result.items)),
@@ -58,7 +59,7 @@ def notebook_html(result: AggregateResult) -> str:
 
 def _render(result: AggregateResult) -> str:
     crowd, templates = result._crowd, _templates()
-    workers, confusion = flagged_workers(result), confusion_table(result)
+    workers, confusion = result.workers, confusion_table(result)
     script = templates.get_template("page.js").render()
     pictures = {
         "labels": embedded(plots.plot_labels, result),
@@ -88,6 +89,7 @@ def _render(result: AggregateResult) -> str:
         alpha=None if math.isnan(alpha := agreement(result)) else round(alpha, 2) + 0.0,
         threshold=_DOUBTFUL,
         n_doubtful=int((result.items["confidence"].round(6) < _DOUBTFUL).sum()),
+        commonest=next(iter(result.labels.value_counts(normalize=True).items())),
         flags=workers["flag"][workers["flag"] != ""].value_counts().to_dict(),
         workers=_worker_rows(result, workers),
         class_names=[_plain(name) for name in confusion.index],

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from lfc_jax.api.aggregate import AggregateResult
+from lfc_jax.api.workers import rating_error
 from lfc_jax.report.confusion import MOST_SHOWN, commonest_mistakes, confusion_table
 from lfc_jax.report.figures import BLUE, GREY, RED, as_written, new_axes, short
-from lfc_jax.report.tables import flagged_workers
 
 _BINS = 20
 # Past this many workers, intervals would hide each other and vector dots would swell the page.
@@ -51,13 +51,15 @@ def plot_confidence(result: AggregateResult) -> Figure:
 def plot_workers(result: AggregateResult) -> Figure:
     """Each worker's accuracy, against the number of answers if that varies much.
 
-    For numbers, it is each worker's deviation against the bias.
+    For numbers, it is each worker's deviation, over the scale, against the bias.
     """
-    workers = flagged_workers(result)
+    workers = result.workers
     few = len(workers) <= _FEW_WORKERS
     if result.task == "regression":
-        figure, axes = new_axes("Bias (rates low ← → rates high)", "Deviation")
-        x, y = workers["bias"], workers["deviation"]
+        figure, axes = new_axes("Bias (rates low ← → rates high)", "Deviation ÷ scale")
+        x, y = workers["bias"], rating_error(workers)
+        if y.max() > 20 * y.min() > 0:
+            axes.set_yscale("log")
         axes.axvline(0, color=GREY, linewidth=0.6)
     else:
         figure, axes = new_axes("Answers", "Accuracy")
@@ -77,7 +79,7 @@ def plot_workers(result: AggregateResult) -> Figure:
         if few:
             ends = workers["accuracy_lower"], workers["accuracy_upper"]
             axes.vlines(x, *ends, color=BLUE, alpha=0.15, linewidth=1)
-    flagged = workers["flag"] != ""
+    flagged = (workers["flag"] != "") & y.notna()
     size, alpha = (16, 0.7) if few else (7, 0.35)
     axes.scatter(x[~flagged], y[~flagged], size, BLUE, alpha=alpha, lw=0, rasterized=not few)
     if flagged.any():

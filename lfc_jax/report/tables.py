@@ -1,4 +1,4 @@
-"""What a result says about its agreement, its doubtful items and its workers."""
+"""What a result says about its agreement and its doubtful items."""
 
 from collections import Counter
 from dataclasses import replace
@@ -10,7 +10,6 @@ import pandas as pd
 from lfc_jax.agreement import krippendorff_alpha
 from lfc_jax.api.aggregate import AggregateResult
 from lfc_jax.api.options import whole
-from lfc_jax.api.screening import uninformative
 from lfc_jax.io.crowd import Crowd
 
 
@@ -46,9 +45,3 @@ def _answers(crowd: Crowd, item: int) -> dict[Any, int]:
     else:
         given = (label if label.dtype.kind == "f" else crowd.classes[label]).tolist()
     return dict(Counter(sorted(given, key=str)).most_common())
-
-
-def flagged_workers(result: AggregateResult) -> pd.DataFrame:
-    """``result.workers``, with a ``flag`` whatever the task."""
-    workers = result.workers
-    return workers if "flag" in workers else workers.assign(flag=uninformative(result._crowd))

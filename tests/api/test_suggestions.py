@@ -53,7 +53,7 @@ def test_a_doubt_that_workers_can_settle_comes_first():
 
 def test_numbers_gain_the_fall_in_variance():
     items = pd.DataFrame({"label": 0.0, "deviation": [1.0, 2, 0], "annotations": 1})
-    workers = pd.DataFrame({"annotations": [1, 8, 1], "deviation": [0.1, 2, 50]})
+    workers = pd.DataFrame({"annotations": [1, 8, 1], "deviation": [0.1, 1, np.nan], "scale": 0.5})
     result = SimpleNamespace(
         task="regression", items=items, workers=workers, _crowd=SimpleNamespace(gold=None)
     )
