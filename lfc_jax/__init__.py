@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lfc_jax.annotations import Annotations, Gold
     from lfc_jax.annotators.candidate import candidate_log_likelihood
-    from lfc_jax.api.aggregate import AggregateResult, aggregate
+    from lfc_jax.api.aggregate import aggregate
     from lfc_jax.api.estimator import CrowdClassifier
     from lfc_jax.api.model import Model
+    from lfc_jax.api.result import AggregateResult
     from lfc_jax.api.sweep import sweep
     from lfc_jax.api.train import train
     from lfc_jax.errors import DivergedError, InputError
@@ -40,7 +41,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AggregateResult": "api.aggregate",
+    "AggregateResult": "api.result",
     "Annotations": "annotations",
     "CrowdClassifier": "api.estimator",
     "DivergedError": "errors",
@@ -58,13 +59,16 @@ _HOMES = {
 }
 _MODULES = (
     "aggregation",
+    "agreement",
     "annotators",
     "backbones",
+    "compat",
     "datasets",
     "em",
     "joint",
     "metrics",
     "objectives",
+    "report",
     "simulate",
     "text",
     "training",

@@ -17,6 +17,7 @@ from lfc_jax.probability import ratio
 __all__ = [
     "PrecisionRecall",
     "accuracy",
+    "calibration_error",
     "macro_auc",
     "macro_precision_recall",
     "mae",
@@ -41,6 +42,17 @@ class PrecisionRecall(NamedTuple):
 def accuracy(predicted: ArrayLike, truth: ArrayLike, mask: Mask = None) -> Score:
     """The share of equal labels."""
     return weighted_mean(jnp.equal(predicted, truth), mask)
+
+
+def calibration_error(confidence: ArrayLike, right: ArrayLike, bins: int = 10) -> Score:
+    """The mean gap between confidence and accuracy, over equally wide bins of confidence.
+
+    >>> float(calibration_error(jnp.array([1.0, 1.0, 0.5, 0.5]), jnp.array([1, 0, 1, 0])))
+    0.25
+    """
+    confidence, right = jnp.ravel(confidence), jnp.ravel(right)
+    place = jnp.minimum((confidence * bins).astype(int), bins - 1)
+    return jnp.abs(jnp.bincount(place, right - confidence, length=bins)).sum() / confidence.size
 
 
 def macro_auc(

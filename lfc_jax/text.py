@@ -64,12 +64,13 @@ class Vocabulary:
         lengths = np.array([len(document[:length]) for document in documents], np.int32)
         ids = np.zeros((len(documents), length or lengths.max(initial=1)), np.int32)
         for row, document in zip(ids, documents, strict=True):
-            found = [self._ids.get(word) or _unknown(word) for word in document[:length]]
+            found = [self._ids.get(word) or word_shape(word) for word in document[:length]]
             row[: len(found)] = found
         return ids, lengths
 
 
-def _unknown(word: str) -> int:
+def word_shape(word: str) -> int:
+    """The id of the word if it is unknown."""
     if any(map(str.isdigit, word)):
         return 4
     return 3 if word.isupper() else 2 if word[:1].isupper() else 1

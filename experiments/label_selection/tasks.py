@@ -146,7 +146,7 @@ def word_vectors(
 ) -> tuple[Vocabulary, Path, str]:
     """The commonest words of all the texts, a file of their vectors, and what those are."""
     vocabulary = Vocabulary.fit([*data.train.inputs, *data.test.inputs], min_count=1)
-    if args.preset == "quick":
+    if getattr(args, "preset", None) == "quick":
         return vocabulary, simulated.vectors(args.work / f"{name}.txt"), "simulated data"
     if args.glove:
         return vocabulary, args.glove, f"word vectors {args.glove.name}"

@@ -1,4 +1,4 @@
-"""EM with a constant class prior: Dawid-Skene for single labels, SL-C for candidate sets."""
+"""EM with a constant class prior: Dawid-Skene, SL-C, and their tied and shrunk forms."""
 
 from typing import Any
 
@@ -6,7 +6,8 @@ from jaxtyping import ArrayLike, PRNGKeyArray
 
 from lfc_jax import em
 from lfc_jax.annotations import Annotations
-from lfc_jax.annotators import CandidateSet, ConfusionMatrix
+from lfc_jax.annotators import CandidateSet, ConfusionMatrix, OneCoin, TwoCoin
+from lfc_jax.annotators.shrunk import ShrunkCandidateSet, ShrunkConfusionMatrix
 
 
 def dawid_skene(
@@ -37,3 +38,19 @@ def slc(
     The published method has ``smoothing=0, start="sample", criterion="expected", align=False``.
     """
     return em.fit(key, annotations, CandidateSet(smoothing), restarts=restarts, **options)
+
+
+def one_coin(
+    key: PRNGKeyArray, annotations: Annotations, *, smoothing: ArrayLike = 0.1, **options: Any
+) -> em.Fit:
+    """Dawid-Skene with one accuracy for each worker; for sets, a hit and a false-tick rate."""
+    model = TwoCoin(smoothing) if annotations.has_sets else OneCoin(smoothing)
+    return em.fit(key, annotations, model, **options)
+
+
+def shrunk(
+    key: PRNGKeyArray, annotations: Annotations, *, smoothing: ArrayLike = 0.1, **options: Any
+) -> em.Fit:
+    """Dawid-Skene, or SL-C for sets, with each worker shrunk towards a simpler model."""
+    model = (ShrunkCandidateSet if annotations.has_sets else ShrunkConfusionMatrix)(smoothing)
+    return em.fit(key, annotations, model, **options)

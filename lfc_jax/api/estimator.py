@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lfc_jax import joint
 from lfc_jax.annotations import Annotations
 from lfc_jax.api.inference import EM_METHODS
-from lfc_jax.api.options import real, whole
+from lfc_jax.api.options import em_options
 from lfc_jax.api.posteriors import JOINT
 from lfc_jax.errors import DivergedError, InputError, check_choice
 from lfc_jax.io.columns import candidates
@@ -86,7 +86,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         ``[items, workers]`` with None or NaN for no answer, or booleans
         ``[items, workers, classes]`` with no tick for no answer.
         """
-        check_choice("method", self.method, ["auto", *JOINT, *EM_METHODS])
+        check_choice("method", self.method, ["auto", *JOINT, "ds", "slc"])
         index = X.index if isinstance(X, pd.DataFrame) else None
         x = validate_data(self, X, dtype=np.float32, allow_nd=True)
         a, self.classes_, self.workers_ = _read(
@@ -99,22 +99,24 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         self._learner = self._build(x, labelled)
         slow = method in JOINT and isinstance(self._learner, joint.HostClassifier | joint.Network)
         max_iter = (10 if slow else 100) if self.max_iter is None else self.max_iter
-        options: dict[str, Any] = {
-            "max_iter": whole("max_iter", max_iter, 0),
-            "tol": real("tol", self.tol),
-            "smoothing": real("smoothing", self.smoothing),
-            "start": self.start,
-            "criterion": self.criterion,
-            "align": self.align,
-        }
-        if self.restarts is not None:
-            options["restarts"] = whole("restarts", self.restarts, 1)
-        key = jax.random.key(whole("random_state", self.random_state or 0, 0))
+        seed = self.random_state or 0
+        options = em_options(
+            self.restarts,
+            max_iter,
+            self.tol,
+            seed,
+            self.smoothing,
+            self.start,
+            self.criterion,
+            self.align,
+        )
+        if self.restarts is None:
+            del options["restarts"]
+        key = jax.random.key(options.pop("seed"))
         if method in JOINT:
             fit = jax.device_get(JOINT[method](key, a, self._learner, **options))
         else:
-            run, _ = EM_METHODS[method]
-            fit = jax.device_get(run(key, a, **options))
+            fit = jax.device_get(EM_METHODS[method].run(key, a, **options))
         self.posterior_, self.worker_params_ = _finite(fit.posterior), fit.params
         self.n_iter_ = int(fit.restarts.iterations[fit.best])
         self.converged_ = bool(fit.restarts.converged[fit.best])

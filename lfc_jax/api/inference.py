@@ -1,87 +1,123 @@
-"""Run an aggregation method on a crowd, at one of a few shapes so that compilations are reused."""
+"""Run one named method on a crowd's classes or sets."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from lfc_jax import aggregation, em
-from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.api.arrays import Arrays, padded_size
 from lfc_jax.errors import InputError, count
 from lfc_jax.io.crowd import Crowd
 
-# Each method's function and its default number of restarts.
-EM_METHODS = {"ds": (aggregation.dawid_skene, 1), "slc": (aggregation.slc, 10)}
-METHODS = ("auto", "vote", *EM_METHODS)
-
 # EM holds a few arrays of each of its two sizes; this keeps them within about 16 GB.
-_MOST_NUMBERS = 2**30
+MOST_NUMBERS = 2**30
+
+
+class EmMethod(NamedTuple):
+    """``width`` is the latent states for each class, and 0 where parameters are tied."""
+
+    run: Callable[..., em.Fit]
+    title: str
+    restarts: int = 1
+    reads_sets: bool = True
+    width: int = 1
+
+
+EM_METHODS = {
+    "ds": EmMethod(aggregation.dawid_skene, "Dawid-Skene", reads_sets=False),
+    "slc": EmMethod(aggregation.slc, "SL-C", restarts=10),
+    "one-coin": EmMethod(aggregation.one_coin, "One-coin EM", width=0),
+    "shrunk": EmMethod(aggregation.shrunk, "Shrunk EM"),
+    "ebcc": EmMethod(aggregation.ebcc, "EBCC", restarts=10, reads_sets=False, width=10),
+}
 
 
 @dataclass(frozen=True)
 class Inference:
-    """The method that ran, its probabilities, and its fit if it was EM. All on the host."""
+    """The method that ran, its probabilities, and its fits, the main one first. All on the host."""
 
     method: str
     probabilities: np.ndarray
-    fit: em.Fit | None
+    fits: dict[str, em.Fit] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
-def infer(
-    crowd: Crowd, method: str, *, seed: int = 0, restarts: int | None = None, **options: Any
-) -> Inference:
-    """Aggregate a crowd. ``options`` are those of the EM methods."""
-    if method == "auto":
-        method = "slc" if crowd.has_sets else "ds"
-    if method == "ds" and crowd.has_sets:
-        raise InputError(
-            f"{crowd.name}: some labels are candidate sets, and ds needs single labels; "
-            "use --method slc or vote"
-        )
-    n_items, n_workers = len(crowd.items), len(crowd.workers)
-    annotations, gold = _padded(crowd)
+def run_method(crowd: Crowd, arrays: Arrays, method: str, **options: Any) -> Inference:
+    """``options`` are those of `fit`."""
     if method == "vote":
-        shares = np.asarray(aggregation.vote_shares(annotations, gold))
-        return Inference(method, shares[:n_items], None)
-    run, default_restarts = EM_METHODS[method]
-    restarts = restarts or default_restarts
-    _check_size(crowd, restarts)
+        shares = np.asarray(aggregation.vote_shares(*arrays))[: len(crowd.items)]
+        return Inference(
+            method, shares, notes=["Voting: confidence is the label's share of the votes."]
+        )
+    found = fit(crowd, arrays, method, **options)
+    return Inference(method, found.posterior, {method: found}, describe(method, found))
+
+
+def fit(
+    crowd: Crowd,
+    arrays: Arrays,
+    method: str,
+    *,
+    seed: int = 0,
+    restarts: int | None = None,
+    **options: Any,
+) -> em.Fit:
+    """One of `EM_METHODS`, without the padding. ``options`` are those of `lfc_jax.em.fit`."""
+    chosen = EM_METHODS[method]
+    if crowd.has_sets and not chosen.reads_sets:
+        raise InputError(
+            f"{crowd.name}: some labels are candidate sets, and {method} needs single labels; "
+            "use --method auto, slc or vote"
+        )
+    restarts = restarts or chosen.restarts
+    check_size(crowd, method, restarts)
+    if method == "ebcc":
+        options = {k: v for k, v in options.items() if k in ("max_iter", "tol", "average")}
     key = jax.random.key(seed)
-    fit = jax.device_get(run(key, annotations, gold=gold, restarts=restarts, **options))
-    fit = fit._replace(posterior=fit.posterior[:n_items], params=fit.params[:n_workers])
-    return Inference(method, fit.posterior, fit)
-
-
-def padded_size(n: int, least: int) -> int:
-    """The next power of two; past 2**14, where time matters more, the next eighth of one.
-
-    >>> padded_size(3, 8), padded_size(900, 8), padded_size(200_000, 8)
-    (8, 1024, 212992)
-    """
-    power = max(1 << (n - 1).bit_length(), least)
-    step = power if power <= 2**14 else power // 16
-    return -(-n // step) * step
-
-
-def _padded(crowd: Crowd) -> tuple[Annotations, Gold | None]:
-    n_items = padded_size(len(crowd.items), 64)
-    annotations = crowd.annotations().pad(
-        padded_size(len(crowd.item), 256),
-        n_items=n_items,
-        n_workers=padded_size(len(crowd.workers), 8),
+    found = chosen.run(key, arrays.annotations, gold=arrays.gold, restarts=restarts, **options)
+    found = jax.device_get(found)
+    return found._replace(
+        posterior=found.posterior[: len(crowd.items)], params=found.params[: len(crowd.workers)]
     )
-    extra = n_items - len(crowd.items)
-    return annotations, jax.tree.map(lambda x: np.pad(x, (0, extra)), crowd.gold)
 
 
-def _check_size(crowd: Crowd, restarts: int) -> None:
+def describe(method: str, found: em.Fit) -> list[str]:
+    """How a fit ended, in words."""
+    runs, best = found.restarts, int(found.best)
+    score = "lower bound" if method == "ebcc" else "log-likelihood"
+    lines = [
+        f"{ending(EM_METHODS[method].title, runs.converged[best], runs.iterations[best])}, "
+        f"with {score} {float(runs.log_likelihood[best]):,.1f}."
+    ]
+    if (n := len(runs.converged)) > 1:
+        lines.append(f"Kept restart {best} of 0 to {n - 1}; {runs.converged.sum()} converged.")
+    return lines
+
+
+def ending(title: str, converged: Any, iterations: Any) -> str:
+    """The start of a sentence on how an iteration stopped."""
+    how = "converged after" if converged else "stopped, not converged, after"
+    return f"{title} {how} {count(int(iterations), 'iteration')}"
+
+
+def worker_parameters(crowd: Crowd, method: str) -> int:
+    """The numbers that one restart holds for the workers."""
+    cells = len(crowd.classes) ** 2 * EM_METHODS[method].width * (2 if crowd.has_sets else 1)
+    return padded_size(len(crowd.workers), 8) * max(cells, 3)
+
+
+def check_size(crowd: Crowd, method: str, restarts: int) -> None:
+    """Refuse a job that would not fit in memory."""
     k = len(crowd.classes)
-    table = padded_size(len(crowd.workers), 8) * k * k * (2 if crowd.has_sets else 1)
-    if restarts * (table + len(crowd.items) * k) > _MOST_NUMBERS:
+    # Only EBCC holds every restart's posterior at once.
+    held = restarts * EM_METHODS[method].width if method == "ebcc" else 1
+    if restarts * worker_parameters(crowd, method) + held * len(crowd.items) * k > MOST_NUMBERS:
         raise InputError(
             f"{crowd.name}: {count(len(crowd.items), 'item')}, "
             f"{count(len(crowd.workers), 'worker')}, {count(k, 'class')} and "
-            f"{count(restarts, 'restart')} are too many for EM to hold; "
-            "use fewer --restarts, or --method vote"
+            f"{count(restarts, 'restart')} are too many for {method} to hold; "
+            "use fewer --restarts, or --method auto or one-coin"
         )

@@ -33,7 +33,7 @@ class Job:
 
     network: Network
     x: np.ndarray
-    lengths: np.ndarray | None
+    sentences: list[list[str]] | None
     monitor: Monitor
     keep: str
     seed: int
@@ -41,8 +41,8 @@ class Job:
 
     def examples(self, crowd: Crowd) -> Examples:
         """The job's inputs with these annotations."""
-        size = self.network.batch_size
-        return examples(self.x, crowd.annotations(), batch_size=size, lengths=self.lengths)
+        size, lengths = self.network.batch_size, self.sentences and list(map(len, self.sentences))
+        return examples(self.x, crowd.annotations(), batch_size=size, lengths=lengths)
 
     def search(
         self, name: str, crowd: Crowd, valid: Examples | None, coverages: tuple[float, ...]
@@ -65,6 +65,8 @@ class Job:
         data = Data(self.examples(crowd), valid, network.pretrained)
         title = self.options["progress"] and f"Training {name}"
         options: dict[str, Any] = self.options | {"progress": title}
+        if options["selector_rate"] is None:
+            options["selector_rate"] = method.selector_rate
         table = sweep(
             trainer,
             data,
@@ -92,6 +94,6 @@ class Job:
 
     def _posterior(self, aggregator: str, crowd: Crowd) -> np.ndarray:
         if aggregator not in posteriors.JOINT:
-            return posteriors.aggregated(crowd, aggregator, self.lengths, self.seed)
+            return posteriors.aggregated(crowd, aggregator, self.sentences, self.seed)
         rate = self.options["learning_rate"]
         return posteriors.learned_jointly(crowd, aggregator, self.network, self.x, rate, self.seed)

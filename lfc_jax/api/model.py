@@ -30,7 +30,7 @@ class Model:
         task: ``"classification"``, ``"regression"`` or ``"sequence"``.
         method: The method that trained it; never ``"auto"``.
         classes: The classes or tags, in the order of the outputs. Empty for regression.
-        runs: A row for each run that was validated: the method's, and the one on votes.
+        runs: A row for each run that was validated: each method's, and the one on votes.
         workers: By worker: ``annotations``, and ``mean_gate`` after label selection.
         summary: What was read, what was chosen and how it scored, in words.
     """

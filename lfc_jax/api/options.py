@@ -2,8 +2,10 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any
 
-from lfc_jax.errors import InputError
+from lfc_jax.em.loop import CRITERIA, STARTS
+from lfc_jax.errors import InputError, check_choice
 
 _INT32 = 2**31 - 1
 
@@ -22,3 +24,28 @@ def real(option: str, value: object, *, positive: bool = False, most: float = 1e
         span = ("above 0" if positive else "0 or more") + (f" and at most {most:g}" * (most < 1e30))
         raise InputError(f"{option} must be a finite number, {span}; got {value!r}")
     return number
+
+
+def em_options(
+    restarts: int | None,
+    max_iter: int,
+    tol: float,
+    seed: int,
+    smoothing: float,
+    start: str,
+    criterion: str,
+    align: bool | None,
+) -> dict[str, Any]:
+    """EM's options, checked, by name."""
+    check_choice("start", start, STARTS)
+    check_choice("criterion", criterion, CRITERIA)
+    return {
+        "restarts": None if restarts is None else whole("restarts", restarts, 1),
+        "max_iter": whole("max_iter", max_iter, 0),
+        "tol": real("tol", tol),
+        "seed": whole("seed", seed, 0),
+        "smoothing": real("smoothing", smoothing),
+        "start": start,
+        "criterion": criterion,
+        "align": align,
+    }

@@ -29,7 +29,7 @@ def comparison(searches: Mapping[str, Search], against: str, ratings: Scaler | N
         lines.append(
             f"  {name:{width}}  {_score(found.run.score, ratings):#.3g}  ({settings(found)})"
         )
-    if diverged := int(first.table["diverged"].sum()):
+    if diverged := sum(int(found.table["diverged"].sum()) for found in searches.values()):
         lines.append(f"Warning: {count(diverged, 'other run')} diverged.")
     return lines
 

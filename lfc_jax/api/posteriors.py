@@ -1,13 +1,13 @@
 """The training targets of the methods that infer the labels first, or along with the network."""
 
 from dataclasses import replace
+from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 
 from lfc_jax import joint
-from lfc_jax.api.inference import infer
+from lfc_jax.api import classes, ratings, tagging
 from lfc_jax.api.networks import Network
 from lfc_jax.errors import DivergedError
 from lfc_jax.io.crowd import Crowd
@@ -26,21 +26,15 @@ def as_one_worker(crowd: Crowd, probabilities: np.ndarray) -> Crowd:
     return replace(crowd, item=items, worker=np.zeros_like(items), label=probabilities[items])
 
 
-def aggregated(crowd: Crowd, method: str, lengths: np.ndarray | None, seed: int) -> np.ndarray:
-    """The posterior of each item or, given the sentences' lengths, of each token on its own."""
-    if lengths is None:
-        return infer(crowd, method, seed=seed).probabilities
-    real = np.arange(crowd.label.shape[1]) < lengths[:, None]
+def aggregated(crowd: Crowd, method: str, sentences: Any, seed: int) -> np.ndarray:
+    """Each item's posterior or number; or, given the sentences, each token's posterior."""
+    if not len(crowd.classes):
+        return ratings.estimate(crowd, method).mean
+    if sentences is None:
+        return classes.infer(crowd, method, seed=seed).probabilities
+    real = tagging.real_tokens(crowd, sentences)
     token = np.cumsum(real).reshape(real.shape) - 1
-    row, position = np.nonzero(real[crowd.item])
-    tokens = replace(
-        crowd,
-        item=token[crowd.item[row], position],
-        worker=crowd.worker[row],
-        label=crowd.label[row, position],
-        items=pd.RangeIndex(int(real.sum())),
-    )
-    return infer(tokens, method, seed=seed).probabilities[token]
+    return tagging.tag(crowd, sentences, method, seed=seed).found.probabilities[token]
 
 
 def learned_jointly(

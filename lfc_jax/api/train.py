@@ -6,9 +6,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from lfc_jax.api import outcome
+from lfc_jax.api.choice import Validation, held_out, try_methods
+from lfc_jax.api.correction import corrected, fit_correction
 from lfc_jax.api.encoders import Scaler
 from lfc_jax.api.job import Job
-from lfc_jax.api.methods import METHODS, choose_method
+from lfc_jax.api.methods import candidates, selects
 from lfc_jax.api.model import Model
 from lfc_jax.api.networks import network_for
 from lfc_jax.api.options import real, whole
@@ -20,11 +22,7 @@ from lfc_jax.io.tables import Source
 from lfc_jax.io.text import PathLike
 from lfc_jax.io.training_files import read_training_files
 from lfc_jax.metrics import has_spans
-from lfc_jax.objectives import LabelSelection
-from lfc_jax.training import SpanF1, agreement, examples
-
-# Fewer held-out items than this would choose the epoch by chance.
-_LEAST_HELD_OUT = 10
+from lfc_jax.training import SpanF1, agreement, examples, predict
 
 
 def train(
@@ -60,8 +58,9 @@ def train(
         annotations: As for `aggregate`; for sequences, a CoNLL file with a column for each worker.
         features: A table with an ``item`` column and numbers or a ``text`` column; or an array,
             ``.npy`` file, list of texts or ``.txt`` file whose row i is item i.
-        method: ``"auto"``, ``"vote"``, ``"ds"``, ``"slc"``, ``"raykar"``, ``"jlc"``,
-            ``"select-…"`` or ``"crowd-layer-…"``.
+        method: ``"auto"`` validates a few methods and keeps the best. The others are ``"vote"``,
+            an aggregator (``"ds"``, ``"slc"``, ``"blend"``, ``"gaussian"``, ``"hmm"``),
+            ``"raykar"``, ``"jlc"``, ``"likelihood"``, ``"select-…"`` and ``"crowd-layer-…"``.
         task: ``"classification"``, ``"regression"`` or ``"sequence"``.
         valid_features: The inputs of items with gold labels, to choose the epoch and coverage on.
         valid_labels: Their labels.
@@ -71,7 +70,7 @@ def train(
         coverage: The least mean gate of label selection; by default it is searched.
         penalty: λ, the weight of the coverage penalty.
         learning_rate: Adam's rate.
-        selector_rate: The selector's or crowd layer's own rate; by default the same.
+        selector_rate: The selector's or crowd layer's own rate; in the published methods the same.
         epochs: The most epochs. This and the next three default to the paper's, by kind of input.
         pretrain_epochs: Epochs on the votes before those.
         patience: Stop after this many epochs without a gain.
@@ -106,10 +105,9 @@ def train(
         task, annotations, features, valid_features, valid_labels, **reading
     )
     crowd, inputs = files.crowd, files.inputs
-    method = choose_method(method, task, crowd)
-    selects = isinstance(METHODS[method].objective, LabelSelection)
-    if coverage is not None and not selects:
-        raise InputError(f"coverage is for the select- methods, and not for {method}")
+    auto, methods = method == "auto", candidates(method, task, crowd)
+    if coverage is not None and not any(map(selects, methods)):
+        raise InputError(f"coverage is for the select- methods, and not for {', '.join(methods)}")
     if len(crowd.classes) == 1:
         raise InputError(
             f"{crowd.name}: every label is {crowd.classes[0]!r}; there is nothing to learn"
@@ -125,7 +123,7 @@ def train(
     job = Job(
         network,
         network.encoder.encode(inputs),
-        _lengths(inputs, task),
+        inputs.values if task == "sequence" else None,
         monitor,
         keep,
         seed,
@@ -133,34 +131,40 @@ def train(
     )
     lines = crowd.describe() + inputs.notes + network.notes
 
-    learn, valid, against = crowd, None, ""
-    if files.valid is not None:
+    if files.valid is None:
+        validation = held_out(job, crowd, holdout, aggregate=auto)
+    else:
         held, label = files.valid
-        label = label if ratings is None else ratings.apply(label)
-        valid = examples(
-            network.encoder.encode(held), label, batch_size=256, lengths=_lengths(held, task)
-        )
+        x, label = network.encoder.encode(held), label if ratings is None else ratings.apply(label)
+        valid = examples(x, label, batch_size=256, lengths=_lengths(held, task))
         against = f"the gold labels of {count(len(label), 'validation item')}"
+        validation = Validation(crowd, valid, against)
         lines += held.notes
-    elif (n := round(holdout * len(crowd.items))) >= _LEAST_HELD_OUT:
-        out = np.random.default_rng(seed).permutation(len(crowd.items)) < n
-        learn, valid = crowd.only(~out), job.examples(crowd.only(out))
-        against = f"the crowd's annotations of {count(n, 'held-out item')}"
 
-    coverages = network.coverages if selects and valid is not None else (0.5,)
-    found = final = job.search(method, learn, valid, coverages if coverage is None else (coverage,))
-    searches = {method: found}
-    if valid is not None and method != "vote":
-        searches["vote"] = job.search("vote", learn, valid, (0.5,))
-    if valid is None:
+    if validation.valid is None:
+        methods = methods[:1]
+    searches, notes = try_methods(job, methods, validation, coverage)
+    if validation.valid is not None and method != "vote":
+        searches["vote"] = job.search("vote", validation.learn, validation.valid, (0.5,))
+    method = max(searches, key=lambda name: searches[name].run.score) if auto else method
+    final = found = searches[method]
+    if validation.valid is None:
         lines.append(
             f"Trained {method} ({outcome.settings(found)}). Nothing was held out to validate on."
         )
     else:
-        lines += outcome.comparison(searches, against, ratings)
-    if learn is not crowd:
+        lines += outcome.comparison(searches, validation.against, ratings) + notes
+        lines += [f"Chose {method}."] * auto
+    if validation.learn is not crowd:
         final = job.refit(method, crowd, found)
         lines.append(f"Trained {method} again with those settings, on all items.")
+    variables = final.run.variables
+    if auto and files.valid is not None:
+        outputs = predict(network.module, variables, x)
+        if task == "sequence":
+            outputs, label = outputs[x > 0], label[:, : x.shape[1]][x > 0]
+        variables = corrected(variables, *fit_correction(outputs, label))
+        lines.append("Corrected the outputs' scale and bias on the validation labels.")
     return Model(
         task=task,
         method=method,
@@ -169,7 +173,7 @@ def train(
         workers=outcome.workers_table(crowd, final),
         summary="\n".join(lines),
         _module=network.module,
-        _variables=final.run.variables,
+        _variables=variables,
         _encoder=network.encoder,
         _ratings=ratings,
     )

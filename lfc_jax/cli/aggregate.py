@@ -6,31 +6,45 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lfc_jax.cli.common import Out, Seed, cache_compilations, say
+from lfc_jax.cli.common import Out, Seed, Task, cache_compilations, say
 from lfc_jax.cli.reading import with_reading_flags
 
-_em = partial(Option, rich_help_panel="EM (ds and slc)")
+_em = partial(Option, rich_help_panel="EM")
+_more = partial(Option, rich_help_panel="More outputs")
 
 
 @with_reading_flags
 def aggregate(
     annotations: Annotated[
-        Path, Argument(help="A CSV file with item, worker and label. A set is written cat|fox.")
+        Path, Argument(help="A table with item, worker and label, or a labelling tool's export.")
     ],
     method: Annotated[
         str,
         Option(
-            metavar="auto|vote|ds|slc",
-            help="auto is SL-C where there are sets, and Dawid-Skene otherwise.",
+            help="auto, vote, ds, slc, one-coin, shrunk, ebcc or blend; gaussian for numbers; "
+            "hmm for sequences.",
         ),
     ] = "auto",
+    task: Task = "classification",
     gold: Annotated[
-        Path | None, Option(help="Known labels (item,label), held fixed while fitting.")
+        Path | None, Option(help="Known labels (item,label). They also calibrate auto.")
+    ] = None,
+    prior: Annotated[
+        Path | None, Option(help="An earlier batch's --save-fit: what is known of the workers.")
     ] = None,
     out: Out = None,
-    workers_out: Annotated[Path | None, Option(help="Write the table of workers here.")] = None,
     seed: Seed = 0,
-    restarts: Annotated[int | None, _em(help="Runs of EM.", show_default="ds 1, slc 10")] = None,
+    report: Annotated[Path | None, _more(help="A self-contained HTML page.")] = None,
+    workers_out: Annotated[Path | None, _more(help="The table of workers.")] = None,
+    suggest_out: Annotated[
+        Path | None, _more(help="The items, by their gain from one more label.")
+    ] = None,
+    save_fit: Annotated[
+        Path | None, _more(help="A JSON file for the next batch's --prior.")
+    ] = None,
+    restarts: Annotated[
+        int | None, _em(help="Runs of EM.", show_default="1; slc and ebcc 10")
+    ] = None,
     max_iter: Annotated[int, _em(help="The most iterations of a run.")] = 100,
     tol: Annotated[float, _em(help="Stop once no parameter moves this much; 0 never.")] = 1e-4,
     smoothing: Annotated[float, _em(help="A count added to each statistic; 0 as published.")] = 0.1,
@@ -48,17 +62,30 @@ def aggregate(
 ) -> None:
     """Estimate each item's true label, with a confidence."""
     from lfc_jax.api.aggregate import aggregate
+    from lfc_jax.errors import InputError
     from lfc_jax.io.output import check_output, rounded, write_table
 
-    if out:
-        check_output(out, [annotations, gold])
-    if workers_out:
-        check_output(workers_out, [annotations, gold, out])
+    taken = [annotations, gold]
+    # A fit may replace the prior that it grew from.
+    for path, earlier in ((save_fit, []), (report, [prior])):
+        if path:
+            check_output(path.with_suffix(".csv"))
+            if path.is_dir() or path.resolve() in [p.resolve() for p in taken + earlier if p]:
+                raise InputError(f"{path}: is a folder, or a file of the same run")
+            taken.append(path)
+    for path in (out, workers_out, suggest_out):
+        if path:
+            check_output(path, [*taken, prior])
+            taken.append(path)
+    if save_fit and task == "sequence":
+        raise InputError("a fit can be saved for classes, sets and numbers, but not sequences")
     cache_compilations()
     result = aggregate(
         annotations,
         method,
+        task=task,
         gold=gold,
+        prior=prior,
         restarts=restarts,
         max_iter=max_iter,
         tol=tol,
@@ -70,6 +97,16 @@ def aggregate(
         **reading,
     )
     say(result.summary)
+    if out:
+        result.write(out)
     if workers_out:
         write_table(rounded(result.workers.reset_index()), workers_out)
-    write_table(rounded(result.to_frame()), out)
+    if suggest_out:
+        write_table(rounded(result.suggest().reset_index()), suggest_out)
+    if report:
+        result.report(report)
+    # Last of the files, so that a run that failed can be repeated without counting its batch twice.
+    if save_fit:
+        result.save_fit(save_fit)
+    if not out:
+        write_table(rounded(result.to_frame()))

@@ -8,7 +8,10 @@ from typing import Annotated
 from typer import Option
 
 Seed = Annotated[int, Option(help="The seed of all random draws.")]
-Out = Annotated[Path | None, Option(help="Write the CSV here, and not to standard output.")]
+Task = Annotated[str, Option(help="classification, regression or sequence.")]
+Out = Annotated[
+    Path | None, Option(help="Write .csv, .tsv, .parquet or .xlsx, and not to standard output.")
+]
 
 
 def say(message: str) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lfc_jax.cli.common import Seed, cache_compilations, say
+from lfc_jax.cli.common import Seed, Task, cache_compilations, say
 from lfc_jax.cli.reading import with_reading_flags
 
 _valid = partial(Option, rich_help_panel="Choosing the epoch and the coverage")
@@ -30,11 +30,12 @@ def train(
     method: Annotated[
         str,
         Option(
-            help="auto, vote, ds, slc, raykar, jlc, select-simple, select-class, select-target, "
-            "select-feature, or crowd-layer- with mw, vw, vb, vw+b, s, b or s+b."
+            help="auto; vote, ds, slc, blend, gaussian or hmm, which aggregate first; raykar, jlc "
+            "or likelihood; crowd-layer- with mw, vw, vb, vw+b, s, b or s+b; select- with simple, "
+            "class, target or feature, and optionally +mw, +b or +s+b."
         ),
     ] = "auto",
-    task: Annotated[str, Option(help="classification, regression or sequence.")] = "classification",
+    task: Task = "classification",
     seed: Seed = 0,
     valid_features: Annotated[Path | None, _valid(help="Inputs of validation items.")] = None,
     valid_labels: Annotated[Path | None, _valid(help="Their gold labels (item,label).")] = None,
@@ -48,7 +49,7 @@ def train(
     penalty: Annotated[float, _tune(help="The weight of the coverage penalty.")] = 32.0,
     learning_rate: Annotated[float, _tune(help="Adam's rate.")] = 1e-3,
     selector_rate: Annotated[
-        float | None, _tune(help="The selector's or crowd layer's rate.", show_default="the same")
+        float | None, _tune(help="The selector's or crowd layer's rate.", show_default="by method")
     ] = None,
     epochs: Annotated[int | None, _by_input(help="The most epochs.")] = None,
     pretrain_epochs: Annotated[int | None, _by_input(help="Epochs on the votes first.")] = None,

@@ -112,7 +112,7 @@ def _from_tables(
     golds = {part: f"gold_{part}.csv" for part in features}
     needed = ["annotations.csv", *features.values(), *golds.values()]
     folder = find_folder([name], needed, remedy, data_dir)
-    crowd = read_crowd(folder / "annotations.csv")
+    crowd = read_crowd(folder / "annotations.csv", keep_case=True)
     inputs = {part: read_features(folder / file) for part, file in features.items()}
     splits = {}
     for part, given in inputs.items():

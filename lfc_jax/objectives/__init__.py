@@ -4,6 +4,7 @@ from lfc_jax.objectives.base import Batch, Hyper, Objective, Sizes
 from lfc_jax.objectives.consensus import Consensus
 from lfc_jax.objectives.crowd_layer import CrowdLayer
 from lfc_jax.objectives.label_selection import LabelSelection
+from lfc_jax.objectives.likelihood import Likelihood
 from lfc_jax.objectives.losses import annotation_loss
 from lfc_jax.objectives.selective_net import SelectiveNet
 from lfc_jax.objectives.selectors import (
@@ -13,6 +14,7 @@ from lfc_jax.objectives.selectors import (
     SimpleSelector,
     TargetSelector,
 )
+from lfc_jax.objectives.transformed import Transformed
 
 __all__ = [
     "Batch",
@@ -22,11 +24,13 @@ __all__ = [
     "FeatureSelector",
     "Hyper",
     "LabelSelection",
+    "Likelihood",
     "Objective",
     "SelectiveNet",
     "Selector",
     "SimpleSelector",
     "Sizes",
     "TargetSelector",
+    "Transformed",
     "annotation_loss",
 ]

@@ -9,6 +9,7 @@ from lfc_jax.objectives.base import Batch, Hyper, Sizes
 from lfc_jax.objectives.losses import Loss, annotation_loss
 from lfc_jax.objectives.selective import selective_loss
 from lfc_jax.objectives.selectors import FeatureSelector, Selector
+from lfc_jax.objectives.transformed import Transformed
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class LabelSelection:
         return self.selector.init(key, sizes)
 
     def loss(self, params: Any, batch: Batch, hyper: Hyper) -> Float[Array, ""]:
-        losses = self.per_answer(batch.outputs[batch.annotations.item], batch.label)
+        predicted = batch.outputs[batch.annotations.item]
+        if isinstance(self.selector, Transformed):
+            predicted = self.selector.answers(params, batch)
+        losses = self.per_answer(predicted, batch.label)
         gates = self.selector.gates(params, batch)
         return selective_loss(losses, gates, batch.weight, hyper.coverage, hyper.penalty)

@@ -16,11 +16,17 @@ def annotation_loss(
 ) -> Float[Array, "*batch"]:
     """Unreduced: squared error for a number, cross-entropy for a class or a distribution.
 
+    For a candidate set it is minus the log of its classes' mean probability. With their sum, a
+    worker who ticks everything would have no loss, and label selection would prefer that worker.
+
     >>> annotation_loss(jnp.array([[3.0]]), jnp.array([1.0])).tolist()
     [4.0]
     """
     if label.dtype == bool:
-        raise ValueError("this objective needs single labels; aggregate candidate sets first")
+        ticked = label | ~label.any(-1, keepdims=True)
+        return jnp.log(ticked.sum(-1)) - jax.nn.logsumexp(
+            jnp.where(ticked, jax.nn.log_softmax(outputs), -jnp.inf), -1
+        )
     if jnp.issubdtype(label.dtype, jnp.integer):
         label = jax.nn.one_hot(label, outputs.shape[-1])
     if label.ndim == outputs.ndim:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from lfc_jax.objectives.base import Batch, Sizes, like, linear_init
+from lfc_jax.probability import ratio
 
 Gates = Float[Array, "annotations *tokens"]
 Params = dict[str, Array]
@@ -37,13 +38,16 @@ class SimpleSelector:
 
 @dataclass(frozen=True)
 class ClassSelector:
-    """``σ(w[worker, label])``, from 0. For classes and tags."""
+    """``σ(w[worker, label])``, from 0. For classes and tags; a set takes its ticks' mean w."""
 
     def init(self, key: PRNGKeyArray, sizes: Sizes) -> Params:
         return {"weight": jnp.zeros((sizes.workers, sizes.outputs))}
 
     def gates(self, params: Params, batch: Batch) -> Gates:
         label = batch.label
+        if label.dtype == bool:
+            ticked = params["weight"][batch.annotations.worker] * label
+            return jax.nn.sigmoid(ratio(ticked.sum(-1), label.sum(-1)))
         if not jnp.issubdtype(label.dtype, jnp.integer):
             raise ValueError("the class-wise selector needs labels that are classes")
         return jax.nn.sigmoid(params["weight"][like(batch.annotations.worker, label), label])

@@ -1,0 +1,60 @@
+"""Score ``auto`` on every real crowd: ``python -m experiments.defaults``.
+
+Each part's runs are kept in ``--work``, so the script resumes, and parts can run side by side.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import pandas as pd
+
+from experiments.common import RESULTS, save
+from experiments.defaults.aggregation import candidate_sets, ratings, tags, truth_inference
+from experiments.defaults.training import features, ner, reviews
+from lfc_jax.io.output import make_folder, write_table
+
+Part = Callable[[argparse.Namespace], Iterator[dict[str, Any]]]
+PARTS: dict[str, Part] = {
+    "truth_inference": truth_inference,
+    "candidate_sets": candidate_sets,
+    "ratings": ratings,
+    "tags": tags,
+    "labelme": partial(features, "labelme"),
+    "music": partial(features, "music"),
+    "movie_reviews": reviews,
+    "ner": ner,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="of training")
+    parser.add_argument("--data-dir")
+    parser.add_argument("--glove", type=Path, help="word vectors to use, and not the stand-ins")
+    parser.add_argument("--work", type=Path, default=Path("build/defaults"))
+    parser.add_argument("--vectors", type=Path, default=Path("build/label_selection/vectors"))
+    parser.add_argument("--out", type=Path, default=RESULTS)
+    args = parser.parse_args()
+    make_folder(args.work)
+    for number, (name, part) in enumerate(PARTS.items()):
+        trains = number >= list(PARTS).index("labelme")
+        for seed in args.seeds if trains else [0]:
+            args.seed = seed
+            path = args.work / f"{number}-{name}-{args.seed}.csv"
+            if name in args.only and not path.exists():
+                runs = pd.DataFrame(part(args)).assign(device=jax.devices()[0].device_kind)
+                write_table(runs.round(5), path)
+    runs = pd.concat(map(pd.read_csv, sorted(args.work.glob("*.csv"))))
+    make_folder(args.out)
+    write_table(runs, args.out / "defaults_runs.csv")
+    by_method = runs.groupby(["data", "measure", "method"], sort=False)["value"]
+    save(by_method.agg(["mean", "std", "count"]), args.out / "defaults.csv")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""Tag sequences: a hidden Markov chain of true tags, seen through each worker's confusions.
+
+A worker's tag depends on the true one and on that worker's previous tag, as in Simpson and
+Gurevych's (2019) sequential annotator: someone who missed the start of a name misses the rest too.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from lfc_jax.aggregation.chain import best_path, forward_backward
+from lfc_jax.aggregation.iteration import settle
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.metrics import has_spans
+from lfc_jax.probability import normalise, safe_log
+from lfc_jax.sparse import Incidence
+
+# Each row of a worker's matrices starts with one count for every tag, and these for the right one.
+_RIGHT = 10.0
+
+Tokens = Float[Array, "items tokens tags"]
+
+
+class TagsFit(NamedTuple):
+    """In ``params`` and ``transitions``, one more tag stands for the sentence's edge."""
+
+    labels: Int[Array, "items tokens"]
+    """The valid sequence with the most right tags, in expectation."""
+    posterior: Tokens
+    params: Float[Array, "workers previous true given"]
+    transitions: Float[Array, "previous next"]
+    converged: Bool[Array, ""]
+    iterations: Int[Array, ""]
+    changes: Float[Array, " recorded"]
+
+
+def valid_transitions(tags: Sequence[str]) -> Bool[np.ndarray, "tags+1 tags+1"]:
+    """Which tag may follow which under BIO or BIOES; the last stands for the sentence's edge.
+
+    Tags that mark no spans, and types without a ``B-`` tag, may follow anything.
+
+    >>> valid_transitions(["O", "B-X", "I-X"])[:, 2].tolist()
+    [False, True, True, False]
+    """
+    names = [*tags, "O"]
+
+    def valid(before: str, after: str) -> bool:
+        continues = before[0] in "BI" and after[0] in "IE" and before[1:] == after[1:]
+        must_continue = before[0] in "BI" and f"E{before[1:]}" in tags
+        must_follow = after[0] in "IE" and f"B{after[1:]}" in tags
+        return continues or not (must_continue or must_follow)
+
+    spans = has_spans(tags)
+    return np.array([[not spans or valid(before, after) for after in names] for before in names])
+
+
+@jax.jit
+def hmm(
+    annotations: Annotations,
+    lengths: Int[ArrayLike, " items"],
+    valid: Bool[ArrayLike, "tags+1 tags+1"] | None = None,
+    *,
+    words: Sequence[Int[ArrayLike, "items tokens"]] = (),
+    gold: Gold | None = None,
+    max_iter: ArrayLike = 100,
+    tol: ArrayLike = 1e-3,
+) -> TagsFit:
+    """EM with the forward-backward algorithm, from the votes.
+
+    Args:
+        annotations: Each is one worker's tags for one whole sentence.
+        lengths: The real tokens of each sentence.
+        valid: From `valid_transitions`; by default any tag may follow any.
+        words: Ids of the tokens, each below their number, from coarse (the shape) to fine (the
+            word). How the crowd tagged the same ids elsewhere is then evidence too.
+        gold: True tags ``[items, tokens]``, for the known sentences.
+        max_iter: The most iterations.
+        tol: Stop once no worker's parameter moves by this much.
+    """
+    a, k = annotations, annotations.n_classes
+    if a.label.ndim != 2 or not jnp.issubdtype(a.label.dtype, jnp.integer):
+        raise ValueError(f"tags must be integers [annotations, tokens]; got shape {a.label.shape}")
+    shape = a.n_items, a.label.shape[1]
+    real = jnp.arange(shape[1]) < jnp.asarray(lengths)[:, None]
+    valid = jnp.ones((k + 1, k + 1), bool) if valid is None else jnp.asarray(valid)
+    label = jnp.where(real[a.item], a.label, 0)
+    previous = jnp.pad(label[:, :-1], [(0, 0), (1, 0)], constant_values=k)
+    incidence = Incidence(
+        (a.item[:, None] * shape[1] + jnp.arange(shape[1])).ravel(),
+        ((a.worker[:, None] * (k + 1) + previous) * k + label).ravel(),
+        (a.weight[:, None] * real[a.item]).ravel(),
+        shape[0] * shape[1],
+        a.n_workers * (k + 1) * k,
+    ).compact()
+
+    def at_tokens(params: Array) -> Tokens:
+        return incidence.to_items(params.swapaxes(-1, -2).reshape(-1, k)).reshape(*shape, k)
+
+    def maximise(posterior: Tokens) -> Array:
+        counts = incidence.to_rows(posterior.reshape(-1, k)).reshape(-1, k + 1, k, k)
+        return normalise(counts.swapaxes(-1, -2) + 1 + _RIGHT * jnp.eye(k))
+
+    votes = at_tokens(jnp.broadcast_to(jnp.eye(k), (a.n_workers, k + 1, k, k)))
+    seen = votes.sum(-1, keepdims=True) > 0
+    votes, fixed = normalise(votes) * seen, 0.0
+    if gold is not None:
+        known, truth = jnp.asarray(gold.known)[:, None, None], jax.nn.one_hot(gold.label, k)
+        votes = jnp.where(known, truth * real[..., None], votes)
+        fixed = jnp.where(known & (truth == 0), -jnp.inf, 0)
+    fixed += _word_evidence(votes, words)
+
+    def step(state: tuple[Array, Array, Tokens]) -> tuple[tuple[Array, Array, Tokens], Array]:
+        params, transitions, _ = state
+        evidence = at_tokens(safe_log(params)) + fixed
+        posterior, moves = forward_backward(evidence, transitions, real & seen[..., 0])
+        moved = maximise(posterior)
+        return (moved, normalise((moves + 1) * valid), posterior), jnp.abs(moved - params).max()
+
+    pairs = jnp.einsum("ntp,ntq->pq", votes[:, :-1], votes[:, 1:], precision="highest")
+    moves = jnp.pad(pairs, (0, 1)).at[k, :k].set(votes[:, 0].sum(0))
+    start = maximise(votes), normalise((moves + 1) * valid), votes
+    (params, transitions, posterior), *record = settle(step, start, max_iter, tol)
+    if gold is not None:
+        posterior = jnp.where(known, truth, posterior)
+    labels = best_path(posterior, valid, real)
+    if gold is not None:
+        labels = jnp.where(known[..., 0], gold.label, labels)
+    return TagsFit(labels, posterior, params, transitions, *record)
+
+
+def _word_evidence(votes: Tokens, words: Sequence[ArrayLike]) -> Tokens:
+    """How much likelier each tag is on the token's other occurrences than overall, as a log.
+
+    It comes from the votes, once. Refitted from the posterior, it would confirm its own mistakes.
+    """
+    overall = normalise(votes.sum((0, 1)) + 1)
+    belief = jnp.broadcast_to(overall, votes.shape)
+    for ids in map(jnp.asarray, words):
+        totals = jnp.zeros((ids.size, votes.shape[-1])).at[ids].add(votes)
+        belief = normalise(jnp.maximum(totals[ids] - votes, 0) + belief)
+    return safe_log(belief) - safe_log(overall)

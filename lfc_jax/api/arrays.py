@@ -1,0 +1,60 @@
+"""A crowd on the device, at one of a few shapes so that compilations are reused."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.io.crowd import Crowd
+from lfc_jax.io.saved_fit import SavedFit
+
+
+class Arrays(NamedTuple):
+    """The crowd's items and workers come first, then those of an earlier fit, then padding."""
+
+    annotations: Annotations
+    gold: Gold | None
+
+
+def padded_size(n: int, least: int) -> int:
+    """The next power of two; past 2**14, where time matters more, the next eighth of one.
+
+    >>> padded_size(3, 8), padded_size(900, 8), padded_size(200_000, 8)
+    (8, 1024, 212992)
+    """
+    power = max(1 << (n - 1).bit_length(), least)
+    step = power if power <= 2**14 else power // 16
+    return -(-n // step) * step
+
+
+def on_device(crowd: Crowd, earlier: SavedFit | None = None) -> Arrays:
+    """``earlier`` must be in the crowd's codes. It becomes answers to items of known truth."""
+    annotations, gold = (
+        (crowd.annotations(), crowd.gold) if earlier is None else _join(crowd, earlier)
+    )
+    extra = padded_size(annotations.n_items, 64) - annotations.n_items
+    annotations = annotations.pad(
+        padded_size(len(annotations.item), 256),
+        n_items=annotations.n_items + extra,
+        n_workers=padded_size(annotations.n_workers, 8),
+    )
+    return Arrays(annotations, jax.tree.map(lambda x: np.pad(x, (0, extra)), gold))
+
+
+def _join(crowd: Crowd, earlier: SavedFit) -> tuple[Annotations, Gold]:
+    n = len(crowd.items)
+    truths, item = np.unique(earlier.true, return_inverse=True)
+    order = np.lexsort((earlier.worker, item))
+    annotations = Annotations.create(
+        np.concatenate([crowd.item, n + item[order]]),
+        np.concatenate([crowd.worker, earlier.worker[order]]),
+        np.concatenate([crowd.label, earlier.label[order]]),
+        np.concatenate([np.ones(len(crowd.item)), earlier.weight[order]]),
+        n_workers=len(earlier.workers),
+        n_classes=len(crowd.classes),
+    )
+    own = crowd.gold or Gold(np.zeros(n, truths.dtype), np.zeros(n, bool))
+    return annotations, Gold(
+        np.append(own.label, truths), np.append(own.known, np.ones(len(truths), bool))
+    )
