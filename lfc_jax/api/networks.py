@@ -71,5 +71,5 @@ def network_for(
         length = min(max(lengths) + 24, _LONGEST_TEXT)
         if cut := sum(n > length for n in lengths):
             notes.append(f"Only the first {length:,} tokens count in {count(cut, 'text')}.")
-        network = Network(TextCNN(**sizes), Words(vocabulary, length), 128, 100, patience=10)
+        network = Network(TextCNN(**sizes), Words(vocabulary, length), 128, 100, patience=20)
     return replace(network, pretrained=pretrained, notes=notes)
