@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 Values = pd.Series | pd.Index
 
+_BLOCK = 1 << 15
+
 
 def is_text(values: Values) -> bool:
     """Whether the type is one of pandas' or Arrow's string types, and not ``object``."""
@@ -78,7 +80,10 @@ def recode(codes: np.ndarray, new: np.ndarray) -> np.ndarray:
 def drop_unused(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Codes that count only the used ones of ``size`` values, and which those are."""
     used = np.zeros(size + 1, bool)
-    used[codes] = True
+    for at in range(0, len(codes), _BLOCK):
+        used[codes[at : at + _BLOCK].astype(np.intp)] = True
+        if size < _BLOCK and used[:-1].all():  # Workers and classes are soon all seen.
+            break
     used = used[:-1]
     return codes if used.all() else recode(codes, np.cumsum(used, dtype=np.int32) - 1), used
 
@@ -89,7 +94,8 @@ def _distinct_integers(values: np.ndarray) -> tuple[np.ndarray, pd.Index]:
     if high - low > min(4 * len(values) + 1000, 2**31 - 2) or high >= 2**63:
         codes, names = pd.factorize(values)
         return codes.astype(np.int32), pd.Index(names)
-    codes = np.empty(len(values), np.int32)
-    np.subtract(values, np.int64(low), out=codes, dtype=np.int64, casting="unsafe")
+    codes = values.astype(np.int32)
+    if low:
+        codes -= np.int64(low).astype(np.int32)  # Both wrap around, and their difference does not.
     codes, used = drop_unused(codes, high - low + 1)
     return codes, pd.Index((np.flatnonzero(used) + low).astype(values.dtype, copy=False))

@@ -13,7 +13,7 @@ Roles = Mapping[str, str | None]
 # For each role, groups of names. A later group counts only if no earlier one is present, so that a
 # row number called "id" does not compete with a column called "task".
 _NAMES = {
-    "item": ("item", "task question object instance example unit", "image sample document id"),
+    "item": ("item", "task question object instance example unit", "image sample document hit id"),
     "worker": ("worker", "annotator rater labeler labeller coder judge", "user participant"),
     "label": (
         "label",
@@ -35,7 +35,8 @@ _NUMBERED = {
     for role, groups in _NAMES.items()
 }
 _OF_AN_EXPORT = re.compile(
-    r"(answer\.|output:|assignment:)\S|(hitid|_unit_id|_tainted|annotation_id|lead_time)$", re.I
+    r"(answer\.|output:|assignment:)\S|(hitid|assignmentstatus|_unit_id|_tainted|annotation_id|lead_time)$",
+    re.I,
 )
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)*|index|level_0|__index_level_\d+__", re.I)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.errors import check_choice, count, first_few
-from lfc_jax.io.codes import drop_unused, trimmed
+from lfc_jax.io.codes import drop_unused, recode, trimmed
 from lfc_jax.io.gold import with_known_answers
 from lfc_jax.io.labels import Labels, read_classes, read_ratings
 from lfc_jax.io.layouts import read_annotations
@@ -134,9 +134,10 @@ def to_crowd(table: Table, labels: Labels, repeats: str) -> Crowd:
             "replaced by the worker's later answer (--repeats keep counts them)": replaced,
         }
     )
+    label = recode(cell, values) if values.ndim == 1 and len(classes) else values[cell]
     names = items, workers, classes
     crowd = Crowd(
-        table.name, item, worker, values[cell], *names, left_out, notes, spelling=table.spelling
+        table.name, item, worker, label, *names, left_out, notes, spelling=table.spelling
     )
     return crowd if known is None else with_known_answers(crowd, known)
 

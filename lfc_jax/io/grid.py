@@ -70,7 +70,8 @@ def to_table(name: str, cells: pd.DataFrame, above: int, roles: Roles, advice: s
     if (extra := (table.frame.iloc[:, width:] != "").any(axis=1).to_numpy()).any():
         place = table.place(int(extra.argmax()))
         raise InputError(f"{place}: more cells than the header's {count(width, 'column')}{advice}")
-    table.frame = table.frame.iloc[:, :width].set_axis(header[:width], axis=1)
+    kept = [i for i in range(width) if header[i] or (table.frame.iloc[:, i] != "").any()]
+    table.frame = table.frame.iloc[:, kept].set_axis([header[i] for i in kept], axis=1)
     return table
 
 

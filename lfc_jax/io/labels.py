@@ -10,13 +10,12 @@ from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.codes import as_text, distinct, recode
 from lfc_jax.io.exports.label_studio import Regions
 from lfc_jax.io.limits import MAX_CLASSES, MAX_DECLARED_CLASSES, MAX_LABEL_CELLS, check_limit
-from lfc_jax.io.names import encode, folded, look_up
+from lfc_jax.io.names import encode, folded, look_up, spoilt
 from lfc_jax.io.numbers import read_numbers
 from lfc_jax.io.sets import COLLECTIONS, ticks_of
 from lfc_jax.io.table import Table
 
 _FIRST_LOOK = 20_000
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|VALUE|REF|NUM|NULL|SPILL)!|NAME\?)")
 
 
 class Labels(NamedTuple):
@@ -200,7 +199,7 @@ def _doubts(classes: pd.Index) -> list[str]:
     """Warnings about classes that were probably not meant as classes."""
     names = {name for name in classes if isinstance(name, str)}
     lines = []
-    if errors := sorted(filter(_SPREADSHEET_ERROR.fullmatch, names)):
+    if len(errors := spoilt(classes)):
         lines.append(
             f"Warning: a spreadsheet's error is read as a class: {first_few(errors)}; "
             "if it means no answer, name it with --missing."

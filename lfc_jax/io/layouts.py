@@ -6,7 +6,7 @@ from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, candidates, find_column, is_unnamed
 from lfc_jax.io.exports import read_export
 from lfc_jax.io.reading import Reading, Spelling, listed
-from lfc_jax.io.sets import as_ticks, from_ticks, named_ticks
+from lfc_jax.io.sets import from_ticks, read_ticks
 from lfc_jax.io.table import Table
 from lfc_jax.io.tables import Source, open_table
 from lfc_jax.io.wide import read_wide
@@ -50,16 +50,14 @@ def assign_long(table: Table, roles: Roles, class_cols: tuple[Any, ...] = ()) ->
     ids = {role: given for role, given in roles.items() if role != "label"}
     taken = [find_column(table.name, table.frame, r, ids[r], hints.get(r, "")) for r in ids]
     rest = [name for name in table.frame if name not in taken and not is_unnamed(name)]
-    if class_cols:
-        ticks = named_ticks(table, rest, class_cols)
-    elif roles["label"] or candidates(rest, "label"):
+    if not class_cols and (roles["label"] or candidates(table.frame, "label")):
         table.assign(roles)
         return
-    else:
-        ticks = {name: x for name in rest if (x := as_ticks(table.column(name))) is not None}
-        if len(ticks) < 2:
-            hint = ", or name a 0/1 column for each class with --class-cols" * ("worker" in roles)
-            find_column(table.name, table.frame, "label", hint=hint)
+    ticks = read_ticks(table, rest, class_cols) if class_cols or len(rest) > 1 else {}
+    ticked = sum(bool(column.any()) for column in ticks.values())
+    if not class_cols and (len(ticks) < 2 or not ticked):
+        hint = ", or name a 0/1 column for each class with --class-cols" * ("worker" in roles)
+        find_column(table.name, table.frame, "label", hint=hint)
     table.assign(ids)
     table.columns["label"] = from_ticks(ticks, table.frame.index).rename("label")
     unused = [name for name in rest if name not in ticks]

@@ -1,5 +1,6 @@
 """The users' own ids and class names: their order, and which spellings are one name."""
 
+import re
 import unicodedata
 from typing import Any
 
@@ -11,6 +12,8 @@ import pyarrow.compute as pc
 from lfc_jax.io.codes import Values, as_text, distinct, drop_unused, is_text, recode, whole_numbers
 
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
+_ERROR = r"#(N/A|(DIV/0|VALUE|REF|NUM|NULL|SPILL)!|NAME\?)"
+_ROUNDED = r"\d([.,]\d+)?E\+\d+"
 
 
 def encode(values: Values) -> tuple[np.ndarray, pd.Index]:
@@ -66,6 +69,8 @@ def plain_spelling(text: Any) -> Any:
         text = pa.array([unicodedata.normalize("NFC", name) for name in text.to_pylist()])
     if pc.any(pc.match_substring(text, ".0")).as_py():
         text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+    if pc.any(pc.match_substring(text, "e+")).as_py():
+        text = pa.array([_without_exponent(name) for name in text.to_pylist()])
     boolean = pc.is_in(text, pa.array(["True", "False", "TRUE", "FALSE"]))
     return pc.if_else(boolean, pc.ascii_lower(text), text) if pc.any(boolean).as_py() else text
 
@@ -79,6 +84,22 @@ def look_alikes(names: pd.Index) -> pd.Index:
     """The names that differ from another only in case, width, spaces or a final full stop."""
     loose = [" ".join(unicodedata.normalize("NFKC", str(n)).casefold().split()) for n in names]
     return names[pd.Index([name.rstrip(".") for name in loose]).duplicated(keep=False)]
+
+
+def spoilt(names: pd.Index) -> pd.Index:
+    """The names that a spreadsheet left in place of others: its errors, and rounded long ids."""
+    if names.dtype != object and not is_text(names):
+        return names[:0]
+    text = as_text(names)
+    if not any(pc.any(pc.match_substring(text, sign)).as_py() for sign in "#+"):
+        return names[:0]
+    return names[np.asarray(pc.match_substring_regex(text, f"^({_ERROR}|{_ROUNDED})$"))]
+
+
+def _without_exponent(name: str) -> str:
+    """R writes the id 100000 as 1e+05, and NumPy the class 1 as 1.000e+00."""
+    is_whole = re.fullmatch(r"-?\d(\.\d+)?e\+(0\d|1[0-4])", name) and float(name).is_integer()
+    return str(int(float(name))) if is_whole else name
 
 
 def _positions(have: Any, want: Any) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_BLOCK = 1 << 13  # Rows whose temporary arrays stay in the processor's cache.
+
 
 def sort_annotations(
     item: np.ndarray, worker: np.ndarray, cell: np.ndarray
@@ -21,29 +23,26 @@ def sort_annotations(
         return item, worker, cell, _followed(item, worker)
 
     # Sorting whole rows as integers is several times as quick as sorting positions.
-    keys = item.astype(np.int64)
-    for part, bits in ((worker, worker_bits), (cell, cell_bits)):
-        keys <<= bits
-        keys |= part
+    blocks = [slice(at, at + _BLOCK) for at in range(0, len(item), _BLOCK)]
+    keys = np.empty(len(item), np.int64)
+    for rows in blocks:
+        keys[rows] = (item[rows].astype(np.int64) << worker_bits | worker[rows]) << cell_bits
+        keys[rows] |= cell[rows]
     keys.sort()
-    sorted_cell, sorted_worker = _take_low(keys, cell_bits), _take_low(keys, worker_bits)
-    sorted_item = keys.astype(np.int32)
+    sorted_item, sorted_worker, sorted_cell = (np.empty_like(item) for _ in range(3))
+    for rows in blocks:
+        sorted_item[rows] = keys[rows] >> (worker_bits + cell_bits)
+        sorted_worker[rows] = keys[rows] >> cell_bits & (1 << worker_bits) - 1
+        sorted_cell[rows] = keys[rows] & (1 << cell_bits) - 1
     del keys
     followed = _followed(sorted_item, sorted_worker)
     if followed.any():
         has_repeats = np.zeros(int(sorted_item[-1]) + 1, bool)
         has_repeats[sorted_item[followed]] = True
-        rows = np.flatnonzero(has_repeats[item])
-        rows = rows[np.lexsort((worker[rows], item[rows]))]
-        sorted_cell[has_repeats[sorted_item]] = cell[rows]
+        again = np.flatnonzero(has_repeats[item])
+        again = again[np.lexsort((worker[again], item[again]))]
+        sorted_cell[has_repeats[sorted_item]] = cell[again]
     return sorted_item, sorted_worker, sorted_cell, followed
-
-
-def _take_low(keys: np.ndarray, bits: int) -> np.ndarray:
-    low = np.empty(len(keys), np.int32)
-    np.bitwise_and(keys, (1 << bits) - 1, out=low, casting="unsafe")
-    keys >>= bits
-    return low
 
 
 def _followed(item: np.ndarray, worker: np.ndarray) -> np.ndarray:

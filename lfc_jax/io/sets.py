@@ -17,8 +17,8 @@ from lfc_jax.io.table import Table
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
-_TICKED = ("1", "1.0", "true", "yes", "x", "on", "✓", "✔")
-_NOT_TICKED = ("0", "0.0", "false", "no", "off", "")
+_TICKED = r"1([.,]0*)?(e\+0+)?|true|yes|x|on|✓|✔"
+_NOT_TICKED = r"0([.,]0*)?(e\+0+)?|false|no|off|"
 _STRUCTURED = re.compile(r"""\[\s*[{"']|\{\s*["']""")
 
 
@@ -67,32 +67,26 @@ def structure(cell: str) -> Any:
     return sorted(value, key=str) if isinstance(value, set) else value
 
 
-def as_ticks(column: pd.Series) -> np.ndarray | None:
-    """A column of 0 and 1, true and false, or x and blank, as booleans. None for any other."""
-    try:
-        codes, cells = distinct(column)
-    except (TypeError, NotImplementedError):
-        return None
-    words = trimmed(pd.Series(cells)).str.lower()
-    if not words.isin(_TICKED + _NOT_TICKED).all():
-        return None
-    return np.append(words.isin(_TICKED), False)[codes]
-
-
-def named_ticks(
-    table: Table, among: Sequence[Hashable], wanted: Sequence[Any]
+def read_ticks(
+    table: Table, among: Sequence[Hashable], wanted: Sequence[Any] = ()
 ) -> dict[Hashable, np.ndarray]:
-    """The ticks of the columns that ``--class-cols`` picks."""
+    """Columns of 0 and 1, true and false, or x and blank: the ``wanted`` ones, or all there are."""
     found = {}
-    for name in find_columns(table.name, among, wanted):
+    for name in find_columns(table.name, among, wanted) or among:
         column = table.column(name)
-        if (ticks := as_ticks(column)) is None:
-            position = int((~trimmed(column).str.lower().isin(_TICKED + _NOT_TICKED)).argmax())
+        codes, cells = distinct(trimmed(column) if column.dtype.kind == "O" else column)
+        words = trimmed(pd.Series(cells)).str.lower()
+        ticked = np.append(words.str.fullmatch(_TICKED), False)[codes]
+        fine = ticked | np.append(words.str.fullmatch(_NOT_TICKED), True)[codes]
+        if fine.all():
+            found[name] = ticked
+        elif wanted or (ticked.any() and fine.mean() > 0.7):
+            position = int(fine.argmin())
             raise InputError(
                 f"{table.place(position)}: column {name!r} holds "
-                f"{first_few(column.iloc[[position]])}, and not 0 or 1; take it from --class-cols"
+                f"{first_few(column.iloc[[position]])} among ticks; mend it, or name the other "
+                "columns with --class-cols, or the label with --label-col"
             )
-        found[name] = ticks
     return found
 
 

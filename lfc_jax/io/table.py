@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from lfc_jax.errors import InputError, count
+from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, find_column
-from lfc_jax.io.names import encode
+from lfc_jax.io.names import encode, spoilt
 from lfc_jax.io.reading import Spelling
 
 
@@ -73,4 +73,9 @@ class Table:
             raise InputError(f"{self.name}: each {role} must be text or a number") from error
         if codes.min() < 0 and (missing := (codes < 0) & needed).any():
             raise InputError(f"{self.place(int(missing.argmax()))}: the {role} is blank")
+        if len(lost := spoilt(names)):
+            self.remarks.append(
+                f"Warning: a spreadsheet seems to have spoilt {count(len(lost), role)} in "
+                f"{self.name}, so several may be read as one: {first_few(lost)}."
+            )
         return codes, names.rename(role)

@@ -32,6 +32,8 @@ def read_wide(
     sure = find_columns(table.name, rest, worker_cols) or _numbered(rest)
     if not is_named:
         item = _unusual_item(table, sure, numeric)
+        if item is None and table.is_file and len(rest) > 2:
+            item = _later_item(table, [name for name in rest if name not in sure])
         rest = [name for name in rest if name != item]
     ids = _numbers(table) if item is None else table.frame.iloc[:, names.index(item)]
     if not sure and ((item is None and table.is_file) or _repeats(ids)):
@@ -121,6 +123,20 @@ def _unusual_item(table: Table, workers: list[Hashable], numeric: bool) -> Hasha
         return name if shared != own else index
     is_rating = numeric and numbers.notna().all()
     return name if 2 * len(shared) < len(own) and not is_rating else index
+
+
+def _later_item(table: Table, names: list[Hashable]) -> Hashable:
+    """The only column that has a word of its own in every row."""
+    answers = {name: _answers(table.column(name)) for name in names}
+    columns = Counter(answer for given in answers.values() for answer in given)
+    found = [
+        name
+        for name, given in answers.items()
+        if len(given) >= min(len(table.frame), _SAMPLE)
+        and all(columns[answer] == 1 for answer in given)
+        and not looks_numeric(table.frame[name]).any()
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def _numbers(table: Table) -> pd.Series:

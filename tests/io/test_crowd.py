@@ -145,6 +145,12 @@ def test_ids_that_programs_spell_in_two_ways_are_one(write):
     assert (crowd.items.tolist(), len(crowd.workers)) == (["7", "8"], 2)
 
 
+def test_ids_with_exponents(write):
+    crowd = read_crowd(write(HEADER + "1e+05,a,1.00e+00\n100000,b,1\n1.23457E+17,a,1\n"))
+    assert (crowd.items.tolist(), len(crowd.classes)) == (["1.23457E+17", "100000"], 1)
+    assert "spoilt 1 item" in crowd.describe()[-1]
+
+
 def test_declared_classes(write):
     path = write(HEADER + "t,a,Cat\nt,b,NA\nu,a,cat|dog\n")
     crowd = read_crowd(path, classes="cat,dog,owl", missing="NA")

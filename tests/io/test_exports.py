@@ -63,6 +63,11 @@ def test_a_batch_without_statuses_and_one_that_was_all_rejected(write):
         read_crowd(write("HITId,WorkerId,AssignmentStatus,Answer.q\nt,a,Rejected,x\n"))
 
 
+def test_a_batch_with_renamed_answers_still_loses_its_rejected_rows(write):
+    frame = pd.read_csv(write(EXPORTS["mturk-bars.csv"])).rename(columns={"Answer.pet": "label"})
+    assert rows(read_crowd(write(frame.to_parquet()))) == EXPECTED
+
+
 def test_damaged_answers_name_their_place(write):
     with pytest.raises(InputError, match=r"row 3: Answer\.taskAnswers holds"):
         read_crowd(write(mturk(["Answer.taskAnswers"], [["[]"], ["[{"], ["[]"]])))

@@ -15,6 +15,8 @@ LONG = [("t", "a", "x"), ("t", "b", "x"), ("u", "a", "y"), ("u", "c", "x")]
     [
         ("item,a,b,c\nt,x,x,\nu,y,,x\n", {}),
         ("Pets\n\nphoto;a;b;c\nt;x;x\nu;y;;x\n", {}),
+        ("a,b,c,photo\nx,x,,t\ny,,x,u\n", {}),
+        (",photo,a,b,c\n,t,x,x,\n,u,y,,x\n", {}),
         (",a,b,c\nt,x,x,\nu,y,,x\n", {}),
         (",photo,a,b,c\n0,t,x,x,\n1,u,y,,x\n", {}),
         ("item,a,b,c,note,gold\nt,x,x,,fine,x\nu,y,,x,,y\n", {}),
@@ -22,7 +24,7 @@ LONG = [("t", "a", "x"), ("t", "b", "x"), ("u", "a", "y"), ("u", "c", "x")]
         ("d,pic,a,b,c\nx,t,x,x,\nx,u,y,,x\n", {"worker_cols": "a,b,c", "item_col": "pic"}),
         ('{"item": "t", "a": "x", "b": "x"}\n{"item": "u", "a": "y", "c": "x"}\n', {}),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_wide_tables(write, content, options):
     crowd = read_crowd(write(content), **options)
@@ -93,10 +95,11 @@ def test_gold_in_columns_of_ticks(write):
         ("item,a,b\nt,x,x\n", {"worker_cols": "a", "label_col": "b"}, "goes without"),
         ("item,worker,cat\nt,a,1\n", {}, "no label column.*--class-cols"),
         ("item,worker,x,y\nt,a,1,0\nu,a,0,2\n", {"class_cols": "x,y"}, "row 3: column 'y'"),
+        ("item,worker,x,y,z\n" + "t,a,1,0,1\n" * 3 + "u,a,0,1,?\n", {}, "row 5: column 'z'"),
         ("item,worker,label\nt,a,x\n", {"question": "q"}, "this is none"),
         ("item,worker,label\nt,a,x\n", {"sheet": "s"}, "for a workbook"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_doubtful_layout_is_refused(write, content, options, message):
     with pytest.raises(InputError, match=message):

@@ -14,6 +14,7 @@ from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.features import read_features
 from lfc_jax.io.gold import read_gold, read_gold_table
 from lfc_jax.io.labels import read_ratings
+from lfc_jax.io.names import encode
 from lfc_jax.io.order import sort_annotations
 from lfc_jax.io.output import write_table
 from lfc_jax.io.sequences import read_sequences
@@ -61,6 +62,14 @@ def test_the_sort_is_stable_whether_or_not_a_row_fits_one_key(largest):
     cells = np.random.default_rng(0).choice(np.int32([0, 1, 2, largest]), (40, 3))
     expected = sorted(cells.tolist(), key=lambda row: row[:2])
     assert np.stack(sort_annotations(*cells.T)[:3], 1).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "values", [np.int8([-128, 127, 5]), np.int64([2**40 + 9, 2**40, 2**40]), np.uint64([2**63, 1])]
+)
+def test_integers_of_any_size_are_encoded(values):
+    codes, names = encode(pd.Series(values))
+    assert (names[codes].tolist(), names.tolist()) == (values.tolist(), np.unique(values).tolist())
 
 
 def outcome(read, path):

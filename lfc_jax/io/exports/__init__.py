@@ -9,7 +9,7 @@ from lfc_jax.io.codes import trimmed
 from lfc_jax.io.columns import Roles, called, candidates, find_column
 from lfc_jax.io.exports import figure_eight, label_studio, mturk, toloka
 from lfc_jax.io.exports.export import Export
-from lfc_jax.io.sets import from_ticks, named_ticks
+from lfc_jax.io.sets import from_ticks, read_ticks
 from lfc_jax.io.table import Table
 
 _TOOLS = (mturk.read, toloka.read, figure_eight.read, label_studio.read)
@@ -20,10 +20,10 @@ def read_export(
 ) -> bool:
     """Assign the roles, if a tool wrote this table. A column that the user names comes first."""
     export = next(filter(None, (read(table) for read in _TOOLS)), None)
-    if export is None:
-        return False
     if not len(table.frame):
         raise InputError(" ".join([f"{table.name}: no answer is left.", *table.notes()]))
+    if export is None:
+        return False
     for role in ("item", "worker"):
         if (given := roles.get(role)) is not None:
             table.columns[role] = table.column(find_column(table.name, table.frame, role, given))
@@ -31,7 +31,7 @@ def read_export(
             table.columns[role] = getattr(export, role)
     given = roles["label"]
     if class_cols:
-        ticks = named_ticks(table, list(table.frame), class_cols)
+        ticks = read_ticks(table, list(table.frame), class_cols)
         ticks = {export.bare(str(name)): column for name, column in ticks.items()}
         label, read = from_ticks(ticks, table.frame.index), f"the ticks in {first_few(ticks)}"
     elif (

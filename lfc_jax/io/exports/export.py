@@ -9,6 +9,8 @@ from lfc_jax.io.codes import trimmed
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.table import Table
 
+_INPUTS = ("text", "image", "audio", "video", "html", "url")
+
 
 @dataclass(frozen=True)
 class Export:
@@ -31,8 +33,8 @@ class Export:
 
 
 def headers(table: Table) -> dict[str, str]:
-    """The columns' names, by their lower case."""
-    return {name.strip().lower(): name for name in table.frame if isinstance(name, str)}
+    """The columns' names, by their lower case without spaces."""
+    return {name.replace(" ", "").lower(): name for name in table.frame if isinstance(name, str)}
 
 
 def prefixed(table: Table, prefix: str) -> dict[str, pd.Series]:
@@ -52,16 +54,14 @@ def data_columns(columns: Mapping[str, pd.Series], item: pd.Series, sure: list[s
 
     Answers differ between the workers of a task. Failing that, they recur from task to task.
     """
-    text = pd.DataFrame({name: trimmed(column).array for name, column in columns.items()})
-    if text.empty:
+    others = [name for name in columns if name.lower() not in _INPUTS] or list(columns)
+    if not others:
         return []
+    text = pd.DataFrame(
+        {n: trimmed(columns[n]).str.normalize("NFKC").str.casefold().array for n in others}
+    )
     by_task = text.groupby(trimmed(item).to_numpy())
     differ, first = by_task.nunique().max() > 1, by_task.first()
-    recur = [name for name in columns if first[name][first[name] != ""].duplicated().any()]
-    usual = candidates(columns, "label")
-    answers = [*sure, *differ.index[differ]] or usual or recur
-    if not answers:
-        answers = [
-            n for n in columns if n.lower() not in ("text", "image", "audio", "video", "url")
-        ]
+    recur = [name for name in others if first[name][first[name] != ""].duplicated().any()]
+    answers = [*sure, *differ.index[differ]] or candidates(others, "label") or recur or others
     return [name for name in columns if name not in answers]

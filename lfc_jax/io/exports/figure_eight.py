@@ -18,7 +18,7 @@ def read(table: Table) -> Export | None:
         if not (lower.startswith(("_", "orig_")) or lower.endswith(("_gold", "_gold_reason")))
         and not is_unnamed(name)
     }
-    twins = {name: names.get(f"{name.lower()}_gold") for name in questions}
+    twins = {name: names.get(f"{key}_gold") for key, name in names.items() if name in questions}
     gold = {name: table.column(twin) for name, twin in twins.items() if twin}
     data = data_columns(questions, item, list(gold))
     return Export("a Figure Eight report", item, worker, questions, gold, data)

@@ -17,9 +17,11 @@ _PREFIX = "answer."
 def read(table: Table) -> Export | None:
     """Only rejected assignments are left out: a whole batch may still await review."""
     names = headers(table)
-    if not ({"hitid", "workerid"} <= names.keys() and prefixed(table, _PREFIX)):
+    if "workerid" not in names:
         return None
     drop_where(table, "assignmentstatus", ("rejected",), "rejected")
+    if not ("hitid" in names and prefixed(table, _PREFIX)):
+        return None  # Somebody has renamed its columns, and it is now a long table.
     fields: dict[str, pd.Series] = {}
     for name, column in prefixed(table, _PREFIX).items():
         if name.lower() == "taskanswers":
