@@ -91,6 +91,12 @@ def candidates(names: Iterable[Hashable], role: str, given: str | None = None) -
     return []
 
 
+def usual_roles() -> dict[str, str]:
+    """The role of each usual name, in the ways that a header most often spells it."""
+    words = {word: role for role, groups in _NAMES.items() for word in " ".join(groups).split()}
+    return {word + suffix: role for word, role in words.items() for suffix in ("", "_id")}
+
+
 def likeness(row: Sequence[str], roles: Roles) -> int:
     """How much a row looks like a header. A name that the user or a tool gave counts most."""
     simple = {simplify(cell) for cell in set(row)} - {""}

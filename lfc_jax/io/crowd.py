@@ -136,9 +136,7 @@ def to_crowd(table: Table, labels: Labels, repeats: str) -> Crowd:
     )
     label = recode(cell, values) if values.ndim == 1 and len(classes) else values[cell]
     names = items, workers, classes
-    crowd = Crowd(
-        table.name, item, worker, label, *names, left_out, notes, spelling=table.spelling
-    )
+    crowd = Crowd(table.name, item, worker, label, *names, left_out, notes, spelling=table.spelling)
     return crowd if known is None else with_known_answers(crowd, known)
 
 

@@ -99,9 +99,9 @@ def with_known_answers(crowd: Crowd, table: Table) -> Crowd:
         note = "The export's own gold answers are not used: only a class can be held fixed."
         return replace(crowd, notes=[*crowd.notes, note])
     rows, items, is_set = _rows(table, read_classes(table))
-    unsure = rows["item"][is_set].tolist()
+    with_sets = rows["item"][is_set]
     rows = rows.drop_duplicates()
-    unsure = rows["item"].isin(unsure) | rows["item"].duplicated(keep=False)
+    unsure = rows["item"].isin(with_sets) | rows["item"].duplicated(keep=False)
     gold = _by_item(rows[~unsure], items)
     item = look_up(crowd.items, gold.index)
     gold, item = gold[item >= 0], item[item >= 0]

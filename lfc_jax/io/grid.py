@@ -1,14 +1,14 @@
 """From a sheet of text cells to a table: find the header, and leave out what is no data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.columns import Roles, candidates, is_unnamed, likeness
+from lfc_jax.io.columns import Roles, candidates, is_unnamed, likeness, usual_roles
 from lfc_jax.io.table import Table
 
 HEADER_SEARCH = 30
@@ -40,7 +40,8 @@ def find_header(rows: Sequence[Sequence[str]], roles: Roles) -> Header | None:
         if filled and (sum(map(bool, row)) > 1 or not number):
             score = likeness(row, roles)
             # Under a row as full as this, one usual name is a class that is called "question".
-            score = 0 if score == 1 and filled <= fullest and _all_names(rows[:number]) else score
+            if score == 1 and filled <= fullest and not likeness(row[:1], roles):
+                score -= _all_names(rows[:number])
             found.append(Header(score, min(width, of_data), -number))
         fullest = max(fullest, filled)
     return max(found, default=None)
@@ -61,7 +62,7 @@ def to_table(name: str, cells: pd.DataFrame, above: int, roles: Roles, advice: s
     named = [i for i, cell in enumerate(header) if not is_unnamed(cell)] or [0]
     item = candidates(header, "item", roles.get("item")) or candidates(header, "item")
     key = header.index(item[0]) if item else named[0]
-    _drop_empty_and_headers(table, header, key)
+    _drop_empty_and_headers(table, header, key, usual_roles() if "worker" in roles else {})
     if len(table.frame) > 1 and _are_units(table.frame, key):
         table.drop(np.arange(len(table.frame)) == 0, "units under the header")
     if len(table.frame) > 2 and _are_totals(table.frame):
@@ -75,18 +76,24 @@ def to_table(name: str, cells: pd.DataFrame, above: int, roles: Roles, advice: s
     return table
 
 
-def _drop_empty_and_headers(table: Table, header: list[str], key: int) -> None:
+def _drop_empty_and_headers(
+    table: Table, header: list[str], key: int, synonyms: dict[str, str]
+) -> None:
     """Joining files repeats their headers. One column tells which rows are worth a look."""
-    spellings = {""} | {f for n in header for f in (n, n.lower(), n.upper(), n.title())}
+
+    def meaning(row: Iterable[str]) -> list[str]:
+        return [synonyms.get(cell.casefold(), cell.casefold()) for cell in row]
+
+    spellings = {f for n in ("", *header, *synonyms) for f in (n, n.lower(), n.upper(), n.title())}
     suspects = np.flatnonzero(table.frame.iloc[:, key].isin(spellings))
     if not suspects.size:
         return
     rows = table.frame.iloc[suspects]
     empty, repeated = np.zeros((2, len(table.frame)), bool)
     empty[suspects] = (rows == "").all(axis=1)
-    names = [name.casefold() for name in header]
+    names = meaning(header)
     for position in suspects[rows.isin(spellings).all(axis=1).to_numpy() & ~empty[suspects]]:
-        row = [cell.casefold() for cell in table.frame.iloc[position]]
+        row = meaning(table.frame.iloc[position])
         repeated[position] = row == names
         if row != names and sorted(row) == sorted(names):
             raise InputError(

@@ -1,5 +1,6 @@
 """Columns of text as numbers, with decimal points or commas, and with grouped thousands."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,12 @@ def read_numbers(table: Table, cells: pd.DataFrame) -> tuple[np.ndarray, np.ndar
 
 def looks_numeric(column: pd.Series) -> np.ndarray:
     """Whether each cell is meant as a number, even one that `read_numbers` cannot use."""
+    text = pc.utf8_trim_whitespace(as_text(column))
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(pc.invert(pc.is_nan(text.cast(pa.float64()))))
     number = rf"(\d+|\d{{1,3}}(([.,]|{_SPACE})\d{{3}})+)?[.,]?\d+(e[-+]?\d+)?"
     sign = "[-+\u2212(]?"
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))
+    text = pc.utf8_lower(text)
     return _match(text, rf"true|false|{sign}(inf(inity)?|[$€£]? ?{number}\.? ?[-%$€£)]?)")
 
 

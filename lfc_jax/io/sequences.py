@@ -32,7 +32,7 @@ def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inpu
     labels, tokens = read_spans(table)
     item, items = table.ids("item", labels.cell >= 0)
     sentences: dict[int, list[str]] = {}
-    for position in (labels.cell >= 0).nonzero()[0]:
+    for position in (labels.cell >= 0).nonzero()[0].tolist():
         if sentences.setdefault(item[position], tokens[position]) != tokens[position]:
             raise InputError(f"{table.place(position)}: the same item had another text before")
     inputs = Inputs(table.name, items[list(sentences)], list(sentences.values()))

@@ -25,7 +25,7 @@ class Table:
     columns: dict[str, pd.Series] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
-    spelling: Spelling = field(default_factory=lambda: Spelling.of({}))
+    spelling: Spelling = field(default_factory=Spelling)
     unit: str = "row"
     is_file: bool = True
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.columns import Roles, candidates
+from lfc_jax.io.codes import trimmed
+from lfc_jax.io.columns import Roles, candidates, is_unnamed
 from lfc_jax.io.delimited import read_delimited
 from lfc_jax.io.limits import MAX_ROWS, check_limit
 from lfc_jax.io.records import is_json, read_records
@@ -42,8 +43,17 @@ def open_table(
 
 
 def or_usual(table: Table, roles: Roles) -> Roles:
-    """The roles, with the usual names wherever a given one is absent from this table."""
-    return {r: given if candidates(table.frame, r, given) else None for r, given in roles.items()}
+    """The roles, with the usual names wherever a given one is absent from this table.
+
+    Failing those, the items are the index that pandas wrote, unless that could count the rows.
+    """
+    frame = table.frame
+    found = {r: given if candidates(frame, r, given) else None for r, given in roles.items()}
+    if frame.shape[1] and is_unnamed(frame.columns[0]):
+        has_item = candidates(frame, "item", found["item"])
+        if not has_item and not trimmed(frame.iloc[:, 0]).str.isdecimal().any():
+            found["item"] = str(frame.columns[0])
+    return found
 
 
 def _from_frame(frame: pd.DataFrame, roles: Roles, what: str) -> Table:

@@ -46,11 +46,14 @@ def read_wide(
     unused = [name for name in rest if name not in workers]
     table.remarks.append(
         f"Read {count(len(workers), 'column')} as a worker each: {first_few(workers)}"
-        + f"; not used: {first_few(unused)} (--worker-cols chooses)" * bool(unused)
         + f"; {item!r} names the items" * (not is_named and bool(item))
         + "; items are numbered from 0" * (item is None and table.is_file)
         + "."
     )
+    if unused and not worker_cols:
+        table.remarks.append(
+            f"Warning: not taken for workers: {first_few(unused)}; --worker-cols chooses."
+        )
     _stack(table, ids, workers)
     return True
 

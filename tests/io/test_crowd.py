@@ -32,6 +32,7 @@ SAVED_AS = {
     "usual names": CLEAN.replace(HEADER, "Task ID,RATER,answer\n"),
     "trailing commas": HEADER + CLEAN.removeprefix(HEADER).replace("\n", ",\n"),
     "pandas index": "".join(f"{i or ''},{row}\n" for i, row in enumerate(CLEAN.splitlines())),
+    "two files with other names": CLEAN.replace("\n7,Z", "\ntask_id,Rater,answer\n7,Z"),
     "units": CLEAN.replace(HEADER, HEADER + "(id),,[class]\n"),
     "totals": CLEAN + "Total,,\n",
     "groups above the names": "Ids,,Answers\n" + CLEAN,

@@ -25,6 +25,7 @@ def npy(array):
         "item;a;b\n007;0,5;-2\nx;1000;TRUE\n",
         ",item,a,b,label\n0,007,.5,-2,u\n1,x,1000,1,v\n",
         'item,a,b\n007,0.5,\u22122\nx,"1,000",1\n',
+        "Made by,me,today\nitem,a,b\n007,0.5,-2\nx,1000,1\n",
         "item;a;b\n007;0,5;-2\nx;1.000,0;1\n",
         "item;a;b\n007;0,5;-2\nx;1\u00a0000;1\n",
         "item,a,b\n,kg,-\n007,0.5,-2\nx,1000,1\nTotal,1000.5,-1\n",

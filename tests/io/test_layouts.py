@@ -76,6 +76,11 @@ def test_named_columns_of_ticks(write):
     assert rows(read_crowd(path, class_cols="is_*")) == [("t", "a", "is_cat")]
 
 
+def test_gold_alone_keeps_its_case_and_may_name_items_in_an_index(write):
+    gold = read_gold(read_gold_table(write(",label\nt,hid\nu,hId\n")))[0]
+    assert gold.to_dict() == {"t": "hid", "u": "hId"}
+
+
 def test_gold_in_columns_of_ticks(write):
     gold = read_gold(read_gold_table(write("item,cat,fox\nt,0,1\nu,1,0\n")))[0]
     assert gold.to_dict() == {"t": "fox", "u": "cat"}

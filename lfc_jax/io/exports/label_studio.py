@@ -30,8 +30,9 @@ def read(table: Table) -> Export | None:
     names = headers(table)
     nested = names.get("annotations") or names.get("completions")
     if nested and names.keys() & {"id", "data"}:
-        cells = table.column(nested)
-        if cells.dtype == object and any(isinstance(cell, _LISTS) for cell in cells):
+        lists = [cell for cell in table.column(nested) if isinstance(cell, _LISTS)]
+        results = (isinstance(one, dict) and "result" in one for cell in lists for one in cell)
+        if (lists and "data" in names) or any(results):
             return _read_tasks(table, nested)
     flat = {"id", "annotator"} <= names.keys() and names.keys() & {"annotation_id", "lead_time"}
     return _read_flat(table) if flat and "item" not in names else None

@@ -34,5 +34,5 @@ def _item(table: Table) -> pd.Series:
         raise InputError(f"{table.name}: neither ASSIGNMENT:task_id nor an INPUT names the items")
     if len(inputs) == 1:
         return inputs[0]
-    first, *others = (trimmed(column).reset_index(drop=True) for column in inputs)
-    return first.str.cat(others, sep=" | ")
+    parts = zip(*(trimmed(column).tolist() for column in inputs), strict=True)
+    return pd.Series([" | ".join(values) for values in parts])
