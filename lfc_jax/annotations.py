@@ -1,5 +1,6 @@
 """The one data type: who said what about which item."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -7,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
+
+_ALIGNMENT = 64
 
 
 @jax.tree_util.register_dataclass
@@ -49,7 +52,8 @@ class Annotations:
         (2, 2, 3)
         """
         item, worker, label = np.asarray(item), np.asarray(worker), np.asarray(label)
-        weight = np.ones(item.shape) if weight is None else np.asarray(weight, float)
+        real = jax.dtypes.canonicalize_dtype(float)
+        weight = np.broadcast_to(1.0, item.shape) if weight is None else np.asarray(weight)
         if item.ndim != 1 or not item.shape == worker.shape == weight.shape == label.shape[:1]:
             raise ValueError(
                 "item, worker, label and weight need one entry for each annotation; got shapes "
@@ -57,7 +61,7 @@ class Annotations:
             )
         if not item.size:
             raise ValueError("there are no annotations")
-        if not (np.isfinite(weight) & (weight >= 0)).all():
+        if not 0 <= weight.min() <= weight.max() <= np.finfo(real).max:
             raise ValueError("weights must be finite and not negative")
         if label.dtype == bool:
             if label.ndim != 2 or n_classes not in (None, label.shape[1]):
@@ -69,11 +73,11 @@ class Annotations:
             n_classes = 0
         else:
             n_classes = _index_range("label", label, n_classes)
-            label = label.astype(np.int32)
         n_items = _index_range("item", item, n_items)
         n_workers = _index_range("worker", worker, n_workers)
-        arrays = item.astype(np.int32), worker.astype(np.int32), label, weight
-        item, worker, label, weight = jax.device_put(arrays)
+        kind = np.int32 if label.dtype.kind in "iu" else jax.dtypes.canonicalize_dtype(label.dtype)
+        arrays = zip((item, worker, label, weight), (np.int32, np.int32, kind, real), strict=True)
+        item, worker, label, weight = (_copy_to_device(x, dtype, len(x)) for x, dtype in arrays)
         return cls(item, worker, label, weight, n_items, n_workers, n_classes)
 
     @property
@@ -106,9 +110,10 @@ class Annotations:
             raise ValueError("padding cannot shrink the annotations, items or workers")
 
         def grow(x: Array) -> Array:
+            if isinstance(x, jax.core.Tracer):
+                return jnp.pad(x, [(0, extra)] + [(0, 0)] * (x.ndim - 1))
             # NumPy for concrete arrays, so that padding compiles nothing for each new length.
-            xp: Any = jnp if isinstance(x, jax.core.Tracer) else np
-            return jax.device_put(xp.pad(x, [(0, extra)] + [(0, 0)] * (x.ndim - 1)))
+            return _copy_to_device(np.asarray(x), x.dtype, size) if extra else jax.device_put(x)
 
         return replace(jax.tree.map(grow, self), n_items=n_items, n_workers=n_workers)
 
@@ -119,19 +124,33 @@ class Gold(NamedTuple):
     label: Int[ArrayLike, " items"]
     known: Bool[ArrayLike, " items"]
 
+    def check(self, n_items: int) -> None:
+        """Refuse arrays of another length."""
+        if not jnp.shape(self.label) == jnp.shape(self.known) == (n_items,):
+            raise ValueError(f"gold needs an entry for each of {n_items} items")
+
     def clamp(self, probabilities: Float[Array, "items classes"]) -> Float[Array, "items classes"]:
         """Put all the probability of each known item on its true class."""
-        if not jnp.shape(self.label) == jnp.shape(self.known) == probabilities.shape[:1]:
-            raise ValueError(f"gold needs an entry for each of {probabilities.shape[0]} items")
+        self.check(len(probabilities))
         certain = jax.nn.one_hot(self.label, probabilities.shape[1], dtype=probabilities.dtype)
         return jnp.where(jnp.asarray(self.known)[:, None], certain, probabilities)
+
+
+def _copy_to_device(x: np.ndarray, dtype: Any, size: int) -> Array:
+    """Convert and pad in one copy, whose memory a CPU device takes over because it is aligned."""
+    shape = (size, *x.shape[1:])
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _ALIGNMENT, np.uint8)
+    copy = np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _ALIGNMENT)
+    copy[: len(x)] = x
+    return jax.device_put(copy, may_alias=True)
 
 
 def _index_range(name: str, index: np.ndarray, size: int | None) -> int:
     if index.dtype.kind not in "iu":
         raise ValueError(f"{name} must hold integers; got {index.dtype}")
-    if index.min() < 0:
-        raise ValueError(f"{name} holds {index.min()}: leave missing entries out, or use weight 0")
-    if size is not None and index.max() >= size:
-        raise ValueError(f"{name} holds {index.max()}, but the size is {size}")
-    return int(index.max()) + 1 if size is None else size
+    least, most = int(index.min()), int(index.max())
+    if least < 0:
+        raise ValueError(f"{name} holds {least}: leave missing entries out, or use weight 0")
+    if size is not None and most >= size:
+        raise ValueError(f"{name} holds {most}, but the size is {size}")
+    return most + 1 if size is None else size

@@ -1,5 +1,6 @@
-"""The sparse matrix whose two products are the whole cost of EM."""
+"""The sparse matrices whose two products are the whole cost of EM."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,12 +9,13 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-# XLA's CPU back end writes out all that it gathers before it scatters. In blocks of this many
-# numbers the gathered rows stay in the cache, which is 2 to 5 times as fast.
-_CPU_BLOCK = 2**19
-# Rows that fill whole vector registers move a third faster: 16 numbers are cheaper than 10.
+from lfc_jax.devices import default_devices
+
+# The numbers that one step of a long product works on. On a CPU they stay in the cache, which is
+# 2 to 5 times as fast. On an accelerator they are enough to hide the cost of a launch.
+BLOCK = {"cpu": 2**18, "accelerator": 2**24}
+UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 _LANES = 8
-_UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
 @jax.tree_util.register_dataclass
@@ -33,21 +35,36 @@ class Incidence:
 
     def to_items(self, table: Float[Array, "rows *rest"]) -> Float[Array, "items *rest"]:
         """For each item, the weighted sum of its rows."""
-        return _transfer(table, self.row, self.item, self.weight, self.n_items)
+        return self._product(Incidence.add_to_items, table, self.n_items)
 
     def to_rows(self, values: Float[Array, "items *rest"]) -> Float[Array, "rows *rest"]:
         """For each row, the weighted sum of its items' values."""
-        return _transfer(values, self.item, self.row, self.weight, self.n_rows)
+        return self._product(Incidence.add_to_rows, values, self.n_rows)
+
+    def add_to_items(self, total: Array, table: Array) -> Array:
+        """``total + to_items(table)``, with all the entries at once."""
+        return _transfer(total, table, self.row, self.item, self.weight)
+
+    def add_to_rows(self, total: Array, values: Array) -> Array:
+        """``total + to_rows(values)``, with all the entries at once."""
+        return _transfer(total, values, self.item, self.row, self.weight)
 
     def compact(self) -> Self:
         """Move the entries of weight 0 to the end, where the products skip them."""
-        live = self.weight != 0
-        place = jnp.where(live, jnp.cumsum(live) - 1, live.size)
-        item, row, weight = (
-            jnp.zeros_like(x).at[place].set(x, mode="drop")
-            for x in (self.item, self.row, self.weight)
-        )
-        return replace(self, item=item, row=row, weight=weight)
+        return compact(self, self.weight != 0, item=0)
+
+    def _product(self, add: Callable[..., Array], values: Array, size: int) -> Array:
+        flat = jnp.asarray(values).reshape(len(values), -1)
+        width = flat.shape[1]
+        flat = widen(flat, whole_lanes(width))
+
+        def step(part: Incidence, total: Array) -> Array:
+            if part is self:
+                return add(part, total, flat)
+            return lax.cond(part.weight.any(), lambda x: add(part, x, flat), lambda x: x, total)
+
+        total = fold(step, self, jnp.zeros((size, flat.shape[1]), flat.dtype), flat.shape[1])
+        return total[:, :width].reshape(size, *values.shape[1:])
 
 
 @jax.tree_util.register_dataclass
@@ -69,55 +86,102 @@ class Matches:
 
     def to_items(self, table: Float[Array, "rows *rest 3"]) -> Float[Array, "items *rest classes"]:
         """For each item and true class, the weighted sum of what its entries count."""
-        rows = table.reshape(self.n_rows, -1, 3)[self.row] * self.weight[:, None, None]
-        shared = rows[..., 0] + rows[..., 1] * self._sizes
-        shared = jax.ops.segment_sum(shared, self.item, self.n_items)
-        total = jnp.broadcast_to(shared[..., None], (*shared.shape, self.n_classes))
-        if self.label.ndim == 1:
-            total = total.at[self.item, :, self.label].add(rows[..., 2])
-        else:
-            total = total.at[self.item].add(rows[..., 2:] * self.label[:, None])
-        return total.reshape(self.n_items, *table.shape[1:-1], self.n_classes)
+        return self._product(Matches.add_to_items, table, self.n_items, self.n_classes)
 
     def to_rows(self, values: Float[Array, "items *rest classes"]) -> Float[Array, "rows *rest 3"]:
         """The transpose of `to_items`."""
-        flat = values.reshape(self.n_items, -1, self.n_classes)
-        mass = flat.sum(-1)[self.item]
+        return self._product(Matches.add_to_rows, values, self.n_rows, 3)
+
+    def add_to_items(self, total: Array, table: Float[Array, "rows restarts 3"]) -> Array:
+        """``total + to_items(table)``, with all the entries at once."""
+        weight = self.weight[:, None].astype(table.dtype)
+        base, named, true = (table[..., i].at[self.row].get(**UNCHECKED) * weight for i in range(3))
+        shared = jnp.zeros(total.shape[:2], total.dtype)
+        total += shared.at[self.item].add(base + named * self._sizes, **UNCHECKED)[..., None]
         if self.label.ndim == 1:
-            named = flat[self.item, :, self.label]
+            return total.at[self.item, :, self.label].add(true, **UNCHECKED)
+        ticks = widen(self.label, total.shape[-1])[:, None]
+        return total.at[self.item].add(true[..., None] * ticks, **UNCHECKED)
+
+    def add_to_rows(self, total: Array, values: Float[Array, "items restarts classes"]) -> Array:
+        """``total + to_rows(values)``, with all the entries at once."""
+        mass = values.sum(-1).at[self.item].get(**UNCHECKED)
+        if self.label.ndim == 1:
+            true = values.at[self.item, :, self.label].get(**UNCHECKED)
         else:
-            named = (flat[self.item] * self.label[:, None]).sum(-1)
-        rows = jnp.stack([mass, mass * self._sizes, named], -1) * self.weight[:, None, None]
-        total = jax.ops.segment_sum(rows, self.row, self.n_rows)
-        return total.reshape(self.n_rows, *values.shape[1:-1], 3)
+            ticks = widen(self.label, values.shape[-1])[:, None]
+            true = (values.at[self.item].get(**UNCHECKED) * ticks).sum(-1)
+        weight = self.weight[:, None].astype(values.dtype)
+        zeros = jnp.zeros(total.shape[:2], total.dtype).at[self.row]
+        columns = mass, mass * self._sizes, true
+        return total + jnp.stack([zeros.add(x * weight, **UNCHECKED) for x in columns], -1)
 
     @property
     def _sizes(self) -> Array | int:
         return 1 if self.label.ndim == 1 else self.label.sum(-1, keepdims=True)
 
+    def _product(self, add: Callable[..., Array], values: Array, size: int, columns: int) -> Array:
+        flat = jnp.asarray(values).reshape(len(values), -1, values.shape[-1])
+        total = jnp.zeros((size, flat.shape[1], columns), flat.dtype)
+        # Each step also passes over all the items, so it takes at least as many entries.
+        width = flat.shape[1] * (3 if self.label.ndim == 1 else self.n_classes)
+        total = fold(lambda part, x: add(part, x, flat), self, total, width, least=self.n_items)
+        return total.reshape(size, *values.shape[1:-1], columns)
 
-def _transfer(values: Array, source: Array, target: Array, weight: Array, size: int) -> Array:
-    """``out[target] += weight * values[source]``."""
-    flat = jnp.reshape(values, (values.shape[0], -1))
-    width = flat.shape[1]
-    if width > _LANES // 2:
-        flat = jnp.pad(flat, [(0, 0), (0, -width % _LANES)])
 
-    def add(total: Array, source: Array, target: Array, weight: Array) -> Array:
-        rows = flat.at[source].get(**_UNCHECKED)
-        return total.at[target].add(rows * weight[:, None].astype(flat.dtype), **_UNCHECKED)
+def block_size(device: Any = None) -> int:
+    """`BLOCK` for this device, or for the default one."""
+    platform = (device or default_devices()[0]).platform
+    return BLOCK["cpu" if platform == "cpu" else "accelerator"]
 
-    def add_block(total: Array, block: tuple[Array, Array, Array]) -> tuple[Array, None]:
-        return lax.cond(block[2].any(), add, lambda total, *_: total, total, *block), None
 
-    total = jnp.zeros((size, flat.shape[1]), flat.dtype)
-    # A power of two divides the lengths that the shell pads to.
-    length = 2 ** max(8, (_CPU_BLOCK // flat.shape[1]).bit_length() - 1)
-    if jax.default_backend() != "cpu" or source.size <= 2 * length:
-        total = add(total, source, target, weight)
-    else:
-        source, target, weight = (
-            jnp.pad(x, (0, -x.size % length)).reshape(-1, length) for x in (source, target, weight)
-        )
-        total, _ = lax.scan(add_block, total, (source, target, weight))
-    return total[:, :width].reshape(size, *values.shape[1:])
+def fold(
+    step: Callable[[Any, Array], Array], entries: Any, total: Array, width: int, least: int = 256
+) -> Array:
+    """Add weighted entries to a total in parts, where each entry takes ``width`` numbers."""
+    size, length = (
+        len(entries.weight),
+        max(1 << (2 * block_size() // width).bit_length() >> 1, least),
+    )
+    if size <= 2 * length:
+        return step(entries, total)
+
+    def add_part(number: Array, total: Array) -> Array:
+        return step(cut(entries, number * length, size, length), total)
+
+    return lax.fori_loop(0, -(-size // length), add_part, total)
+
+
+def cut(entries: Any, begin: Array, end: Array | int, length: int) -> Any:
+    """``length`` entries, among which only those from ``begin`` up to ``end`` have a weight."""
+    start = jnp.minimum(begin, len(entries.weight) - length)
+    part = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, start, length), entries)
+    place = start + jnp.arange(length, dtype=start.dtype)
+    return replace(part, weight=part.weight * ((place >= begin) & (place < end)))
+
+
+def compact(entries: Any, keep: Bool[Array, " entries"], item: int) -> Any:
+    """The entries to keep, in their order, and then padding that belongs to ``item``."""
+    n = len(keep)
+    place = jnp.where(keep, jnp.cumsum(keep, dtype=jnp.int32) - 1, n)
+    order = jnp.full(n, n, jnp.int32).at[place].set(jnp.arange(n, dtype=jnp.int32), mode="drop")
+    kept = jax.tree.map(lambda x: x.at[order].get(mode="fill", fill_value=0), entries)
+    return replace(kept, item=jnp.where(order < n, kept.item, item))
+
+
+def whole_lanes(width: int) -> int:
+    """Rows that fill whole vector registers move a third faster: 16 numbers are cheaper than 10."""
+    return width + -width % _LANES if width > _LANES // 2 else width
+
+
+def widen(x: Array, width: int, fill: float = 0) -> Array:
+    """Pad the last axis."""
+    if x.shape[-1] == width:
+        return x
+    return jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, width - x.shape[-1])], constant_values=fill)
+
+
+def _transfer(total: Array, values: Array, source: Array, target: Array, weight: Array) -> Array:
+    """``total[target] += weight * values[source]``."""
+    weight = jnp.expand_dims(weight.astype(values.dtype), range(1, values.ndim))
+    return total.at[target].add(values.at[source].get(**UNCHECKED) * weight, **UNCHECKED)

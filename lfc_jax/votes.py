@@ -6,17 +6,21 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from lfc_jax.annotations import Annotations
 from lfc_jax.probability import normalise
+from lfc_jax.sparse import fold
 
 
 def count_votes(annotations: Annotations) -> Float[Array, "items classes"]:
     """The votes for each class. A set shares one vote equally among its ticks."""
-    a = annotations
-    weight = jnp.asarray(a.weight, float)
-    votes = jnp.zeros((a.n_items, a.n_classes), float)
-    if a.has_sets:
-        share = weight / jnp.maximum(a.label.sum(-1), 1)
-        return votes.at[a.item].add(a.label * share[:, None])
-    return votes.at[a.item, a.classes()].add(weight)
+
+    def add(a: Annotations, votes: Array) -> Array:
+        weight = jnp.asarray(a.weight, float)
+        if a.has_sets:
+            share = weight / jnp.maximum(a.label.sum(-1), 1)
+            return votes.at[a.item].add(a.label * share[:, None])
+        return votes.at[a.item, a.classes()].add(weight)
+
+    n, k = annotations.n_items, annotations.n_classes
+    return fold(add, annotations, jnp.zeros((n, k), float), k if annotations.has_sets else 4)
 
 
 def pick(probabilities: Float[Array, "*batch classes"], uniform: Array) -> Int[Array, "*batch"]:
@@ -25,10 +29,15 @@ def pick(probabilities: Float[Array, "*batch classes"], uniform: Array) -> Int[A
     return jnp.argmax(cumulative > uniform[..., None] * cumulative[..., -1:], -1)
 
 
-def sample_votes(key: PRNGKeyArray, votes: Float[Array, "items classes"]) -> Int[Array, " items"]:
+def sample_votes(
+    key: PRNGKeyArray,
+    votes: Float[Array, "items classes"],
+    items: Int[Array, " items"] | None = None,
+) -> Int[Array, " items"]:
     """Draw each item's class in proportion to its votes.
 
-    Each item has its own key, so items added after it do not change its draw.
+    Each item has its own key, so items added after it do not change its draw. ``items`` are the
+    rows' item numbers, if not 0, 1, 2, ...
     """
     uniform = jax.vmap(lambda i: jax.random.uniform(jax.random.fold_in(key, i)))
-    return pick(normalise(votes), uniform(jnp.arange(votes.shape[0])))
+    return pick(normalise(votes), uniform(jnp.arange(len(votes)) if items is None else items))

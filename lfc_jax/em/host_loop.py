@@ -6,46 +6,32 @@ import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import AnnotatorModel
-from lfc_jax.em import loop
+from lfc_jax.em.loop import with_defaults
+from lfc_jax.em.restarts import Fit, advance, begin, choose, prepare
 from lfc_jax.em.steps import Problem
 
-_begin = jax.jit(loop.begin, static_argnames=("restarts", "start"))
-_expect = jax.jit(Problem.expect)
-_counts = jax.jit(Problem.counts)
-_advance = jax.jit(loop.advance)
-_choose = jax.jit(loop.choose, static_argnames=("criterion", "align"))
+_prepare = jax.jit(prepare, static_argnames="pooled")
+_begin, _step, _advance, _choose = map(jax.jit, (begin, Problem.step, advance, choose))
 
 
 def fit_on_host(
-    key: PRNGKeyArray,
-    annotations: Annotations,
-    model: AnnotatorModel,
-    prior: Any,
-    *,
-    gold: Gold | None = None,
-    restarts: int = 1,
-    start: str = "votes",
-    criterion: str = "marginal",
-    align: bool | None = None,
-    max_iter: int = 100,
-    tol: float = 1e-4,
-) -> loop.Fit:
+    key: PRNGKeyArray, annotations: Annotations, model: AnnotatorModel, prior: Any, **options: Any
+) -> Fit:
     """`lfc_jax.em.fit`, step for step, but the prior sees NumPy arrays, one restart at a time."""
-    problem, state, counts, keys = _begin(key, annotations, model, gold, restarts, start)
-    priors = [prior.init(keys[r], np.asarray(counts)[:, r]) for r in range(restarts)]
+    settings = with_defaults(**options)
+    problem = _prepare(annotations, model, settings, pooled=False)
+    state, counts, keys = _begin(key, problem, np.arange(settings.restarts), settings)
+    priors = [prior.init(keys[r], np.asarray(counts)[:, r]) for r in range(settings.restarts)]
     probabilities = np.stack([prior.probabilities(one) for one in priors])
-    for _ in range(max_iter):
+    for _ in range(np.asarray(settings.max_iter).item()):
         running = np.flatnonzero(~np.asarray(state.converged))
         if not running.size:
             break
-        posteriors = _expect(problem, state.params, probabilities.copy()).posterior
-        counts = np.asarray(_counts(problem, posteriors))
+        params, counts = _step(problem, state.params, probabilities.copy())
         for r in running:
-            priors[r] = prior.update(priors[r], counts[:, r])
+            priors[r] = prior.update(priors[r], np.asarray(counts)[:, r])
             probabilities[r] = prior.probabilities(priors[r])
-        state = _advance(problem, state, posteriors, None, tol)
-    return _choose(
-        problem, state, probabilities, gold, criterion, loop.aligns(align, restarts, start)
-    )
+        state = _advance(state, params, None, settings.tol)
+    return _choose(problem, state, probabilities, settings)

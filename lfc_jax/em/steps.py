@@ -5,7 +5,8 @@ posteriors have them beside the classes, where the sparse products need them. `e
 are the same code for one restart.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple, Self
 
@@ -15,11 +16,13 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel, Params
+from lfc_jax.em.layout import Blocks, Pass, Take, Update, Whole
 from lfc_jax.em.priors import ClassFrequencies
 from lfc_jax.probability import safe_log
-from lfc_jax.sparse import Incidence, Matches
+from lfc_jax.sparse import widen
 
 Posteriors = Float[Array, "items restarts classes"]
+Priors = Float[Array, "restarts *items classes"]
 
 
 class Expectation(NamedTuple):
@@ -33,63 +36,100 @@ class Expectation(NamedTuple):
     """Eq. 12, or Eq. 13 with a prior for each item."""
 
 
+class Maximum(NamedTuple):
+    """What an M-step finds."""
+
+    params: Float[Array, "restarts workers *rest"]
+    counts: Posteriors
+    """What the class prior is fitted to: the posteriors of the items that have labels."""
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Problem:
-    """The annotations as a model reads them, prepared once for all iterations."""
+    """The annotations as a model reads them, prepared once for all iterations.
+
+    If it is ``pooled``, the class prior's counts are summed over the items into a single row.
+    """
 
     model: AnnotatorModel
     annotations: Annotations
-    incidence: Incidence | Matches
+    layout: Whole | Blocks
     labelled: Bool[Array, " items"]
-    allowed: Bool[Array, "items classes"] | None
+    gold: Gold | None
+    pooled: bool = field(metadata={"static": True})
 
     @classmethod
     def create(cls, model: AnnotatorModel, annotations: Annotations, gold: Gold | None) -> Self:
         a = annotations
-        labelled = jnp.zeros(a.n_items).at[a.item].add(a.weight) > 0
-        allowed = None
+        labelled = jnp.zeros(a.n_items, a.weight.dtype).at[a.item].add(a.weight) > 0
         if gold is not None:
+            gold.check(a.n_items)
             labelled |= jnp.asarray(gold.known)
-            allowed = gold.clamp(jnp.ones((a.n_items, a.n_classes))) > 0
-        return cls(model, a, model.incidence(a), labelled, allowed)
+        return cls(model, a, Whole(model.incidence(a)), labelled, gold, True)
 
-    def expect(self, params: Array, prior: Float[Array, "restarts *items classes"]) -> Expectation:
-        """The E-step of every restart."""
-        table = jax.vmap(self.model.log_table, (0, None), 1)(params, self.annotations)
-        evidence = self.incidence.to_items(table)
+    def maximise(self, posteriors: Callable[[Take], Posteriors]) -> Maximum:
+        """The M-step of every restart."""
+        return self._maximise(None, lambda take, _: posteriors(take))
+
+    def step(self, params: Array, prior: Priors) -> Maximum:
+        """The E-step and then the M-step of every restart, in one pass over the items."""
+        return self._maximise(self._table(params), lambda *x: self._infer(prior, *x)[0])
+
+    def expect(self, params: Array, prior: Priors, *, keep: bool = True) -> Expectation:
+        """The E-step of every restart. Without ``keep`` it gives only the scores."""
+
+        def infer(take: Take, update: Update) -> Pass:
+            posteriors, *scores = self._infer(prior, take, update)
+            labelled = take(self.labelled)[:, None]
+            sums = [jnp.where(labelled, x.sum(-1), 0).sum(0) for x in scores]
+            return Pass(None, sums, posteriors[..., : prior.shape[-1]] if keep else None)
+
+        found = self.layout.run(self._table(params), infer)
+        return Expectation(found.by_item, *found.sums)
+
+    def _table(self, params: Array) -> Array:
+        return jax.vmap(self.model.log_table, (0, None), 1)(params, self.annotations)
+
+    def _infer(self, prior: Priors, take: Take, update: Update) -> tuple[Array, Array, Array]:
+        """Some items' posteriors, and their terms of the two scores."""
         per_item = prior.ndim == 3
-        log_prior = safe_log(prior).swapaxes(0, 1) if per_item else safe_log(prior)
-        joint = evidence + log_prior
-        scored = joint if per_item else evidence
-        if self.allowed is not None:
-            joint = jnp.where(self.allowed[:, None], joint, -jnp.inf)
+        log_prior = safe_log(take(prior.swapaxes(0, 1)) if per_item else prior)
+        joint = update(log_prior)
+        scored = joint if per_item else joint - widen(log_prior, joint.shape[-1])
+        if self.gold is not None:
+            allowed = take(self.gold).clamp(jnp.ones_like(joint[:, 0])) > 0
+            joint = jnp.where(allowed[:, None], joint, -jnp.inf)
         top = jax.lax.stop_gradient(_over_classes(jnp.maximum, joint))
         odds = jnp.exp(joint - top)
         total = _over_classes(jnp.add, odds)
-        posterior = odds / total
+        posteriors = odds / total
+        return posteriors, top + jnp.log(total), posteriors * scored
 
-        def over_items(x: Array) -> Array:
-            return jnp.where(self.labelled[:, None], x.sum(-1), 0).sum(0)
+    def _maximise(self, table: Array | None, posteriors_of: Callable[..., Array]) -> Maximum:
+        k = self.annotations.n_classes
 
-        return Expectation(
-            posterior, over_items(top + jnp.log(total)), over_items(posterior * scored)
-        )
+        def infer(take: Take, update: Update) -> Pass:
+            posteriors, labelled = posteriors_of(take, update), take(self.labelled)
+            if self.pooled:
+                total = jnp.tensordot(labelled, posteriors, 1, precision="highest")
+                return Pass(posteriors, total[None, :, :k], None)
+            return Pass(
+                posteriors, None, jnp.where(labelled[:, None, None], posteriors[..., :k], 0)
+            )
 
-    def maximise(self, posteriors: Posteriors) -> Float[Array, "restarts workers *rest"]:
-        """The workers' M-step of every restart."""
-        counts = self.incidence.to_rows(posteriors)
-        return jax.vmap(self.model.update, (1, None))(counts, self.annotations)
-
-    def counts(self, posteriors: Posteriors) -> Posteriors:
-        """What the class prior is fitted to: the posteriors of the items that have labels."""
-        return jnp.where(self.labelled[:, None, None], posteriors, 0)
+        found = self.layout.run(table, infer)
+        params = jax.vmap(self.model.update, (1, None))(found.tally, self.annotations)
+        return Maximum(params, found.sums if self.pooled else found.by_item)
 
 
 def _over_classes(combine: Any, x: Array) -> Array:
     """Reduce the last axis and keep it. On a CPU, one restart's is 5 times as fast unrolled."""
-    if x.shape[1] > 1 or x.shape[-1] > 24 or jax.default_backend() != "cpu":
+    if x.shape[1] > 1 or x.shape[-1] > 24:
         return combine.reduce(x, axis=-1, keepdims=True)
+    while x.shape[-1] % 2 == 0:
+        half = x.shape[-1] // 2
+        x = combine(x[..., :half], x[..., half:])
     return reduce(combine, (x[..., c : c + 1] for c in range(x.shape[-1])))
 
 
@@ -122,6 +162,5 @@ def m_step(
     Both are smoothed by the model's ``smoothing``.
     """
     problem = Problem.create(model, annotations, None)
-    posteriors = jnp.asarray(posterior, float)[:, None]
-    frequencies = ClassFrequencies(model.smoothing).update(None, problem.counts(posteriors)[:, 0])
-    return problem.maximise(posteriors)[0], frequencies
+    params, counts = problem.maximise(lambda take: take(jnp.asarray(posterior, float))[:, None])
+    return params[0], ClassFrequencies(model.smoothing).update(None, counts[:, 0])

@@ -9,11 +9,18 @@ from numpy.testing import assert_allclose
 from lfc_jax import Gold, em
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix
 from lfc_jax.em.alignment import match_classes
-from lfc_jax.em.loop import first_posteriors
+from lfc_jax.em import restarts
+from lfc_jax.em.loop import with_defaults
+from lfc_jax.votes import count_votes
 from tests import oracle
 
 KEY = jax.random.key(0)
 BOTH = pytest.mark.parametrize("kind", [ConfusionMatrix, CandidateSet])
+
+
+def first_posteriors(key, a, n, start):
+    options = with_defaults(restarts=n, start=start)
+    return restarts.first_posteriors(key, count_votes(a), jnp.arange(n), options, lambda x: x)
 
 
 @BOTH
@@ -55,7 +62,7 @@ def test_batched_restarts_equal_looped_and_the_best_is_kept(kind, criterion):
     fit = em.fit(
         KEY, a, model, restarts=5, start="sample", criterion=criterion, align=False, tol=1e-2
     )
-    starts = first_posteriors(jax.random.split(KEY)[0], a, None, 5, "sample")
+    starts = first_posteriors(jax.random.split(KEY)[0], a, 5, "sample")
     ends, iterations = [], []
     for start in np.asarray(starts, float).swapaxes(0, 1):
         params, prior = oracle.m_step(a, start, 0.1)
@@ -77,12 +84,12 @@ def test_batched_restarts_equal_looped_and_the_best_is_kept(kind, criterion):
 
 def test_starts_are_drawn_from_the_vote_shares():
     a = oracle.random_crowd(0, sets=True)
-    starts, shares = first_posteriors(KEY, a, None, 4000, "votes"), oracle.vote_shares(a)
+    starts, shares = first_posteriors(KEY, a, 4000, "votes"), oracle.vote_shares(a)
     assert_allclose(starts[:, 0], shares, atol=1e-6)
     assert set(np.unique(starts[:, 1:])) == {0, 1}
     assert_allclose(starts.mean(1), shares, atol=0.04)
     assert (starts.sum(1)[shares == 0] == 0).all()
-    assert (first_posteriors(KEY, a, None, 3, "votes") == starts[:, :3]).all()
+    assert (first_posteriors(KEY, a, 3, "votes") == starts[:, :3]).all()
 
 
 def test_a_second_call_does_not_trace_again():

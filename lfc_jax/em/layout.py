@@ -1,0 +1,189 @@
+"""One pass over the items: gather their evidence, infer their classes, and tally the rows.
+
+A small problem is taken `Whole`. A large one is cut into `Blocks` of items, and each block is
+finished before the next begins, so that the evidence and the posteriors never exist for all items.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import itemgetter
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from lfc_jax.devices import on_shards
+from lfc_jax.em.slots import Block, ceil, lay_out
+from lfc_jax.sparse import Incidence, Matches, cut, whole_lanes, widen
+
+# Up to this many numbers, laying out the blocks takes longer to compile than it saves.
+_SMALL = 2**23
+# Blocks are tallied in groups of about this many, so that float32 counts keep their small terms.
+_GROUP = 64
+# The logarithm in a column of padding. It is finite, so that 0 times it is 0.
+_NEVER = -1e30
+_STATIC = {"static": True}
+
+Tables = Float[Array, "rows restarts columns"]
+Take = Callable[[Any], Any]
+"""Cuts a pytree of ``[items, ...]`` arrays down to the items at hand; zeros past the last item."""
+Update = Callable[[Array], Array]
+"""Adds the evidence of the items at hand to their log-prior. Padding may follow the classes."""
+
+
+class Pass(NamedTuple):
+    """What is made of some items, or of all of them."""
+
+    tally: Any
+    """Posteriors to tally, or None. After the pass, their sum for each row."""
+    sums: Any
+    """A pytree that is summed over the items."""
+    by_item: Any
+    """A pytree of ``[items, ...]`` arrays."""
+
+
+def is_small(incidence: Incidence | Matches, width: int, block: int) -> bool:
+    """Whether to take a problem whole, where ``width`` is its restarts times its classes."""
+    return max(len(incidence.item), incidence.n_items) * width <= min(_SMALL, 32 * block)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Whole:
+    """All the items at once. It can be differentiated."""
+
+    incidence: Incidence | Matches
+
+    def run(self, table: Any, infer: Callable[[Take, Update], Pass]) -> Pass:
+        """``table`` is `Tables`, or None if ``infer`` reads no evidence."""
+        found = infer(lambda x: x, lambda log_prior: self.incidence.to_items(table) + log_prior)
+        if found.tally is None:
+            return found
+        return found._replace(tally=self.incidence.to_rows(found.tally))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Blocks:
+    """Blocks of consecutive items, shared out among the ``devices``.
+
+    Each item has as many slots as the average item has entries. Entries of weight 1 go there, and
+    need no scatter to the items. All others are ``spilled``, and taken ``length`` at a time.
+    """
+
+    blocks: Block
+    spilled: Incidence | Matches
+    length: int = field(metadata=_STATIC)
+    groups: int = field(metadata=_STATIC)
+    devices: tuple[Any, ...] | None = field(metadata=_STATIC)
+
+    @classmethod
+    def create(
+        cls, incidence: Incidence | Matches, width: int, block: int, devices: tuple[Any, ...] | None
+    ) -> Self:
+        """Cut blocks of about ``block`` numbers, where an item takes ``width`` of them."""
+        n, n_items, shares = len(incidence.item), incidence.n_items, len(devices or [None])
+        most = 1 << max(block // whole_lanes(width), 2).bit_length() - 1
+        count = ceil(n_items, most * shares)
+        # Ending a group costs a pass over the table, so a large table makes the groups longer.
+        groups = ceil(count, max(_GROUP, 8 * incidence.n_rows * count * shares // n))
+        n_blocks = shares * groups * ceil(count, groups)
+        # A CPU vectorises only the loops that its threads can split evenly.
+        unit = min(most, 64)
+        size = ceil(n_items, n_blocks * unit) * unit
+        slotted = isinstance(incidence, Incidence) and n_items >= 4 * unit * shares
+        blocks, spilled = lay_out(incidence, n_blocks, size, ceil(n, n_items) if slotted else 0)
+        # Without slots, one part should hold all the entries of most blocks.
+        length = ceil(n * size * (1 if slotted else 9), n_items * 8 * unit) * unit
+        return cls(blocks, spilled, min(length, 8 * most, n), groups, devices)
+
+    def run(self, table: Any, infer: Callable[[Take, Update], Pass]) -> Pass:
+        """As `Whole.run`."""
+        size, tied = self.blocks.slots.shape[-1], isinstance(self.spilled, Matches)
+        like = table
+        if table is None:
+            like = jax.eval_shape(lambda: infer(_items_from(0, size), lambda x: x).tally)
+        restarts, columns = like.shape[1], 3 if tied else like.shape[2]
+        padded = columns if tied else _padded(restarts, columns)
+        table = None if table is None else widen(table, padded)
+
+        def visit(rows: Array, block: Block) -> tuple[Array, Pass]:
+            found = infer(_items_from(block.first_item, size), partial(self._update, block, table))
+            if found.tally is None:
+                return rows, found
+            posteriors = found.tally if tied else widen(found.tally, padded)
+            return self._tally(block, rows, posteriors), found._replace(tally=())
+
+        def visit_share(blocks: Block) -> tuple[Any, Any]:
+            def visit_one(rows: Array, number: Array) -> tuple[Array, Pass]:
+                return visit(rows, jax.tree.map(itemgetter(number), blocks))
+
+            def visit_group(rows: Array, numbers: Array) -> tuple[Array, Pass]:
+                more, found = lax.scan(visit_one, jnp.zeros_like(rows), numbers)
+                return rows + more, found
+
+            zeros = jnp.zeros((self.spilled.n_rows, restarts, padded), like.dtype)
+            numbers = np.arange(len(blocks.begin), dtype=np.uint32).reshape(self.groups, -1)
+            rows, found = lax.scan(visit_group, zeros, numbers)
+            sums = jax.tree.map(lambda x: x.sum((0, 1)), found.sums)
+            return (None if found.tally is None else rows[..., :columns], sums), found.by_item
+
+        (tally, sums), by_item = on_shards(visit_share, self.blocks, self.devices)
+        n_items = self.spilled.n_items
+        return Pass(tally, sums, jax.tree.map(lambda x: lax.collapse(x, 0, 3)[:n_items], by_item))
+
+    def _update(self, block: Block, table: Tables, log_prior: Array) -> Array:
+        shape = block.slots.shape[-1], table.shape[1], _padded(*log_prior.shape[-2:])
+        total = jnp.broadcast_to(widen(log_prior, shape[2], _NEVER), shape)
+        if block.slots.size:
+            flat = table.reshape(len(table), -1)
+            total = _add_rows(total.reshape(shape[0], 1, -1), flat, block.slots[0])
+            if len(block.slots) > 1:
+                total = lax.fori_loop(
+                    1, block.rounds, lambda i, x: _add_rows(x, flat, block.slots[i]), total
+                )
+        return self._spill(block, lambda part, x: part.add_to_items(x, table), total.reshape(shape))
+
+    def _tally(self, block: Block, rows: Array, posteriors: Array) -> Array:
+        def add_slot(rows: Array, row: Array) -> tuple[Array, None]:
+            return rows.at[row].add(posteriors, mode="drop", wrap_negative_indices=False), None
+
+        def add_round(number: Array, rows: Array) -> Array:
+            return lax.scan(add_slot, rows, block.slots[number])[0]
+
+        if block.slots.size:
+            rows = lax.fori_loop(0, block.rounds if len(block.slots) > 1 else 1, add_round, rows)
+        return self._spill(block, lambda part, x: part.add_to_rows(x, posteriors), rows)
+
+    def _spill(self, block: Block, add: Callable[[Any, Array], Array], total: Array) -> Array:
+        def add_part(number: Array, total: Array) -> Array:
+            part = cut(self.spilled, block.begin + number * self.length, block.end, self.length)
+            # Other blocks' entries have no weight here. Spread out, they do not queue for one item.
+            return add(replace(part, item=(part.item - block.first_item) % size), total)
+
+        size = block.slots.shape[-1]
+        return lax.fori_loop(0, ceil(block.end - block.begin, self.length), add_part, total)
+
+
+def _padded(restarts: int, classes: int) -> int:
+    return whole_lanes(classes) if restarts == 1 else classes
+
+
+def _add_rows(
+    total: Float[Array, "items 1 width"], table: Array, slots: Int[Array, "fused items"]
+) -> Array:
+    # In XLA's own shape for a gather. A reshape between gather and sum stops a CPU fusing them.
+    numbers = lax.GatherDimensionNumbers((1, 2), (), (0,))
+    for row in slots:
+        rows = lax.gather(table, row[:, None], numbers, (1, table.shape[1]), mode="clip")
+        total += rows * jnp.minimum(len(table) - row, 1).astype(rows.dtype)[:, None, None]
+    return total
+
+
+def _items_from(first: Array | int, size: int) -> Take:
+    items = first + jnp.arange(size, dtype=jnp.int32)
+    return partial(jax.tree.map, lambda x: jnp.asarray(x).at[items].get(mode="fill", fill_value=0))

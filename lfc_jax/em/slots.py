@@ -1,0 +1,85 @@
+"""Arrange entries by blocks of items, at shapes that do not depend on the entries' values."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Int
+
+from lfc_jax.sparse import Incidence, Matches, compact
+
+# One fused loop reads this many slots of each item.
+_FUSED = 8
+
+Entries = TypeVar("Entries", bound=Incidence | Matches)
+
+
+class Block(NamedTuple):
+    """The entries of some consecutive items."""
+
+    first_item: Int[Array, ""]
+    slots: Int[Array, "rounds fused items"]
+    """The row of each item's first, second, ... entry, or one past the last row."""
+    rounds: Int[Array, ""]
+    """How many of the slots' rounds to read."""
+    begin: Int[Array, ""]
+    end: Int[Array, ""]
+    """The block's range among the spilled entries."""
+
+
+def lay_out(entries: Entries, n_blocks: int, size: int, depth: int) -> tuple[Block, Entries]:
+    """Blocks of ``size`` items with at least ``depth`` slots each, and the entries that spill."""
+    n, rounds = len(entries.item), ceil(depth, _FUSED)
+    edges = jnp.arange(n_blocks + 1, dtype=jnp.int32) * size
+    entries = _by_item(entries, past=n_blocks * size)
+    if depth:
+        slot = jnp.arange(rounds * ceil(depth, rounds), dtype=jnp.int32).reshape(rounds, -1, 1)
+        place = jnp.arange(n, dtype=jnp.int32)
+        first = jnp.full(n_blocks * size, n, jnp.int32).at[entries.item].min(place, mode="drop")
+
+        def fill(block: tuple[Array, Array]) -> tuple[Array, Array]:
+            first_item, first = block
+            own = jax.tree.map(lambda x: x.at[first + slot].get(mode="clip"), entries)
+            real = (first + slot < n) & (own.item == first_item + jnp.arange(size))
+            filled = real.any((1, 2)).sum(dtype=jnp.int32) if rounds > 1 else jnp.int32(1)
+            return jnp.where(real & (own.weight == 1), own.row, entries.n_rows), filled
+
+        def spills(x: Any) -> Array:
+            earlier = jnp.pad(x.item, (slot.size, 0), constant_values=-1)[:n]
+            return (x.weight != 0) & ((x.weight != 1) | (x.item == earlier))
+
+        slots, filled = lax.map(fill, (edges[:-1], first.reshape(-1, size)))
+        some = spills(entries).any()
+        entries = _only_if(some, lambda x: compact(x, spills(x), item=n_blocks * size), entries)
+        bounds = jnp.searchsorted(entries.item, edges) * some
+    else:
+        slots, filled = jnp.zeros((n_blocks, 0, 0, size), jnp.int32), jnp.zeros_like(edges[1:])
+        bounds = jnp.searchsorted(entries.item, edges)
+    return Block(edges[:-1], slots, filled, bounds[:-1], bounds[1:]), entries
+
+
+def ceil(part: Any, whole: int) -> Any:
+    """``part / whole``, rounded up."""
+    return (part + whole - 1) // whole
+
+
+def _by_item(entries: Entries, past: int) -> Entries:
+    """Sorted, if they are not yet. The padding at their end goes to the item ``past``."""
+    place = jnp.arange(len(entries.item), dtype=jnp.int32)
+    last = jnp.where(entries.weight != 0, place, -1).max()
+    item = jnp.where(place <= last, entries.item, past).astype(jnp.int32)
+
+    def sort(x: Any) -> Any:
+        item, order = lax.sort_key_val(x.item, jnp.arange(len(place), dtype=jnp.int32))
+        return replace(jax.tree.map(itemgetter(order), x), item=item)
+
+    return _only_if((item[1:] < item[:-1]).any(), sort, replace(entries, item=item))  # type: ignore[type-var]
+
+
+def _only_if(needed: Array, change: Callable[[Any], Any], value: Any) -> Any:
+    """Unlike a ``cond``, a loop of one turn is skipped under ``vmap`` if no trial needs it."""
+    return lax.fori_loop(0, needed.astype(jnp.int32), lambda _, x: change(x), value)
