@@ -37,19 +37,20 @@ def spread(
         if len(axes) != len(arguments) or not {0} <= set(axes) <= {0, None}:
             raise ValueError("in_axes needs 0 or None for each argument, and at least one 0")
         mapped = {i: x for i, x in enumerate(arguments) if axes[i] == 0}
+        whole = {i: x for i, x in enumerate(arguments) if axes[i] is None}
         sizes = {jnp.shape(x)[:1] for x in jax.tree.leaves(mapped)}
         if len(sizes) != 1 or sizes & {(), (0,)}:
             raise ValueError(f"the mapped arguments need one leading size; got {sorted(sizes)}")
         (size,) = sizes.pop()
         among = default_devices() if devices is None else devices
 
-        def one(own: dict[int, Any]) -> Any:
-            return function(*(own.get(i, x) for i, x in enumerate(arguments)))
+        def share(batch: dict[int, Any], whole: dict[int, Any]) -> tuple[Any, Any]:
+            return (), each(lambda own: function(*map((own | whole).get, range(len(axes)))), batch)
 
         # Copies of the last entry fill the batch up, so no device sees an input that is invalid.
         filled = np.minimum(np.arange(size + -size % len(among)), size - 1)
         batch = jax.tree.map(itemgetter(filled), mapped) if len(filled) > size else mapped
-        results = on_shards(lambda own: ((), each(one, own)), batch, among)[1]
+        results = on_shards(share, among, batch, whole)[1]
         return jax.tree.map(lambda x: x[:size], results)
 
     return jax.jit(run)
@@ -63,23 +64,24 @@ def each(function: Callable[..., Any], *batches: Any) -> Any:
 
 
 def on_shards(
-    function: Callable[[Any], tuple[Any, Any]], batch: Any, devices: Sequence[Any] | None
+    function: Callable[..., tuple[Any, Any]], devices: Sequence[Any] | None, batch: Any, *whole: Any
 ) -> tuple[Any, Any]:
-    """Call ``function`` on each device's slice of ``batch``.
+    """Call ``function`` on each device, with its slice of ``batch`` and with all of ``whole``.
 
-    The first of its two results is summed over the devices, and the second is concatenated.
+    The first of its two results is summed over the devices, and the second is concatenated. It
+    must not close over traced arrays, whose types may be those of a whole mesh.
     """
     if devices is None:
-        return function(batch)
+        return function(batch, *whole)
 
-    def share(own: Any) -> tuple[Any, Any]:
-        summed, joined = function(own)
+    def share(own: Any, whole: Any) -> tuple[Any, Any]:
+        summed, joined = function(own, *whole)
         return jax.lax.psum(summed, AXIS), jax.lax.all_gather(joined, AXIS, tiled=True)
 
     mesh = Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
-    return jax.shard_map(
-        share, mesh=mesh, in_specs=PartitionSpec(AXIS), out_specs=PartitionSpec(), check_vma=False
-    )(batch)
+    specs = PartitionSpec(AXIS), PartitionSpec()
+    sharded = jax.shard_map(share, mesh=mesh, in_specs=specs, out_specs=specs[1], check_vma=False)
+    return sharded(batch, whole)
 
 
 def default_devices() -> list[Any]:
@@ -88,3 +90,13 @@ def default_devices() -> list[Any]:
     if chosen is None:
         return jax.devices()
     return jax.local_devices(backend=chosen)[:1] if isinstance(chosen, str) else [chosen]
+
+
+def own_devices(devices: Sequence[Any]) -> list[Any]:
+    """Those that belong to this process."""
+    return [device for device in devices if device.process_index == jax.process_index()]
+
+
+def memory_limit(devices: Sequence[Any]) -> int | None:
+    """The bytes of one of this process's devices, if it is an accelerator."""
+    return (own_devices(devices)[0].memory_stats() or {}).get("bytes_limit")

@@ -13,7 +13,10 @@ from lfc_jax.em.restarts import Fit, advance, begin, choose, prepare
 from lfc_jax.em.steps import Problem
 
 _prepare = jax.jit(prepare, static_argnames="pooled")
-_begin, _step, _advance, _choose = map(jax.jit, (begin, Problem.step, advance, choose))
+_begin = jax.jit(begin)
+_step = jax.jit(Problem.step)
+_advance = jax.jit(advance)
+_choose = jax.jit(choose)
 
 
 def fit_on_host(

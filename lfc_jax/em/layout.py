@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
@@ -102,7 +101,20 @@ class Blocks:
         return cls(blocks, spilled, min(length, 8 * most, n), groups, devices)
 
     def run(self, table: Any, infer: Callable[[Take, Update], Pass]) -> Pass:
-        """As `Whole.run`."""
+        """As `Whole.run`. The arrays that ``infer`` reads must be its leaves, as a pytree."""
+        (tally, sums), by_item = on_shards(
+            lambda blocks, spilled, *x: replace(self, blocks=blocks, spilled=spilled)._visit(*x),
+            self.devices,
+            self.blocks,
+            self.spilled,
+            table,
+            infer,
+        )
+        n_items = self.spilled.n_items
+        return Pass(tally, sums, jax.tree.map(lambda x: x[:n_items], by_item))
+
+    def _visit(self, table: Any, infer: Callable[[Take, Update], Pass]) -> tuple[Any, Any]:
+        """The totals over one device's blocks, and what is kept of their items."""
         size, tied = self.blocks.slots.shape[-1], isinstance(self.spilled, Matches)
         like = table
         if table is None:
@@ -111,30 +123,24 @@ class Blocks:
         padded = columns if tied else _padded(restarts, columns)
         table = None if table is None else widen(table, padded)
 
-        def visit(rows: Array, block: Block) -> tuple[Array, Pass]:
+        def visit_block(rows: Array, number: Array) -> tuple[Array, Pass]:
+            block = jax.tree.map(itemgetter(number), self.blocks)
             found = infer(_items_from(block.first_item, size), partial(self._update, block, table))
             if found.tally is None:
                 return rows, found
             posteriors = found.tally if tied else widen(found.tally, padded)
             return self._tally(block, rows, posteriors), found._replace(tally=())
 
-        def visit_share(blocks: Block) -> tuple[Any, Any]:
-            def visit_one(rows: Array, number: Array) -> tuple[Array, Pass]:
-                return visit(rows, jax.tree.map(itemgetter(number), blocks))
+        def visit_group(rows: Array, numbers: Array) -> tuple[Array, Pass]:
+            more, found = lax.scan(visit_block, jnp.zeros_like(rows), numbers)
+            return rows + more, found
 
-            def visit_group(rows: Array, numbers: Array) -> tuple[Array, Pass]:
-                more, found = lax.scan(visit_one, jnp.zeros_like(rows), numbers)
-                return rows + more, found
-
-            zeros = jnp.zeros((self.spilled.n_rows, restarts, padded), like.dtype)
-            numbers = np.arange(len(blocks.begin), dtype=np.uint32).reshape(self.groups, -1)
-            rows, found = lax.scan(visit_group, zeros, numbers)
-            sums = jax.tree.map(lambda x: x.sum((0, 1)), found.sums)
-            return (None if found.tally is None else rows[..., :columns], sums), found.by_item
-
-        (tally, sums), by_item = on_shards(visit_share, self.blocks, self.devices)
-        n_items = self.spilled.n_items
-        return Pass(tally, sums, jax.tree.map(lambda x: lax.collapse(x, 0, 3)[:n_items], by_item))
+        zeros = jnp.zeros((self.spilled.n_rows, restarts, padded), like.dtype)
+        numbers = jnp.arange(len(self.blocks.begin), dtype=jnp.uint32).reshape(self.groups, -1)
+        rows, found = lax.scan(visit_group, zeros, numbers)
+        sums = jax.tree.map(lambda x: x.sum((0, 1)), found.sums)
+        by_item = jax.tree.map(lambda x: lax.collapse(x, 0, 3), found.by_item)
+        return (None if found.tally is None else rows[..., :columns], sums), by_item
 
     def _update(self, block: Block, table: Tables, log_prior: Array) -> Array:
         shape = block.slots.shape[-1], table.shape[1], _padded(*log_prior.shape[-2:])

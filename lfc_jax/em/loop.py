@@ -16,6 +16,7 @@ from lfc_jax.em.restarts import CRITERIA as CRITERIA
 from lfc_jax.em.restarts import STARTS as STARTS
 from lfc_jax.em.restarts import Fit, Options, State, advance, begin, choose, prepare
 from lfc_jax.em.restarts import Restarts as Restarts
+from lfc_jax.em.steps import Problem
 from lfc_jax.sparse import block_size
 
 
@@ -88,6 +89,20 @@ def _fit(
     options: Options,
 ) -> Fit:
     problem = prepare(annotations, model, options, pooled=type(prior) is ClassFrequencies)
+    n = options.restarts
+    devices = options.devices if n > 1 and isinstance(problem.layout, Whole) else None
+    numbers = jnp.arange(n + -n % len(devices or [None])) % n
+    ends = on_shards(_run, devices, numbers, key, problem, prior, options)[1]
+    state, priors = jax.tree.map(lambda x: x[:n], ends)
+    return choose(problem, state, priors, options)
+
+
+def _run(
+    numbers: Array, key: PRNGKeyArray, problem: Problem, prior: ClassPrior, options: Options
+) -> tuple[tuple[()], tuple[State, Array]]:
+    """Take these restarts to their ends."""
+    state, counts, keys = begin(key, problem, numbers, options)
+    state = state._replace(prior=jax.vmap(prior.init, (0, 1))(keys, counts))
     probabilities = jax.vmap(prior.probabilities)
 
     def unfinished(state: State) -> Array:
@@ -98,14 +113,5 @@ def _fit(
         next_prior = jax.vmap(prior.update, (0, 1))(state.prior, counts)
         return advance(state, params, next_prior, options.tol)
 
-    def run(numbers: Array) -> tuple[tuple[()], tuple[State, Array]]:
-        state, counts, keys = begin(key, problem, numbers, options)
-        state = state._replace(prior=jax.vmap(prior.init, (0, 1))(keys, counts))
-        state = jax.lax.while_loop(unfinished, iterate, state)
-        return (), (state._replace(prior=None), probabilities(state.prior))
-
-    n = options.restarts
-    devices = options.devices if n > 1 and isinstance(problem.layout, Whole) else None
-    numbers = jnp.arange(n + -n % len(devices or [None])) % n
-    state, priors = jax.tree.map(lambda x: x[:n], on_shards(run, numbers, devices)[1])
-    return choose(problem, state, priors, options)
+    state = jax.lax.while_loop(unfinished, iterate, state)
+    return (), (state._replace(prior=None), probabilities(state.prior))

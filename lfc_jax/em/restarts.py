@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.tree_util import Partial
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax.annotations import Annotations, Gold
@@ -108,7 +109,7 @@ def begin(
     """These restarts after the workers' first M-step, and the counts and keys for the prior's."""
     start_key, prior_key = jax.random.split(key)
     votes = count_votes(problem.annotations)
-    params, counts = problem.maximise(partial(first_posteriors, start_key, votes, numbers, options))
+    params, counts = problem.maximise(Partial(first_posteriors, start_key, votes, numbers, options))
     n = len(numbers)
     changes = jnp.full((n, _RECORDED), jnp.nan, params.dtype)
     state = State(params, None, jnp.zeros(n, bool), jnp.zeros(n, jnp.int32), changes)

@@ -77,7 +77,7 @@ def _by_item(entries: Entries, past: int) -> Entries:
         item, order = lax.sort_key_val(x.item, jnp.arange(len(place), dtype=jnp.int32))
         return replace(jax.tree.map(itemgetter(order), x), item=item)
 
-    return _only_if((item[1:] < item[:-1]).any(), sort, replace(entries, item=item))  # type: ignore[type-var]
+    return _only_if((item[1:] < item[:-1]).any(), sort, replace(entries, item=item))
 
 
 def _only_if(needed: Array, change: Callable[[Any], Any], value: Any) -> Any:

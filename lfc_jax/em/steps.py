@@ -5,13 +5,13 @@ posteriors have them beside the classes, where the sparse products need them. `e
 are the same code for one restart.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+from jax.tree_util import Partial
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from lfc_jax.annotations import Annotations, Gold
@@ -68,59 +68,63 @@ class Problem:
             labelled |= jnp.asarray(gold.known)
         return cls(model, a, Whole(model.incidence(a)), labelled, gold, True)
 
-    def maximise(self, posteriors: Callable[[Take], Posteriors]) -> Maximum:
-        """The M-step of every restart."""
-        return self._maximise(None, lambda take, _: posteriors(take))
+    def maximise(self, posteriors: Partial) -> Maximum:
+        """The M-step of every restart, from a function of a `Take` to those items' posteriors."""
+        return self._maximise(None, Partial(lambda f, take, _: f(take), posteriors))
 
     def step(self, params: Array, prior: Priors) -> Maximum:
         """The E-step and then the M-step of every restart, in one pass over the items."""
-        return self._maximise(self._table(params), lambda *x: self._infer(prior, *x)[0])
+        posteriors = Partial(lambda *x: _infer(*x)[0], self.gold, jnp.moveaxis(prior, 0, -2))
+        return self._maximise(self._table(params), posteriors)
 
     def expect(self, params: Array, prior: Priors, *, keep: bool = True) -> Expectation:
         """The E-step of every restart. Without ``keep`` it gives only the scores."""
-
-        def infer(take: Take, update: Update) -> Pass:
-            posteriors, *scores = self._infer(prior, take, update)
-            labelled = take(self.labelled)[:, None]
-            sums = [jnp.where(labelled, x.sum(-1), 0).sum(0) for x in scores]
-            return Pass(None, sums, posteriors[..., : prior.shape[-1]] if keep else None)
-
+        infer = Partial(partial(_score, keep), self.labelled, self.gold, jnp.moveaxis(prior, 0, -2))
         found = self.layout.run(self._table(params), infer)
         return Expectation(found.by_item, *found.sums)
 
     def _table(self, params: Array) -> Array:
         return jax.vmap(self.model.log_table, (0, None), 1)(params, self.annotations)
 
-    def _infer(self, prior: Priors, take: Take, update: Update) -> tuple[Array, Array, Array]:
-        """Some items' posteriors, and their terms of the two scores."""
-        per_item = prior.ndim == 3
-        log_prior = safe_log(take(prior.swapaxes(0, 1)) if per_item else prior)
-        joint = update(log_prior)
-        scored = joint if per_item else joint - widen(log_prior, joint.shape[-1])
-        if self.gold is not None:
-            allowed = take(self.gold).clamp(jnp.ones_like(joint[:, 0])) > 0
-            joint = jnp.where(allowed[:, None], joint, -jnp.inf)
-        top = jax.lax.stop_gradient(_over_classes(jnp.maximum, joint))
-        odds = jnp.exp(joint - top)
-        total = _over_classes(jnp.add, odds)
-        posteriors = odds / total
-        return posteriors, top + jnp.log(total), posteriors * scored
-
-    def _maximise(self, table: Array | None, posteriors_of: Callable[..., Array]) -> Maximum:
-        k = self.annotations.n_classes
-
-        def infer(take: Take, update: Update) -> Pass:
-            posteriors, labelled = posteriors_of(take, update), take(self.labelled)
-            if self.pooled:
-                total = jnp.tensordot(labelled, posteriors, 1, precision="highest")
-                return Pass(posteriors, total[None, :, :k], None)
-            return Pass(
-                posteriors, None, jnp.where(labelled[:, None, None], posteriors[..., :k], 0)
-            )
-
-        found = self.layout.run(table, infer)
+    def _maximise(self, table: Array | None, posteriors: Partial) -> Maximum:
+        count = partial(_count, self.annotations.n_classes, self.pooled)
+        found = self.layout.run(table, Partial(count, self.labelled, posteriors))
         params = jax.vmap(self.model.update, (1, None))(found.tally, self.annotations)
         return Maximum(params, found.sums if self.pooled else found.by_item)
+
+
+def _infer(gold: Gold | None, prior: Array, take: Take, update: Update) -> tuple[Array, ...]:
+    """Some items' posteriors, and their terms of the two scores. ``prior`` has items first."""
+    per_item = prior.ndim == 3
+    log_prior = safe_log(take(prior) if per_item else prior)
+    joint = update(log_prior)
+    scored = joint if per_item else joint - widen(log_prior, joint.shape[-1])
+    if gold is not None:
+        allowed = take(gold).clamp(jnp.ones_like(joint[:, 0])) > 0
+        joint = jnp.where(allowed[:, None], joint, -jnp.inf)
+    top = jax.lax.stop_gradient(_over_classes(jnp.maximum, joint))
+    odds = jnp.exp(joint - top)
+    total = _over_classes(jnp.add, odds)
+    posteriors = odds / total
+    return posteriors, top + jnp.log(total), posteriors * scored
+
+
+def _score(
+    keep: bool, labelled: Array, gold: Gold | None, prior: Array, take: Take, update: Update
+) -> Pass:
+    posteriors, *scores = _infer(gold, prior, take, update)
+    sums = [jnp.where(take(labelled)[:, None], x.sum(-1), 0).sum(0) for x in scores]
+    return Pass(None, sums, posteriors[..., : prior.shape[-1]] if keep else None)
+
+
+def _count(
+    k: int, pooled: bool, labelled: Array, infer: Partial, take: Take, update: Update
+) -> Pass:
+    posteriors, labelled = infer(take, update), take(labelled)
+    if pooled:
+        total = jnp.tensordot(labelled, posteriors, 1, precision="highest")
+        return Pass(posteriors, total[None, :, :k], None)
+    return Pass(posteriors, None, jnp.where(labelled[:, None, None], posteriors[..., :k], 0))
 
 
 def _over_classes(combine: Any, x: Array) -> Array:
@@ -162,5 +166,6 @@ def m_step(
     Both are smoothed by the model's ``smoothing``.
     """
     problem = Problem.create(model, annotations, None)
-    params, counts = problem.maximise(lambda take: take(jnp.asarray(posterior, float))[:, None])
+    posteriors = jnp.asarray(posterior, float)[:, None]
+    params, counts = problem.maximise(Partial(lambda take: take(posteriors)))
     return params[0], ClassFrequencies(model.smoothing).update(None, counts[:, 0])

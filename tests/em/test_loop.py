@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 from lfc_jax import Gold, em
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix
-from lfc_jax.em.alignment import match_classes
 from lfc_jax.em import restarts
+from lfc_jax.em.alignment import match_classes
 from lfc_jax.em.loop import with_defaults
 from lfc_jax.votes import count_votes
 from tests import oracle
