@@ -1,6 +1,7 @@
 """From a user's inputs to a network's, in the same way for training and for prediction."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.features import Inputs
+from lfc_jax.rows import Rows, blocks, lazy
 from lfc_jax.text import Vocabulary
 
 
@@ -20,17 +22,25 @@ class Scaler:
     columns: tuple[str, ...] | None = None
 
     @classmethod
-    def fit(cls, values: np.ndarray, columns: tuple[str, ...] | None = None) -> Self:
-        constant = values.min(0) == values.max(0)
-        return cls(values.mean(0, float), np.where(constant, 1, values.std(0, float)), columns)
+    def fit(cls, values: Any, columns: tuple[str, ...] | None = None) -> Self:
+        """Values that are on disk are read in blocks."""
+        each = ((x.min(0), x.max(0), x.sum(0, float)) for x in blocks(values))
+        least, most, total = reduce(_merge, each)
+        mean = total / len(values)
+        variance = sum(np.square(x - mean).sum(0) for x in blocks(values)) / len(values)
+        return cls(mean, np.where(least == most, 1, np.sqrt(variance)), columns)
 
-    def apply(self, values: np.ndarray) -> np.ndarray:
+    def apply(self, values: Any) -> Any:
+        """Values that are on disk stay there, and are scaled as they are read."""
+        values = lazy(values)
+        if isinstance(values, Rows):
+            return values.map(self.apply)
         return ((values - self.mean) / self.scale).astype(np.float32)
 
-    def encode(self, inputs: Inputs) -> np.ndarray:
+    def encode(self, inputs: Inputs) -> Any:
         if inputs.is_text:
             raise InputError(f"{inputs.name}: holds texts, but the model is trained on numbers")
-        values = inputs.values
+        values = lazy(inputs.values)
         if self.columns is not None and inputs.columns is not None:
             ours, theirs = pd.Index(self.columns), pd.Index(inputs.columns)
             if len(missing := ours.difference(theirs, sort=False)):
@@ -62,6 +72,10 @@ class Words:
 
     def to_json(self) -> dict[str, Any]:
         return {"words": self.vocabulary.words, "length": self.length}
+
+
+def _merge(a: tuple[Any, Any, Any], b: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
+    return np.minimum(a[0], b[0]), np.maximum(a[1], b[1]), a[2] + b[2]
 
 
 def encoder_from_json(stored: dict[str, Any]) -> Scaler | Words:

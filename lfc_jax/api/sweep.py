@@ -3,18 +3,19 @@
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+import optax
 import pandas as pd
 
 from lfc_jax.api.options import real, whole
 from lfc_jax.api.progress import progress_bar
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.checkpoints import Checkpoints, fingerprint
+from lfc_jax.io.checkpoints import Checkpoints, describe, fingerprint
 from lfc_jax.io.text import PathLike
 from lfc_jax.training import Data, Hyper, Run, Trainer
 from lfc_jax.training import sweep as engine
@@ -39,7 +40,9 @@ def sweep(
 ) -> pd.DataFrame:
     """Train every combination of seed and hyperparameters, with one compilation.
 
-    Each member equals ``training.train(trainer, jax.random.key(seed), data, hyper)``.
+    Each member equals ``training.train(trainer, jax.random.key(seed), data, hyper)``. The members
+    are shared out among all devices, unless ``jax.default_device`` names one. After
+    ``jax.distributed.initialize``, every process makes the same call and gets the whole table.
 
     Args:
         trainer: What to train.
@@ -51,10 +54,11 @@ def sweep(
         selector_rate: The rate of the objective's parameters; by default the learning rate.
         evaluate: Maps each run that did not diverge to more columns, such as test scores. Weights
             are dropped chunk by chunk; to keep them, return ``{"run": run}``.
-        checkpoints: A folder. The same call then takes up where a killed one stopped.
+        checkpoints: A folder. Each run then takes up where it stopped, even in another grid or on
+            other devices.
         checkpoint_seconds: The time between saves within a chunk.
-        memory: The bytes that the runs in progress may take. By default half of an accelerator's
-            memory, and on a CPU about the size of its cache.
+        memory: The bytes that the runs in progress may take on a device. By default half of an
+            accelerator's memory, and on a CPU about the size of its cache.
         progress: Show progress on standard error, under this title if it is text.
 
     Returns:
@@ -79,24 +83,25 @@ def sweep(
     ]
     if not members:
         raise InputError("the sweep is empty: give at least one seed, and one of each value")
-    plan = engine.plan(trainer, data, len(members), memory)
+    names = [fingerprint(describe(member), ()) for member in members]
+    distinct = dict(zip(names, members, strict=True))
+    plan = engine.plan(trainer, data, len(distinct), memory)
     store = None
     if checkpoints is not None:
-        job = _job(trainer, data, members, plan.size)
-        store = Checkpoints(Path(checkpoints), job, checkpoint_seconds)
+        store = Checkpoints(Path(checkpoints), _job(trainer, data), checkpoint_seconds)
     title = progress if isinstance(progress, str) else f"Training {count(len(members), 'run')}"
-    rows = []
+    rows = {}
     with (
-        progress_bar(title, bool(progress)) as report,
-        closing(engine.run_chunks(trainer, data, members, plan, store, report)) as runs,
+        progress_bar(title, bool(progress) and jax.process_index() == 0) as report,
+        closing(engine.run_members(trainer, data, distinct, plan, store, report)) as runs,
     ):
-        for (seed, hyper), run in zip(members, runs, strict=True):
+        for (member, (seed, hyper)), run in zip(distinct.items(), runs, strict=True):
             row = {"seed": seed, **hyper._asdict()}
             row |= {k: getattr(run, k).item() for k in ("score", "epoch", "epochs_run", "diverged")}
             if evaluate is not None and not run.diverged:
                 row |= {name: _plain(value) for name, value in evaluate(run).items()}
-            rows.append(row)
-    table = pd.DataFrame(rows)
+            rows[member] = row
+    table = pd.DataFrame([rows[name] for name in names])
     return table.assign(learning_rate=np.nan, selector_rate=np.nan) if own_rate else table
 
 
@@ -109,16 +114,26 @@ def _plain(value: Any) -> Any:
     return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
-def _job(trainer: Trainer, data: Data, members: list[engine.Member], size: int) -> str:
-    """Settings that a ``repr`` hides, inside closures, show in what an optimiser does."""
+def _job(trainer: Trainer, data: Data) -> str:
+    """A name for all that the members share. Stored checkpoints are found by it: keep it as it is.
+
+    An optimiser's settings hide in closures, so it is known by what it does.
+    """
     optimizer, params = trainer.optimizer_at(1.0), np.array([1.0, -2.0], np.float32)
     state, updates = optimizer.init(params), []
     for gradient in np.array([[1e3, 1e-6], [-1.0, 3.0], [0.5, 0.5]], np.float32):
         update, state = optimizer.update(gradient, state, params)
         updates += [f"{x:.4g}" for x in update]
-    settings = [getattr(trainer, field.name) for field in fields(trainer)]
-    first = data.train.buckets[0].inputs[:1]
-    start = jax.eval_shape(trainer.backbone.init, jax.random.key(0), first)
+    if not callable(trainer.optimizer):
+        trainer, updates = replace(trainer, optimizer=optax.adam), [*updates, "own rate"]
+    first = data.train.buckets[0]
+    start = jax.eval_shape(lambda b: trainer.backbone.init(jax.random.key(0), b.head(1)), first)
     shapes = [x.shape for x in jax.tree.leaves(start)]
-    batch_sizes = [bucket.batch_size for bucket in data.train.buckets]
-    return fingerprint((settings, updates, shapes, batch_sizes, members, size), data)
+    sizes, arrays = [], []
+    for part in (data.train, data.valid):
+        for bucket in part.buckets if part else ():
+            a = bucket.annotations
+            sizes.append((part is data.train, bucket.batch_size, a.n_workers, a.n_classes))
+            arrays += [bucket.inputs, bucket.mask, a.item, a.worker, a.label, a.weight]
+    settings = trainer, updates, shapes, sizes, jax.dtypes.canonicalize_dtype(float).name
+    return fingerprint(describe(settings), (arrays, data.pretrained))

@@ -18,7 +18,7 @@ _MODE_FLAGS = {"train": True, "training": True, "is_training": True, "determinis
 
 
 class Backbone(Protocol):
-    """A module as two pure functions."""
+    """A module as two pure functions. It is hashable, whatever the module holds."""
 
     def init(self, key: PRNGKeyArray, x: Array) -> Variables:
         """New variables."""
@@ -41,6 +41,10 @@ def adapt(module: Any) -> Backbone:
 @dataclass(frozen=True)
 class _Linen:
     module: nn.Module
+
+    def __hash__(self) -> int:
+        # Equality still compares every field; this lets a module hold lists, as nn.Sequential does.
+        return hash(type(self.module))
 
     def init(self, key: PRNGKeyArray, x: Array) -> Variables:
         return dict(self.module.init(key, x, **_mode(self.module, training=False)))
@@ -74,6 +78,9 @@ class _Nnx:
     """An instance starts every run from its own weights; a function draws them for each seed."""
 
     source: Any
+
+    def __hash__(self) -> int:
+        return hash(type(self.source))
 
     def _build(self, key: PRNGKeyArray) -> Any:
         from flax import nnx

@@ -1,8 +1,11 @@
 """Checkpoints of long work, filed under a fingerprint of everything that decides its result."""
 
 import hashlib
+import inspect
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ import numpy as np
 
 from lfc_jax.io.arrays import pack, unpack
 from lfc_jax.io.output import make_folder, replacing
+from lfc_jax.rows import Rows, blocks, lazy
 
 FORMAT = {"format": "lfc-jax checkpoint", "version": "1"}
 
@@ -28,8 +32,11 @@ class Checkpoints:
         with replacing(self._path(name)) as draft:
             draft.write_bytes(pack(tree, FORMAT))
 
-    def load(self, name: str, like: Any) -> Any | None:
-        return unpack(self._path(name), like, FORMAT) if self._path(name).exists() else None
+    def has(self, name: str) -> bool:
+        return self._path(name).exists()
+
+    def load(self, name: str, like: Any) -> Any:
+        return unpack(self._path(name), like, FORMAT)
 
     def discard(self, name: str) -> None:
         self._path(name).unlink(missing_ok=True)
@@ -41,8 +48,71 @@ class Checkpoints:
 def fingerprint(settings: object, arrays: Any) -> str:
     """A hash of a ``repr``, less its memory addresses, and of a pytree's values."""
     digest = hashlib.sha256(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(settings)).encode())
-    for leaf in jax.tree.leaves(arrays):
-        array = np.ascontiguousarray(leaf)
+    for leaf in jax.tree.leaves(arrays, lambda x: isinstance(x, Rows)):
+        array = lazy(leaf) if np.shape(leaf) else np.atleast_1d(leaf)
         digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(array.view(np.uint8).data)
+        for block in blocks(array):
+            digest.update(np.ascontiguousarray(block).view(np.uint8).data)
     return digest.hexdigest()[:16]
+
+
+def describe(value: Any, within: tuple[int, ...] = ()) -> str:
+    """Like ``repr``, but the same in a later release that adds a setting with a default.
+
+    It holds no module's name and no setting that is at its default, and the rest in order of name.
+
+    >>> from lfc_jax.training import Hyper
+    >>> describe([Hyper(learning_rate=0.1, coverage=0.5), np.tanh])
+    '(Hyper(learning_rate=0.1), tanh)'
+    """
+    if id(value) in within:
+        return "..."
+    inner = partial(describe, within=(*within, id(value)))
+    if isinstance(value, np.generic):
+        return repr(value.item())
+    if isinstance(value, np.ndarray | jax.Array):
+        is_key = jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+        return fingerprint("", jax.random.key_data(value) if is_key else value)
+    if isinstance(value, partial):
+        return inner((value.func, value.args, value.keywords))
+    if isinstance(value, Mapping):
+        return inner(sorted(value.items(), key=lambda pair: str(pair[0])))
+    if isinstance(value, Set):
+        return inner(sorted(map(inner, value)))
+    if isinstance(value, Sequence) and not (isinstance(value, str) or hasattr(value, "_fields")):
+        return f"({', '.join(map(inner, value))})"
+    if callable(value) and hasattr(value, "__name__"):
+        return getattr(value, "__qualname__", value.__name__)
+    settings = _settings(value)
+    if settings is None:
+        return repr(value)
+    defaults = _defaults(type(value))
+    chosen = (
+        f"{name}={text}"
+        for name, text in sorted((name, inner(x)) for name, x in settings.items())
+        if name not in defaults or text != inner(defaults[name])
+    )
+    return f"{type(value).__name__}({', '.join(chosen)})"
+
+
+def _settings(value: Any) -> dict[str, Any] | None:
+    if is_dataclass(value):
+        return {f.name: getattr(value, f.name) for f in fields(value) if f.repr}
+    if hasattr(value, "_asdict"):
+        return value._asdict()
+    if value is None or jax.tree_util.all_leaves([value]):
+        return None
+    # An NNX module, or one of its variables.
+    public = {k: v for k, v in getattr(value, "__dict__", {}).items() if not k.startswith("_")}
+    return public or {"leaves": jax.tree.leaves(value)}
+
+
+def _defaults(kind: Any) -> dict[str, Any]:
+    if is_dataclass(kind):
+        made = {f.name: f.default_factory for f in fields(kind)}
+        given = {f.name: f.default for f in fields(kind) if f.default is not MISSING}
+        return given | {name: make() for name, make in made.items() if make is not MISSING}
+    parameters = inspect.signature(
+        kind if issubclass(kind, tuple) else kind.__init__
+    ).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}

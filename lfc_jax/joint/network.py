@@ -5,14 +5,17 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from lfc_jax.em.priors import Counts
 from lfc_jax.joint.base import FLOOR, with_floor
 from lfc_jax.objectives import Consensus, Hyper
+from lfc_jax.rows import Rows, lazy
 from lfc_jax.training.examples import Data, one_label_each
 from lfc_jax.training.run import State, first_state, run_epoch
+from lfc_jax.training.streaming import fetch
 from lfc_jax.training.trainer import Trainer
 from lfc_jax.training.weights import frozen
 
@@ -25,7 +28,7 @@ class Network:
     """A module, as `lfc_jax.training.Trainer` takes it, trained on the posteriors.
 
     Attributes:
-        features: The module's inputs, a row for each item.
+        features: The module's inputs, a row for each item. An ``np.memmap`` stays on disk.
         module: Maps them to logits.
         first_epochs: Epochs of a fit from scratch.
         epochs: Epochs of each later M-step. The weights and the optimiser's state carry over.
@@ -36,7 +39,7 @@ class Network:
         floor: See `with_floor`.
     """
 
-    features: Array
+    features: Array | Rows
     module: Any = field(metadata=_STATIC)
     first_epochs: int = field(default=20, metadata=_STATIC)
     epochs: int = field(default=1, metadata=_STATIC)
@@ -45,6 +48,10 @@ class Network:
     optimizer: Any = field(default=optax.adam, metadata=_STATIC)
     pretrained: dict[str, Any] | None = None
     floor: ArrayLike = FLOOR
+
+    def __post_init__(self) -> None:
+        if isinstance(self.features, np.memmap):
+            object.__setattr__(self, "features", lazy(self.features))
 
     def init(self, key: PRNGKeyArray, counts: Counts) -> tuple[PRNGKeyArray, State]:
         hyper = Hyper(learning_rate=self.learning_rate)
@@ -65,10 +72,10 @@ class Network:
         """NaN if training has diverged."""
         variables = state[1].weights.variables | frozen(self.pretrained)
 
-        def one(x: Array) -> Array:
-            return self._trainer.backbone.apply(variables, x[None])[0][0]
+        def one(row: Array) -> Array:
+            return self._trainer.backbone.apply(variables, fetch(features, row[None]))[0][0]
 
-        logits = jax.lax.map(one, jnp.asarray(features), batch_size=min(256, len(features)))
+        logits = jax.lax.map(one, jnp.arange(len(features)), batch_size=min(256, len(features)))
         return jnp.where(state[1].run.diverged, jnp.nan, jax.nn.softmax(logits))
 
     @property

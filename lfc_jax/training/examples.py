@@ -9,6 +9,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Int
 
 from lfc_jax.annotations import Annotations
+from lfc_jax.rows import Rows, lazy
+from lfc_jax.training.streaming import fetch, load_if_small
 
 
 @jax.tree_util.register_dataclass
@@ -16,7 +18,7 @@ from lfc_jax.annotations import Annotations
 class Bucket:
     """Items of one shape. Item i's annotations are entries ``first[i]`` up to ``first[i + 1]``."""
 
-    inputs: Array
+    inputs: Array | Rows
     mask: Bool[Array, "items tokens"] | None
     annotations: Annotations
     first: Int[Array, " items+1"]
@@ -31,6 +33,10 @@ class Bucket:
     @property
     def steps(self) -> int:
         return -(-self.size // self.batch_size)
+
+    def head(self, n: int) -> Array:
+        """The first inputs."""
+        return fetch(self.inputs, np.arange(n))
 
     def batch(self, order: Array, step: Array | int) -> tuple[Array, Annotations, Array | None]:
         """The inputs, annotations and mask of one step through the items in this order.
@@ -54,7 +60,8 @@ class Bucket:
             weight=a.weight[entry] * real,
             n_items=self.batch_size,
         )
-        return self.inputs[items], annotations, None if self.mask is None else self.mask[items]
+        mask = None if self.mask is None else self.mask[items]
+        return fetch(self.inputs, items), annotations, mask
 
 
 class Examples(NamedTuple):
@@ -84,14 +91,15 @@ def examples(
     """Lay out concrete arrays for training or validation. Items without annotations are skipped.
 
     Args:
-        inputs: Row i is item i.
+        inputs: Row i is item i. An ``np.memmap`` that would crowd the device stays on disk, and is
+            read a batch at a time.
         labels: The crowd's annotations, or an array with a class, a number, a distribution or a
             sequence of tags for each item.
         batch_size: Items in a step.
         lengths: For tagging, the number of real tokens of each item.
         buckets: For tagging, the items are grouped by length into at most this many shapes.
     """
-    inputs = np.asarray(inputs)
+    inputs = lazy(inputs)
     if not isinstance(labels, Annotations):
         if len(labels) != len(inputs):
             raise ValueError(f"there are {len(inputs)} rows of inputs and {len(labels)} labels")
@@ -114,13 +122,13 @@ def examples(
     return Examples(tuple(_bucket(inputs, a, items[g], batch_size, lengths) for g in groups))
 
 
-def one_label_each(inputs: Array, label: Array, weight: Array, batch_size: int) -> Examples:
+def one_label_each(inputs: Any, label: Array, weight: Array, batch_size: int) -> Examples:
     """`examples` for traced arrays, which it can lay out because every item has one label."""
     n, size = len(inputs), min(batch_size, len(inputs))
     a = Annotations(
         jnp.arange(n), jnp.zeros(n, int), jnp.asarray(label), jnp.asarray(weight), n, 1, 0
     )
-    return Examples((Bucket(jnp.asarray(inputs), None, a, jnp.arange(n + 1), size, size),))
+    return Examples((Bucket(inputs, None, a, jnp.arange(n + 1), size, size),))
 
 
 def length_groups(lengths: np.ndarray, most: int, batch_size: int) -> list[np.ndarray]:
@@ -149,7 +157,7 @@ def length_groups(lengths: np.ndarray, most: int, batch_size: int) -> list[np.nd
 
 
 def _bucket(
-    inputs: np.ndarray, a: Any, items: np.ndarray, batch_size: int, lengths: np.ndarray | None
+    inputs: Any, a: Any, items: np.ndarray, batch_size: int, lengths: np.ndarray | None
 ) -> Bucket:
     rows = np.flatnonzero(np.isin(a.item, items))
     rows = rows[np.lexsort((a.worker[rows], a.item[rows]))]
@@ -164,4 +172,6 @@ def _bucket(
     batch_size = min(batch_size, len(items))
     capacity = int(np.sort(counts)[-batch_size:].sum())
     first: Any = np.append(0, np.cumsum(counts))
-    return jax.device_put(Bucket(inputs[items], mask, a, first, batch_size, capacity))
+    return jax.device_put(
+        Bucket(load_if_small(inputs[items]), mask, a, first, batch_size, capacity)
+    )

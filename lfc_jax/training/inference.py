@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from lfc_jax.backbones.adapters import Variables
-from lfc_jax.objectives import Batch, Consensus, LabelSelection
+from lfc_jax.backbones.adapters import Backbone, Variables, adapt
+from lfc_jax.objectives import Batch, LabelSelection
+from lfc_jax.rows import lazy
 from lfc_jax.training.examples import Bucket, Examples
 from lfc_jax.training.trainer import Trainer
 
@@ -22,22 +23,19 @@ def predict(
 
     With ``features``, the pair of the outputs and the last hidden layer.
     """
-    # A trainer is hashable whatever its module holds.
-    trainer, inputs = Trainer(module, Consensus()), np.asarray(inputs)
+    backbone, inputs = adapt(module), lazy(inputs)
     n, variables = len(inputs), jax.device_put(variables)
     if not n:
         raise ValueError("there are no inputs")
     size = min(batch_size, n)
-    parts = [
-        jax.device_get(_forward(trainer, variables, inputs[(at + np.arange(size)) % n], features))
-        for at in range(0, n, size)
-    ]
+    batches = (np.asarray(inputs[(at + np.arange(size)) % n]) for at in range(0, n, size))
+    parts = [jax.device_get(_forward(backbone, variables, x, features)) for x in batches]
     return jax.tree.map(lambda *x: np.concatenate(x)[:n], *parts)
 
 
 @partial(jax.jit, static_argnums=(0, 3))
-def _forward(trainer: Trainer, variables: Variables, x: Array, features: bool) -> Any:
-    outputs, hidden, _ = trainer.backbone.apply(variables, x)
+def _forward(backbone: Backbone, variables: Variables, x: Array, features: bool) -> Any:
+    outputs, hidden, _ = backbone.apply(variables, x)
     return (outputs, hidden) if features else outputs
 
 

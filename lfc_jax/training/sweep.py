@@ -1,159 +1,173 @@
-"""Many runs from one compilation, in chunks that fit the device, resumable between epochs."""
+"""Many runs from one compilation, in chunks that are dealt to processes, devices and threads."""
 
 import math
 import os
 import threading
-import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from functools import partial
-from operator import itemgetter
-from typing import Any, NamedTuple, Protocol
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+from jax.experimental import multihost_utils
 from jaxtyping import Array
 
+from lfc_jax.devices import default_devices, memory_limit, own_devices
 from lfc_jax.objectives import Hyper
+from lfc_jax.training import chunk
+from lfc_jax.training.chunk import Member, Store
 from lfc_jax.training.examples import Data
-from lfc_jax.training.run import Run, State, first_state, run_epoch, where, with_frozen
+from lfc_jax.training.run import Run, State, first_state, with_frozen
 from lfc_jax.training.trainer import Trainer
 from lfc_jax.training.weights import frozen
-
-Member = tuple[int, Hyper]
-"""A seed and its hyperparameters."""
 
 # On a CPU, batching pays only while a chunk stays in the cache; wide layers are faster one by one.
 _CACHE_BYTES = 12 * 2**20
 
-# Held over a chunk's first calls, so that one thread compiles and the others use its program.
-_COMPILING = threading.Lock()
-
-
-class Store(Protocol):
-    """Keeps pytrees of arrays by name, beyond the life of the process."""
-
-    @property
-    def interval(self) -> float:
-        """Seconds between the saves of an unfinished chunk."""
-
-    def save(self, name: str, tree: Any) -> None: ...
-
-    def load(self, name: str, like: Any) -> Any | None: ...
-
-    def discard(self, name: str) -> None: ...
+# JAX's contexts hold for one thread, so a sweep's threads enter the caller's again.
+_CONTEXTS: tuple[Any, ...] = (
+    jax.default_device,
+    jax.enable_x64,
+    jax.default_matmul_precision,
+    jax.default_prng_impl,
+    jax.threefry_partitionable,
+    jax.debug_nans,
+)
 
 
 class Plan(NamedTuple):
-    """How many runs a chunk batches, and how many chunks run at a time."""
+    """How many runs a chunk batches, and how many chunks run at a time on each device."""
 
     size: int
     threads: int
 
 
 def plan(trainer: Trainer, data: Data, members: int, memory: int | None = None) -> Plan:
-    """Spread the runs evenly over as few chunks as fit ``memory`` bytes."""
-    device = jax.local_devices()[0]
-    cores = (os.cpu_count() or 1) if device.platform == "cpu" else 1
+    """Spread the runs evenly over the devices, in as few chunks as fit ``memory`` bytes of each."""
+    devices = default_devices()
+    cores = 1
+    if devices[0].platform == "cpu":
+        cores = max((os.cpu_count() or 1) // len(own_devices(devices)), 1)
     if memory is None:
-        limit = (device.memory_stats() or {}).get("bytes_limit")
+        limit = memory_limit(devices)
         memory = limit // 2 if limit else _CACHE_BYTES * cores
-    at_once = max(memory // _bytes_per_run(trainer, data), 1)
+    at_once, share = max(memory // _bytes_per_run(trainer, data), 1), -(-members // len(devices))
     # One small network cannot keep several cores busy, but a chunk for each core does.
-    threads = min(cores, at_once, members)
-    rounds = math.ceil(members / (at_once // threads * threads))
-    return Plan(math.ceil(members / (rounds * threads)), threads)
+    threads = min(cores, at_once, share)
+    rounds = math.ceil(share / (at_once // threads * threads))
+    mine = np.array([math.ceil(share / (rounds * threads)), threads])
+    # Processes on unlike machines must still cut the same chunks.
+    return Plan(*_from_all(mine, devices).min(0).tolist())
 
 
-def run_chunks(
+def run_members(
     trainer: Trainer,
     data: Data,
-    members: Sequence[Member],
+    members: Mapping[str, Member],
     plan: Plan,
     store: Store | None = None,
     report: Callable[[float], None] = lambda share: None,
 ) -> Generator[Run, None, None]:
-    """Yield each member's run, in order. ``report`` hears the share of the work that is done."""
-    data = jax.device_put(data)
-    chunks = [members[start : start + plan.size] for start in range(0, len(members), plan.size)]
-    shares, abandoned = [0.0] * len(chunks), threading.Event()
+    """Yield each named member's run, in order, in every process.
 
-    def finish(number: int) -> Run:
+    ``report`` hears the share of this process's work that is done.
+    """
+    devices, me = default_devices(), jax.process_index()
+    processes = sorted({device.process_index for device in devices})
+    like = chunk.state_shapes(trainer, data, next(iter(members.values())), plan.size).run
+    found = np.array([store is not None and store.has(chunk.done(name)) for name in members])
+    stored = dict(zip(members, _from_all(found, devices).T, strict=True))
+    names = [name for name in members if not stored[name].any()]
+    chunks = [
+        {name: members[name] for name in names[start : start + plan.size]}
+        for start in range(0, len(names), plan.size)
+    ]
+
+    def shared(run: Run | None, owner: int) -> Run:
+        if run is not None and len(processes) == 1:
+            return run
+        blank = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), like)
+        sent = multihost_utils.broadcast_one_to_all(run or blank, is_source=me == owner)
+        return jax.tree.map(lambda x, y: np.asarray(x, y.dtype), sent, like)
+
+    def recalled(name: str, kept: np.ndarray) -> Run:
+        """The processes need not see the same folder."""
+        run = store.load(chunk.done(name), like) if store and kept[processes.index(me)] else None
+        return run if run and kept.all() else shared(run, processes[kept.argmax()])
+
+    def trained(mine: Iterator[list[Run]]) -> Iterator[Run]:
+        # A device that waits for another process cannot train, so runs are exchanged only after
+        # a wave that has kept every device busy.
+        wave = len(devices) * plan.threads if len(processes) > 1 else 1
+        for start in range(0, len(chunks), wave):
+            owners = {n: processes[n % len(processes)] for n in range(len(chunks))[start:][:wave]}
+            runs = {n: next(mine) for n, owner in owners.items() if owner == me}
+            for n, owner in owners.items():
+                yield from (shared(run, owner) for run in runs.get(n, [None] * len(chunks[n])))
+
+    own_chunks = chunks[processes.index(me) :: len(processes)]
+    with closing(_train(trainer, data, own_chunks, plan, store, report)) as mine:
+        fresh = trained(mine)
+        for name, kept in stored.items():
+            yield with_frozen(recalled(name, kept) if kept.any() else next(fresh), data)
+
+
+def _train(
+    trainer: Trainer,
+    data: Data,
+    chunks: Sequence[Mapping[str, Member]],
+    plan: Plan,
+    store: Store | None,
+    report: Callable[[float], None],
+) -> Generator[list[Run], None, None]:
+    """Yield each chunk's runs, in order, from the devices of this process."""
+    devices = own_devices(default_devices())[: len(chunks)]
+    free: SimpleQueue[tuple[Any, Data, Any]] = SimpleQueue()
+    for place in [(d, jax.device_put(data, d), threading.Lock()) for d in devices] * plan.threads:
+        free.put(place)
+    shares, abandoned = [0.0] * len(chunks), threading.Event()
+    contexts = [partial(context, context.value) for context in _CONTEXTS]
+
+    def finish(number: int) -> list[Run]:
         def reached(share: float) -> None:
             if abandoned.is_set():
                 raise CancelledError
             shares[number] = share
             report(sum(shares) / len(shares))
 
-        # The last chunk is filled up with copies, to keep the one compiled shape.
-        chunk = [*chunks[number], *[chunks[number][-1]] * (plan.size - len(chunks[number]))]
-        seeds, hypers = zip(*chunk, strict=True)
-        hyper = jax.tree.map(lambda *x: np.array(x, np.float32), *hypers)
-        runs = _finish(trainer, data, np.array(seeds), hyper, store, f"chunk{number}", reached)
+        device, copy, lock = place = free.get()
+        with ExitStack() as stack:
+            stack.callback(free.put, place)
+            for context in contexts:
+                stack.enter_context(context())
+            runs = chunk.finish(
+                trainer,
+                copy,
+                chunks[number],
+                plan.size,
+                device=device,
+                compiling=lock,
+                store=store,
+                reached=reached,
+            )
         reached(1.0)
         return runs
 
-    pool = ThreadPoolExecutor(plan.threads)
+    pool = ThreadPoolExecutor(len(devices) * plan.threads)
     try:
-        for chunk, runs in zip(chunks, pool.map(finish, range(len(chunks))), strict=True):
-            for i in range(len(chunk)):
-                yield with_frozen(jax.tree.map(itemgetter(i), runs), data)
+        yield from pool.map(finish, range(len(chunks)))
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 
-def _finish(
-    trainer: Trainer,
-    data: Data,
-    seeds: np.ndarray,
-    hyper: Hyper,
-    store: Store | None,
-    name: str,
-    reached: Callable[[float], None],
-) -> Run:
-    with _COMPILING:
-        like = _start.eval_shape(trainer, seeds, data, hyper)
-        if store is not None and (runs := store.load(f"{name}-done", like.run)) is not None:
-            return runs
-        state = store and store.load(name, like)
-        state = _start(trainer, seeds, data, hyper) if state is None else jax.device_put(state)
-        state = _advance(trainer, seeds, data, hyper, state)
-    saved = time.monotonic()
-    while not np.asarray(state.done).all():
-        if store is not None and time.monotonic() - saved >= store.interval:
-            store.save(name, state)
-            saved = time.monotonic()
-        reached(np.asarray(state.run.epochs_run).max() / trainer.total_epochs)
-        state = _advance(trainer, seeds, data, hyper, state)
-    runs = jax.device_get(state.run)
-    if store is not None:
-        store.save(f"{name}-done", runs)
-        store.discard(name)
-    return runs
-
-
-def _each(function: Callable[..., State], seeds: Array, *arguments: Any) -> State:
-    """``vmap``, except that a chunk of one is compiled as the lone run that it is."""
-    if len(seeds) > 1:
-        return jax.vmap(function)(seeds, *arguments)
-    alone = function(*jax.tree.map(lambda x: x[0], (seeds, *arguments)))
-    return jax.tree.map(lambda x: jnp.expand_dims(x, 0), alone)
-
-
-@partial(jax.jit, static_argnums=0)
-def _start(trainer: Trainer, seeds: Array, data: Data, hyper: Hyper) -> State:
-    return _each(lambda s, h: first_state(trainer, jax.random.key(s), data, h), seeds, hyper)
-
-
-@partial(jax.jit, static_argnums=0, donate_argnums=4)
-def _advance(trainer: Trainer, seeds: Array, data: Data, hyper: Hyper, state: State) -> State:
-    def one(seed: Array, hyper: Hyper, state: State) -> State:
-        moved = run_epoch(trainer, jax.random.key(seed), data, hyper, state)
-        return where(state.done, state, moved) if len(seeds) > 1 else moved
-
-    return _each(one, seeds, hyper, state)
+def _from_all(values: np.ndarray, devices: Sequence[Any]) -> np.ndarray:
+    """``[processes, ...]``: the values of each process that has some of these devices."""
+    alone = len(own_devices(devices)) == len(devices)
+    return values[None] if alone else multihost_utils.process_allgather(values)
 
 
 def _bytes_per_run(trainer: Trainer, data: Data) -> int:
@@ -168,7 +182,7 @@ def _bytes_per_run(trainer: Trainer, data: Data) -> int:
             return trainer.backbone.apply(variables | {"params": params}, x, key)[0]
 
         return state, [
-            jax.vjp(partial(outputs, b.inputs[: b.batch_size]), variables["params"])[1]
+            jax.vjp(partial(outputs, b.head(b.batch_size)), variables["params"])[1]
             for b in data.train.buckets
         ]
 

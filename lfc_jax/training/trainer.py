@@ -51,7 +51,7 @@ class Trainer:
             )
 
     def __hash__(self) -> int:
-        # Equality still compares every field; this lets a module hold lists, as nn.Sequential does.
+        # Equality still compares every field, of which a user's need not be hashable.
         return hash((type(self.module), type(self.objective), self.epochs))
 
     @property

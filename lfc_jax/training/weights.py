@@ -29,7 +29,7 @@ def first_weights(trainer: Trainer, key: PRNGKeyArray, data: Data) -> Weights:
     """Initialise the module, lay any pretrained variables over it, and size the objective."""
     module_key, objective_key = jax.random.split(key)
     bucket = data.train.buckets[0]
-    x = bucket.inputs[:1]
+    x = bucket.head(1)
     variables = _overlay(trainer.backbone.init(module_key, x), data.pretrained or {})
     outputs, features, _ = jax.eval_shape(trainer.backbone.apply, variables, x)
     a = bucket.annotations

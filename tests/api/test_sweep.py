@@ -101,6 +101,28 @@ def test_checkpoints_of_other_settings_are_not_mistaken_for_ours(tmp_path):
         run(0.01, DATA)
 
 
+def test_finished_runs_are_kept_for_another_grid_and_chunk_size(tmp_path):
+    def written():
+        return {path.name: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
+
+    first = sweep(TRAINER, DATA, [2, 0], checkpoints=tmp_path, evaluate=weights, memory=1)
+    before = written()
+    again = sweep(
+        TRAINER, DATA, [0, 1, 2, 3, 4, 5, 6, 7, 0], checkpoints=tmp_path, evaluate=weights
+    )
+    assert (len(before), len(written())) == (2, 8)
+    assert before.items() <= written().items()
+    assert again["weights"][[2, 0, 8]].tolist() == first["weights"][[0, 1, 1]].tolist()
+
+
+def test_threads_enter_the_callers_contexts():
+    trainer = replace(TRAINER, epochs=1)
+    with jax.enable_x64():
+        data = Data(examples(X.astype(float), CROWD))
+        run = sweep(trainer, data, memory=1, evaluate=lambda run: {"run": run})["run"][0]
+    assert run.losses.dtype == np.float64
+
+
 @pytest.mark.parametrize("options", [{"coverage": 1.5}, {"seeds": []}, {"penalty": [-1]}])
 def test_refusals(options):
     with pytest.raises(InputError):

@@ -1,0 +1,118 @@
+"""A batch of runs on one device, advanced an epoch at a time so that it can be saved."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
+from operator import itemgetter
+from typing import Any, Protocol
+
+import jax
+import numpy as np
+from jaxtyping import Array
+
+from lfc_jax.devices import each
+from lfc_jax.objectives import Hyper
+from lfc_jax.training.examples import Data
+from lfc_jax.training.run import Run, State, first_state, run_epoch, where
+from lfc_jax.training.trainer import Trainer
+
+Member = tuple[int, Hyper]
+"""A seed and its hyperparameters."""
+
+
+class Store(Protocol):
+    """Keeps pytrees of arrays by name, beyond the life of the process."""
+
+    @property
+    def interval(self) -> float:
+        """Seconds between the saves of an unfinished run."""
+
+    def save(self, name: str, tree: Any) -> None: ...
+
+    def has(self, name: str) -> bool: ...
+
+    def load(self, name: str, like: Any) -> Any: ...
+
+    def discard(self, name: str) -> None: ...
+
+
+def done(name: str) -> str:
+    """The name of a member's finished `Run`. Until then, its `State` is under its own name."""
+    return f"{name}-done"
+
+
+def state_shapes(trainer: Trainer, data: Data, member: Member, size: int) -> State:
+    """The shapes of one member's state. They come from the trace that its chunk will use."""
+    states = _start.eval_shape(trainer, data, *_stacked([member], size))
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), states)
+
+
+def finish(
+    trainer: Trainer,
+    data: Data,
+    members: Mapping[str, Member],
+    size: int,
+    *,
+    device: Any,
+    compiling: AbstractContextManager[Any],
+    store: Store | None,
+    reached: Callable[[float], None],
+) -> list[Run]:
+    """Train up to ``size`` named members to their end, each from where ``store`` has it.
+
+    ``compiling`` is held over the first calls, so that one thread compiles for a device and the
+    others use its program. ``reached`` hears the share of the epochs that are done.
+    """
+    names, batch = list(members), _stacked(list(members.values()), size)
+    unfinished = set(names)
+
+    def keep(state: State, store: Store) -> None:
+        for name, one in zip(names, _unstacked(state, len(names)), strict=True):
+            if not one.done:
+                store.save(name, one)
+            elif name in unfinished:
+                store.save(done(name), one.run)
+                store.discard(name)
+                unfinished.remove(name)
+
+    with compiling:
+        state = _start(trainer, data, *batch)
+        if store is not None and any(map(store.has, names)):
+            fresh = zip(names, _unstacked(state, len(names)), strict=True)
+            state = _stacked([store.load(n, x) if store.has(n) else x for n, x in fresh], size)
+        state = _advance(trainer, data, *batch, jax.device_put(state, device))
+    saved = time.monotonic()
+    while not np.asarray(state.done).all():
+        if store is not None and time.monotonic() - saved >= store.interval:
+            keep(state, store)
+            saved = time.monotonic()
+        reached(np.asarray(state.run.epochs_run).max() / trainer.total_epochs)
+        state = _advance(trainer, data, *batch, state)
+    if store is not None:
+        keep(state, store)
+    return _unstacked(state.run, len(names))
+
+
+def _stacked(trees: list[Any], size: int) -> Any:
+    """Copies of the last fill a short chunk up, to keep the one compiled shape."""
+    return jax.tree.map(lambda *x: np.array(x), *trees, *trees[-1:] * (size - len(trees)))
+
+
+def _unstacked(tree: Any, n: int) -> list[Any]:
+    tree = jax.device_get(tree)
+    return [jax.tree.map(itemgetter(i), tree) for i in range(n)]
+
+
+@partial(jax.jit, static_argnums=0)
+def _start(trainer: Trainer, data: Data, seeds: Array, hyper: Hyper) -> State:
+    return each(lambda s, h: first_state(trainer, jax.random.key(s), data, h), seeds, hyper)
+
+
+@partial(jax.jit, static_argnums=0, donate_argnums=4)
+def _advance(trainer: Trainer, data: Data, seeds: Array, hyper: Hyper, state: State) -> State:
+    def one(seed: Array, hyper: Hyper, state: State) -> State:
+        moved = run_epoch(trainer, jax.random.key(seed), data, hyper, state)
+        return where(state.done, state, moved) if len(seeds) > 1 else moved
+
+    return each(one, seeds, hyper, state)

@@ -1,0 +1,31 @@
+"""Checkpoints written in each format version must keep resuming. Never write them again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from lfc_jax import Annotations, sweep
+from lfc_jax.backbones import MLP
+from lfc_jax.objectives import LabelSelection
+from lfc_jax.training import Data, Trainer, examples
+
+
+def run(folder, **options):
+    x = np.array([[0, 1], [1, 0], [1, 1], [2, 0]], np.float32)
+    crowd = Annotations.create([0, 0, 1, 2, 3], [0, 1, 0, 1, 1], [0, 0, 1, 0, 1])
+    data = Data(examples(x, crowd, batch_size=2), examples(x, [0, 1, 0, 1]))
+    trainer = Trainer(MLP(2, (3,)), LabelSelection(), epochs=3)
+    return sweep(trainer, data, 2, checkpoints=folder, evaluate=lambda r: {"run": r}, **options)
+
+
+def test_a_version_1_sweep_keeps_its_finished_run_and_resumes_the_other(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("checkpoint-v1"), tmp_path / "copy")
+    stored = {path.stem.endswith("done"): load_file(path) for path in folder.iterdir()}
+    kept, resumed = run(folder)["run"]
+    assert [path.stem[-4:] for path in folder.iterdir()] == ["done", "done"]
+    kernel = kept.variables["params"]["output"]["kernel"]
+    assert (kernel == stored[True]["variables/params/output/kernel"]).all()
+    assert (stored[False]["run/epochs_run"], resumed.epochs_run) == (1, 3)
+    assert resumed.losses[0] == stored[False]["run/losses"][0]
