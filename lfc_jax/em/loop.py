@@ -1,7 +1,8 @@
 """The EM loop (Algorithms 1 and 2) as one compiled program."""
 
-from collections.abc import Sequence
-from typing import Any
+import inspect
+from functools import partial
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -17,9 +18,11 @@ from lfc_jax.em.restarts import STARTS as STARTS
 from lfc_jax.em.restarts import Fit, Options, State, advance, begin, choose, prepare
 from lfc_jax.em.restarts import Restarts as Restarts
 from lfc_jax.em.steps import Problem
+from lfc_jax.errors import check_choice
 from lfc_jax.sparse import block_size
 
 
+@partial(jax.jit, static_argnames=("restarts", "start", "criterion", "align", "devices"))
 def fit(
     key: PRNGKeyArray,
     annotations: Annotations,
@@ -33,7 +36,7 @@ def fit(
     align: bool | None = None,
     max_iter: ArrayLike = 100,
     tol: ArrayLike = 1e-4,
-    devices: Sequence[Any] | None = None,
+    devices: Literal["all"] | tuple[Any, ...] | None = None,
 ) -> Fit:
     """Run EM from several starts as one compiled program, and keep the best.
 
@@ -53,9 +56,9 @@ def fit(
         max_iter: The most iterations of a run.
         tol: A run has converged, and stops, once no worker's parameter moves by this much.
             With 0 it makes exactly ``max_iter`` iterations.
-        devices: Share the work among these, such as ``jax.devices()``: the items of a large
-            problem, or the restarts of a small one. Every process must make the same call, and
-            each gets the whole result.
+        devices: ``"all"``, or a tuple of them. They share the items of a large problem, or the
+            restarts of a small one. Every process must make the same call, and each gets the whole
+            result.
     """
     options = with_defaults(
         gold=gold,
@@ -68,26 +71,6 @@ def fit(
         devices=devices,
     )
     prior = ClassFrequencies(model.smoothing) if prior is None else prior
-    return _fit(key, annotations, model, prior, options)
-
-
-def with_defaults(**given: Any) -> Options:
-    """The keyword arguments of `fit`, filled up with its defaults."""
-    options = (fit.__kwdefaults__ or {}) | given
-    devices = tuple(options.pop("devices") or ())
-    # The default device alone needs no mesh, and so shares its program with a call without one.
-    shared = devices if devices not in ((), tuple(default_devices()[:1])) else None
-    return Options(**options, devices=shared, block=block_size(*devices[:1]))
-
-
-@jax.jit
-def _fit(
-    key: PRNGKeyArray,
-    annotations: Annotations,
-    model: AnnotatorModel,
-    prior: ClassPrior,
-    options: Options,
-) -> Fit:
     problem = prepare(annotations, model, options, pooled=type(prior) is ClassFrequencies)
     n = options.restarts
     devices = options.devices if n > 1 and isinstance(problem.layout, Whole) else None
@@ -95,6 +78,19 @@ def _fit(
     ends = on_shards(_run, devices, numbers, key, problem, prior, options)[1]
     state, priors = jax.tree.map(lambda x: x[:n], ends)
     return choose(problem, state, priors, options)
+
+
+def with_defaults(**given: Any) -> Options:
+    """The keyword arguments of `fit`, filled up with its defaults."""
+    parameters = inspect.signature(fit).parameters.values()
+    options = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY} | given
+    devices, default = options.pop("devices") or (), default_devices()
+    if isinstance(devices, str):
+        check_choice("devices", devices, ["all"])
+        devices = default
+    # The default device alone needs no mesh.
+    shared = None if list(devices) in ([], default[:1]) else tuple(devices)
+    return Options(**options, devices=shared, block=block_size(*devices[:1]))
 
 
 def _run(

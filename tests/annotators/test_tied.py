@@ -1,5 +1,3 @@
-from functools import partial
-
 import jax
 import numpy as np
 import pytest
@@ -30,5 +28,5 @@ def test_the_m_step_pools_the_classes(kind, sets):
 @pytest.mark.parametrize("kind", [OneCoin, TwoCoin])
 def test_nothing_grows_with_workers_times_classes(kind):
     a = Annotations.create([0, 1], [0, 1], [0, 1], n_workers=10_000, n_classes=1000)
-    program = jax.jit(partial(em.fit, restarts=2)).lower(jax.random.key(0), a, kind()).compile()
+    program = em.fit.lower(jax.random.key(0), a, kind(), restarts=2).compile()
     assert program.memory_analysis().temp_size_in_bytes < 10_000 * 1000

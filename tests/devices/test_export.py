@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pytest
 
-from lfc_jax import Annotations, em, joint, sparse
+from lfc_jax import Annotations, joint, sparse
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix
 from lfc_jax.annotators.one_coin import OneCoin
 from lfc_jax.annotators.two_coin import TwoCoin
@@ -15,6 +15,7 @@ from lfc_jax.backbones import MLP, Tagger, TextCNN
 from lfc_jax.objectives import CrowdLayer, LabelSelection
 from lfc_jax.training import Data, Trainer, examples, train
 from tests import toy
+from tests.em.resized import fit_in_blocks
 
 KEY = jax.random.key(0)
 Shape = jax.ShapeDtypeStruct
@@ -43,11 +44,11 @@ def assert_full_precision(module):
 
 @pytest.mark.parametrize("items", [100, 2**23], ids=["whole", "blocks"])
 @pytest.mark.parametrize("kind", [ConfusionMatrix, CandidateSet, OneCoin, TwoCoin])
-def test_em_lowers_with_full_precision(monkeypatch, kind, items):
+def test_em_lowers_with_full_precision(kind, items):
     # The size of a block is all that depends on the back end.
-    monkeypatch.setitem(sparse.BLOCK, "cpu", sparse.BLOCK["accelerator"])
+    fit = fit_in_blocks(sparse.BLOCK["accelerator"], restarts=2)
     a = crowd(items, kind in (CandidateSet, TwoCoin))
-    module = lower(partial(em.fit, restarts=2), KEY, a, kind())
+    module = lower(fit, KEY, a, kind())
     assert_full_precision(module)
     assert f"tensor<{min(items, 2**20)}x2x8xf32>" in module
     assert items == 100 or f"tensor<{items}x2x8xf32>" not in module

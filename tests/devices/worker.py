@@ -9,26 +9,23 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from lfc_jax import em, sparse, sweep
+from lfc_jax import sweep
 from lfc_jax.annotators import ConfusionMatrix
 from lfc_jax.backbones import MLP
 from lfc_jax.devices import spread
 from lfc_jax.objectives import Consensus
 from lfc_jax.training import Data, Trainer, chunk, examples
 from tests import oracle, toy
+from tests.em.resized import fit_in_blocks
 
 SEEDS = 5
 
 
 def fit(restarts, block, devices):
     """Blocks of 16 numbers make the problem a large one."""
-    before, sparse.BLOCK = sparse.BLOCK, dict.fromkeys(sparse.BLOCK, block)
-    run = partial(em.fit, restarts=restarts, align=False, tol=1e-2, devices=devices)
+    run = jax.jit(fit_in_blocks(block, restarts=restarts, align=False, tol=1e-2, devices=devices))
     crowd = oracle.random_crowd(0, False, n_items=101, size=400)
-    try:
-        return jax.device_get(run(jax.random.key(0), crowd, ConfusionMatrix()))
-    finally:
-        sparse.BLOCK = before
+    return jax.device_get(run(jax.random.key(0), crowd, ConfusionMatrix()))
 
 
 def train(**options):
@@ -62,7 +59,7 @@ def watch_chunks(before=lambda: None):
 
 def several_devices(folder):
     jax.config.update("jax_num_cpu_devices", 3)
-    devices, used = jax.devices(), watch_chunks()
+    devices, used = tuple(jax.devices()), watch_chunks()
     found = {"items": fit(4, 16, devices), "restarts": fit(4, 2**18, devices), "trials": trials()}
     found |= {"runs": train(checkpoints=folder / "checkpoints"), "used": used.copy()}
     with jax.default_device(devices[2]):
@@ -95,7 +92,7 @@ def two_processes(folder, port, number, fate):
 
     used = watch_chunks(wait_to_be_killed)
     found = {"runs": train(checkpoints=folder / f"checkpoints-{number}"), "used": used}
-    return found | {"items": fit(4, 16, jax.devices()), "trials": trials()}
+    return found | {"items": fit(4, 16, "all"), "trials": trials()}
 
 
 if __name__ == "__main__":

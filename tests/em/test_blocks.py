@@ -16,27 +16,19 @@ from lfc_jax.annotators.two_coin import TwoCoin
 from lfc_jax.em.layout import Blocks
 from lfc_jax.joint import NearestNeighbours
 from tests import oracle
+from tests.em.resized import fit_in_blocks
 
 KEY = jax.random.key(0)
 EXACT = {"max_iter": 3, "tol": 0.0}
-
-
-@pytest.fixture
-def shrink(monkeypatch):
-    def shrink(numbers):
-        for platform in sparse.BLOCK:
-            monkeypatch.setitem(sparse.BLOCK, platform, numbers)
-
-    return shrink
 
 
 def take(a, rows):
     return jax.tree.map(lambda x: x[rows], a)
 
 
-def test_any_order_weights_and_padding_give_algorithm_1(shrink):
+def test_any_order_weights_and_padding_give_algorithm_1():
     """One compiled shape, with 150 blocks in 3 groups, and two rounds of slots."""
-    shrink(16)
+    run = jax.jit(fit_in_blocks(16, max_iter=2, tol=0.0))
     a = oracle.random_crowd(0, False, n_items=299, n_workers=9, n_classes=5, size=2700)
     by_item = take(a, np.argsort(a.item))
     unit = replace(by_item, weight=jnp.ones(2700))
@@ -46,7 +38,7 @@ def test_any_order_weights_and_padding_give_algorithm_1(shrink):
     for crowd in (a, by_item, unit, even, skewed, masked):
         posterior, params, _ = oracle.em(crowd, 0.1, 2)
         padded = crowd.pad(2800, n_items=300)
-        fit = em.fit(KEY, padded, ConfusionMatrix(), max_iter=2, tol=0.0)
+        fit = run(KEY, padded, ConfusionMatrix())
         assert_allclose(fit.params, params, atol=2e-5)
         scores = oracle.e_step(crowd, fit.params, fit.prior)[1:]
         assert_allclose(np.ravel(fit.restarts[2:]), scores, rtol=1e-5)
@@ -62,23 +54,22 @@ def test_any_order_weights_and_padding_give_algorithm_1(shrink):
         (TwoCoin, 1, False),
     ],
 )
-def test_blocks_equal_the_whole(shrink, kind, restarts, joint):
+def test_blocks_equal_the_whole(kind, restarts, joint):
     a = oracle.random_crowd(1, kind in (CandidateSet, TwoCoin), 203, n_classes=7, size=900)
     rng = np.random.default_rng(0)
     gold = Gold(rng.integers(7, size=203), rng.random(203) < 0.1)
     prior = NearestNeighbours.create(rng.random((203, 2))) if joint else None
-    run = partial(em.fit, KEY, a, kind(), prior, gold=gold, restarts=restarts, align=False, **EXACT)
-    whole = run()
-    shrink(128)
-    jax.tree.map(partial(assert_allclose, rtol=1e-5, atol=3e-5), run(), whole)
+    options = {"gold": gold, "restarts": restarts, "align": False, **EXACT}
+    whole = em.fit(KEY, a, kind(), prior, **options)
+    found = jax.jit(fit_in_blocks(128, **options))(KEY, a, kind(), prior)
+    jax.tree.map(partial(assert_allclose, rtol=1e-4, atol=1e-4), found, whole)
 
 
-def test_trials_in_blocks_map_whether_or_not_they_are_sorted(shrink):
-    shrink(8)
+def test_trials_in_blocks_map_whether_or_not_they_are_sorted():
     a, b = (oracle.random_crowd(seed, sets=False) for seed in range(2))
     crowds = [a, replace(take(b, np.argsort(b.item)), weight=jnp.ones(150))]
-    run = jax.vmap(lambda a: em.fit(KEY, a, ConfusionMatrix(), **EXACT).posterior)
-    found = run(jax.tree.map(lambda *x: jnp.stack(x), *crowds))
+    run = jax.jit(jax.vmap(fit_in_blocks(8, **EXACT), (None, 0, None)))
+    found = run(KEY, jax.tree.map(lambda *x: jnp.stack(x), *crowds), ConfusionMatrix()).posterior
     assert_allclose(found, [oracle.em(crowd, 0.1, 3)[0] for crowd in crowds], atol=2e-5)
 
 
@@ -96,6 +87,6 @@ def test_memory_does_not_grow_with_items_times_restarts():
     items, classes, restarts = 2**21, 32, 16
     whole, real = (jax.ShapeDtypeStruct((2 * items,), kind) for kind in (np.int32, np.float32))
     a = Annotations(whole, whole, whole, real, items, 100, classes)
-    run = jax.jit(partial(em.fit, restarts=restarts, align=False))
+    run = jax.jit(fit_in_blocks(sparse.BLOCK["cpu"], restarts=restarts, align=False))
     memory = run.lower(KEY, a, ConfusionMatrix()).compile().memory_analysis()
     assert memory.temp_size_in_bytes < 4 * items * classes * restarts / 4

@@ -129,7 +129,9 @@ def test_an_aligned_fit_is_the_same_model_under_other_names():
     assert permuted
 
 
-@pytest.mark.parametrize("option", [{"start": "x"}, {"criterion": "x"}, {"restarts": 0}])
+@pytest.mark.parametrize(
+    "option", [{"start": "x"}, {"criterion": "x"}, {"restarts": 0}, {"devices": "x"}]
+)
 def test_bad_options_are_refused(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         em.fit(KEY, oracle.random_crowd(0, sets=False), ConfusionMatrix(), **option)
