@@ -27,7 +27,7 @@ from lfc_jax.report.confusion import (
     excerpts,
 )
 from lfc_jax.report.figures import embedded
-from lfc_jax.report.tables import agreement, least_certain
+from lfc_jax.report.tables import agreement, agreement_among, least_certain
 
 _MOST_WORKERS = 5000
 _MOST_ITEMS = 100
@@ -60,6 +60,7 @@ def notebook_html(result: AggregateResult) -> str:
 def _render(result: AggregateResult) -> str:
     crowd, templates = result._crowd, _templates()
     workers, confusion = result.workers, confusion_table(result)
+    clear = (workers["flag"] == "").to_numpy()
     script = templates.get_template("page.js").render()
     pictures = {
         "labels": embedded(plots.plot_labels, result),
@@ -86,11 +87,12 @@ def _render(result: AggregateResult) -> str:
         n_workers=len(workers),
         n_classes=len(confusion),
         most_shown=MOST_SHOWN,
-        alpha=None if math.isnan(alpha := agreement(result)) else round(alpha, 2) + 0.0,
+        alpha=_shown(agreement(result)),
+        alpha_unflagged=None if clear.all() else _shown(agreement_among(crowd, clear)),
         threshold=_DOUBTFUL,
         n_doubtful=int((result.items["confidence"].round(6) < _DOUBTFUL).sum()),
         commonest=next(iter(result.labels.value_counts(normalize=True).items())),
-        flags=workers["flag"][workers["flag"] != ""].value_counts().to_dict(),
+        flags=workers["flag"][~clear].value_counts().to_dict(),
         workers=_worker_rows(result, workers),
         class_names=[_plain(name) for name in confusion.index],
         doubtful=_item_rows(result, doubtful),
@@ -149,6 +151,11 @@ def _templates() -> jinja2.Environment:
         plain=_plain, number=_number, percent=_percent, whole="{:,.0f}".format, counted=count
     )
     return templates
+
+
+def _shown(alpha: float) -> float | None:
+    """Rounded before it is judged, so that the words fit the figure; adding 0 turns −0 into 0."""
+    return None if math.isnan(alpha) else round(alpha, 2) + 0.0
 
 
 def _plain(name: object) -> str:

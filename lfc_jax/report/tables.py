@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
@@ -18,11 +19,16 @@ def agreement(result: AggregateResult) -> float:
 
     It does not depend on the method. See `lfc_jax.agreement.krippendorff_alpha`.
     """
-    crowd = result._crowd
-    if result.task == "regression":
+    return agreement_among(result._crowd, np.ones(len(result.workers), bool))
+
+
+def agreement_among(crowd: Crowd, workers: np.ndarray) -> float:
+    """`agreement` of the workers for whom ``workers`` is true."""
+    if crowd.label.dtype.kind == "f":
         # Alpha ignores shift and scale; float32 does not.
         crowd = replace(crowd, label=(crowd.label - crowd.label[0]) / (np.ptp(crowd.label) or 1))
-    return krippendorff_alpha(crowd.annotations())
+    weight = jnp.asarray(workers[crowd.worker].astype(np.float32))
+    return krippendorff_alpha(replace(crowd.annotations(), weight=weight))
 
 
 def least_certain(result: AggregateResult, n: int = 20) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from experiments.second_round import trial
 from lfc_jax import InputError, aggregate
 from lfc_jax.api.suggestions import brier_gain, suggest
 
@@ -58,3 +59,8 @@ def test_numbers_gain_the_fall_in_variance():
         task="regression", items=items, workers=workers, _crowd=SimpleNamespace(gold=None)
     )
     assert suggest(result)["gain"].to_dict() == pytest.approx({1: 2, 0: 0.2, 2: 0})
+
+
+def test_suggested_items_beat_random_ones():
+    scores = trial(0, "ds")
+    assert scores["200 suggested"] > scores["200 at random"] + 0.005
