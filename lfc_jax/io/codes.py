@@ -51,6 +51,7 @@ def distinct(values: Values) -> tuple[np.ndarray, pd.Index]:
     if is_text(values) and len(values):
         text = pa.array(values.array, from_pandas=True)
         chunks = pc.dictionary_encode(pa.chunked_array(getattr(text, "chunks", [text]))).chunks
+        release(len(values))
         codes = np.concatenate([chunk.indices.fill_null(-1) for chunk in chunks])
         return codes, pd.Index(chunks[-1].dictionary.to_pandas())
     codes, names = pd.factorize(values)
@@ -68,6 +69,12 @@ def whole_numbers(values: Values) -> np.ndarray | None:
         if pc.any(pc.and_(pc.starts_with(text, "0"), pc.greater(length, 1))).as_py():
             return None
     return np.asarray(text.cast(pa.int64()))
+
+
+def release(rows: int) -> None:
+    """After a large column, hand back the memory that Arrow keeps and NumPy cannot use."""
+    if rows > 2_000_000:
+        pa.default_memory_pool().release_unused()
 
 
 def recode(codes: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.errors import check_choice, count, first_few
-from lfc_jax.io.codes import drop_unused, recode, trimmed
+from lfc_jax.io.codes import drop_unused, recode, release, trimmed
 from lfc_jax.io.gold import with_known_answers
 from lfc_jax.io.labels import Labels, read_classes, read_ratings
 from lfc_jax.io.layouts import read_annotations
@@ -109,6 +109,7 @@ def to_crowd(table: Table, labels: Labels, repeats: str) -> Crowd:
     del table.columns["worker"], table.columns["label"]
     item, items = table.ids("item", given)
     del table.columns["item"]
+    release(len(item))
     known = _known_answers(table, item, items)
 
     notes = list(table.remarks)

@@ -84,16 +84,18 @@ def _drop_empty_and_headers(
     def meaning(row: Iterable[str]) -> list[str]:
         return [synonyms.get(cell.casefold(), cell.casefold()) for cell in row]
 
-    spellings = {f for n in ("", *header, *synonyms) for f in (n, n.lower(), n.upper(), n.title())}
+    # In a header of numbers, which ids resemble, only a repeat in the same order is looked for.
+    words = ["", header[key], *(name for name in header if not name.isdecimal()), *synonyms]
+    spellings = {form for n in words for form in (n, n.lower(), n.upper(), n.title())}
     suspects = np.flatnonzero(table.frame.iloc[:, key].isin(spellings))
     if not suspects.size:
         return
-    rows = table.frame.iloc[suspects]
     empty, repeated = np.zeros((2, len(table.frame)), bool)
-    empty[suspects] = (rows == "").all(axis=1)
+    empty[suspects] = (table.frame.iloc[suspects] == "").all(axis=1)
+    suspects = suspects[~empty[suspects]]
+    cells = table.frame.iloc[suspects].to_numpy(object)
     names = meaning(header)
-    for position in suspects[rows.isin(spellings).all(axis=1).to_numpy() & ~empty[suspects]]:
-        row = meaning(table.frame.iloc[position])
+    for position, row in zip(suspects, map(meaning, cells), strict=True):
         repeated[position] = row == names
         if row != names and sorted(row) == sorted(names):
             raise InputError(

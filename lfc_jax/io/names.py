@@ -13,7 +13,8 @@ from lfc_jax.io.codes import Values, as_text, distinct, drop_unused, is_text, re
 
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
 _ERROR = r"#(N/A|(DIV/0|VALUE|REF|NUM|NULL|SPILL)!|NAME\?)"
-_ROUNDED = r"\d([.,]\d+)?E\+\d+"
+_ROUNDED = r"\d([.,]\d+)?E\+(1[1-9]|[2-9]\d)"
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width ASCII.
 
 
 def encode(values: Values) -> tuple[np.ndarray, pd.Index]:
@@ -64,12 +65,14 @@ def look_up(names: pd.Index, values: Any, keep_case: bool = True) -> np.ndarray:
 
 
 def plain_spelling(text: Any) -> Any:
-    """Arrow strings, however a program saved their accents, whole numbers and booleans."""
+    """Arrow strings, however programs save their accents, widths, whole numbers and booleans."""
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = pa.array([unicodedata.normalize("NFC", name) for name in text.to_pylist()])
+        text = pa.array(
+            [unicodedata.normalize("NFC", n).translate(_NARROW) for n in text.to_pylist()]
+        )
     if pc.any(pc.match_substring(text, ".0")).as_py():
         text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
-    if pc.any(pc.match_substring(text, "e+")).as_py():
+    if pc.any(pc.match_substring(text, "+")).as_py():
         text = pa.array([_without_exponent(name) for name in text.to_pylist()])
     boolean = pc.is_in(text, pa.array(["True", "False", "TRUE", "FALSE"]))
     return pc.if_else(boolean, pc.ascii_lower(text), text) if pc.any(boolean).as_py() else text
@@ -98,7 +101,7 @@ def spoilt(names: pd.Index) -> pd.Index:
 
 def _without_exponent(name: str) -> str:
     """R writes the id 100000 as 1e+05, and NumPy the class 1 as 1.000e+00."""
-    is_whole = re.fullmatch(r"-?\d(\.\d+)?e\+(0\d|1[0-4])", name) and float(name).is_integer()
+    is_whole = re.fullmatch(r"-?\d(\.\d+)?[eE]\+(0\d|1[0-4])", name) and float(name).is_integer()
     return str(int(float(name))) if is_whole else name
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.codes import as_text
+from lfc_jax.io.codes import as_text, release
 from lfc_jax.io.columns import Roles, candidates, is_of_an_export
 from lfc_jax.io.limits import MAX_ROWS, check_limit
 from lfc_jax.io.table import Table
@@ -66,7 +66,7 @@ def _read(name: str, opened: Any, roles: Roles, only_roles: bool) -> pd.DataFram
     columns = _range_index(schema, file.metadata.num_rows)
     for column in names:
         columns[column] = _to_series(file.read([column], use_threads=False).column(column))
-        pa.default_memory_pool().release_unused()
+        release(file.metadata.num_rows)
     if len({len(column) for column in columns.values()}) > 1:
         raise ValueError("its columns differ in length")
     return pd.DataFrame(columns, copy=False)

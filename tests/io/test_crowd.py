@@ -142,7 +142,7 @@ def test_named_columns(write):
 
 
 def test_ids_that_programs_spell_in_two_ways_are_one(write):
-    crowd = read_crowd(write(HEADER + "7.0,Zo\u00eb,x\n7,b,x\n8,Zoe\u0308,x\n"))
+    crowd = read_crowd(write(HEADER + "7.0,Zo\u00eb,x\n7,b,x\n\uff17,b,x\n8,Zoe\u0308,x\n"))
     assert (crowd.items.tolist(), len(crowd.workers)) == (["7", "8"], 2)
 
 
