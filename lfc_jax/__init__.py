@@ -64,6 +64,7 @@ _MODULES = (
     "backbones",
     "compat",
     "datasets",
+    "devices",
     "em",
     "joint",
     "metrics",

@@ -1,6 +1,7 @@
 """Small simulated tasks that a network can learn in a few epochs."""
 
 import numpy as np
+import pandas as pd
 
 from lfc_jax import Annotations
 
@@ -34,3 +35,12 @@ def sentences(n=60, seed=0):
     item, worker = np.nonzero(rng.random((n, 3)) < 0.9)
     label = np.where((worker == 2)[:, None], rng.integers(3, size=(len(item), 9)), x[item] % 3)
     return x, lengths, Annotations.create(item, worker, label, n_items=n)
+
+
+def crowd_table(seed=0):
+    """200 items in 3 classes, each labelled by 4 of 8 workers who run from guessing to expert."""
+    rng, accuracy = np.random.default_rng(seed), np.array([0, 0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98])
+    truth, item = rng.integers(3, size=200), np.repeat(np.arange(200), 4)
+    worker = rng.random((200, 8)).argsort(1)[:, :4].ravel()
+    label = np.where(rng.random(800) < accuracy[worker], truth[item], rng.integers(3, size=800))
+    return pd.DataFrame({"item": item, "worker": worker, "label": label}), pd.Series(truth)

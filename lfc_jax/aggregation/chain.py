@@ -51,7 +51,7 @@ def best_path(
 ) -> Int[Array, "items tokens"]:
     """The valid path with the largest total gain, by Viterbi's algorithm. Padding gets state 0."""
     k = gain.shape[-1]
-    cost = jnp.where(valid, 0, -jnp.inf)
+    cost = jnp.where(valid, 0, -jnp.inf).astype(float)
 
     def backward(later: Array, token: tuple[Array, Array]) -> tuple[Array, Array]:
         worth = token[0] + later
@@ -62,7 +62,7 @@ def best_path(
         state = (cost[previous, :k] + worth).argmax(-1)
         return state, state
 
-    end = jnp.broadcast_to(cost[:k, k], (len(gain), k)).astype(gain.dtype)
+    end = jnp.broadcast_to(cost[:k, k], (len(gain), k))
     worths = jax.lax.scan(backward, end, (gain.swapaxes(0, 1), real.T), reverse=True)[1]
     return jax.lax.scan(forward, jnp.full(len(gain), k), worths)[1].T * real
 

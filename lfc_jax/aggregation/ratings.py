@@ -24,6 +24,8 @@ class RatingsFit(NamedTuple):
 
     mean: Float[Array, " items"]
     deviation: Float[Array, " items"]
+    own_deviation: Float[Array, " items"]
+    """The part of it that would remain if these workers' mean bias and scale were known."""
     bias: Float[Array, " workers"]
     scale: Float[Array, " workers"]
     noise: Float[Array, " workers"]
@@ -104,12 +106,9 @@ def gaussian(
     # These workers are a sample, so their mean bias and scale are only near 0 and 1.
     share = ratio(n, n.sum())
     shared = (share * bias**2).sum() + (share * (scale - 1) ** 2).sum() * mean**2
-    variance += jnp.where(known, 0, shared * (share**2).sum())
-    item, worker = (
-        (mean * unit + centre, variance**0.5 * unit),
-        (bias * unit, scale, noise**0.5 * unit),
-    )
-    return RatingsFit(*item, *worker, centre, *record)
+    whole = variance + jnp.where(known, 0, shared * (share**2).sum())
+    item = mean * unit + centre, whole**0.5 * unit, variance**0.5 * unit
+    return RatingsFit(*item, bias * unit, scale, noise**0.5 * unit, centre, *record)
 
 
 def _total(index: Array, weight: Array, size: int, values: ArrayLike) -> Array:

@@ -95,7 +95,7 @@ def aggregate(
     crowd = read_rated(annotations, reading) if numbers else read_crowd(annotations, **reading)
     if gold is not None:
         table = read_gold_table(gold, reading.get("item_col"), reading.get("label_col"))
-        crowd = with_gold_numbers(crowd, table, reading) if numbers else with_gold(crowd, table)
+        crowd = with_gold_numbers(crowd, table) if numbers else with_gold(crowd, table)
     if earlier is not None:
         crowd, earlier = history.match(crowd, earlier)
     if numbers:

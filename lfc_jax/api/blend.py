@@ -58,7 +58,7 @@ def blend(crowd: Crowd, arrays: Arrays, earlier: SavedFit | None, **options: Any
     fits = {name: fit for member in found for name, fit in member.fits.items()}
     titles = ["the votes" if name == "vote" else EM_METHODS[name].title for name in weights]
     parts = ", ".join(f"{title} {w:.0%}" for title, w in zip(titles, weight, strict=True))
-    lines = [f"Blended: {parts}.", *notes]
+    lines = [f"Averaged the votes and models of the workers' mistakes: {parts}.", *notes]
     for name, fit in fits.items():
         ended = fit.restarts.converged[fit.best], fit.restarts.iterations[fit.best]
         lines.append(f"{inference.ending(EM_METHODS[name].title, *ended)}.")

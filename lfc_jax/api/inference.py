@@ -76,6 +76,8 @@ def fit(
     check_size(crowd, method, restarts)
     if method == "ebcc":
         options = {k: v for k, v in options.items() if k in ("max_iter", "tol", "average")}
+    else:
+        options["devices"] = "all"
     key = jax.random.key(seed)
     found = chosen.run(key, arrays.annotations, gold=arrays.gold, restarts=restarts, **options)
     found = jax.device_get(found)

@@ -32,6 +32,8 @@ class Estimate(NamedTuple):
     method: str
     mean: np.ndarray
     deviation: np.ndarray
+    own: np.ndarray
+    """The mean and the deviation on the crowd's own scale, which its workers are judged on."""
     workers: dict[str, np.ndarray]
     changes: dict[str, np.ndarray]
     notes: list[str]
@@ -79,7 +81,7 @@ def tabulate(crowd: Crowd, found: Estimate, earlier: SavedFit | None = None) -> 
         convergence=convergence_table(found.changes),
         summary="\n".join(crowd.describe() + found.notes + lone_worker(crowd)),
         _crowd=crowd,
-        _truth=np.column_stack([found.mean, found.deviation]),
+        _truth=found.own,
         _earlier=earlier,
     )
 
@@ -98,9 +100,8 @@ def _mean(crowd: Crowd) -> Estimate:
     squares = np.bincount(crowd.worker, (miss - share * bias[crowd.worker]) ** 2, len(evidence))
     workers = {"bias": bias, "scale": np.ones(len(bias)), "deviation": np.sqrt(squares / evidence)}
     deviation = np.where(n > 0, noise / np.sqrt(np.maximum(n, 1)), y.std())
-    return Estimate(
-        "vote", mean, deviation, workers, {}, ["Each label is the mean of its ratings."]
-    )
+    own = np.column_stack([mean, deviation])
+    return Estimate("vote", mean, deviation, own, workers, {}, ["Labels are the ratings' means."])
 
 
 def _gaussian(crowd: Crowd, earlier: SavedFit | None, **options: Any) -> Estimate:
@@ -115,15 +116,15 @@ def _gaussian(crowd: Crowd, earlier: SavedFit | None, **options: Any) -> Estimat
         replace(crowd, label=(crowd.label - centre) / unit, gold=None), earlier
     )
     fit = jax.device_get(aggregation.gaussian(annotations, gold=gold, **options))
-    mean, deviation = (x[: len(crowd.items)].astype(float) * unit for x in fit[:2])
-    bias, scale, noise = (x[: len(crowd.workers)].astype(float) for x in fit[2:5])
+    mean, deviation, own = (x[: len(crowd.items)].astype(float) * unit for x in fit[:3])
+    bias, scale, noise = (x[: len(crowd.workers)].astype(float) for x in fit[3:6])
     workers = {"bias": bias * unit, "scale": scale, "deviation": noise * unit}
-    notes = [
-        ending("The model of each worker's bias, scale and noise", fit.converged, fit.iterations)
-        + ".",
-        "Without gold labels, the intervals leave out any error that all workers share.",
-    ][: 2 - (crowd.gold is not None)]
-    return Estimate("gaussian", mean + centre, deviation, workers, {"gaussian": fit.changes}, notes)
+    title = "The model of each worker's bias, scale and noise"
+    notes = [f"{ending(title, fit.converged, fit.iterations)}."]
+    if crowd.gold is None:
+        notes.append("Without gold labels, the intervals leave out any error that workers share.")
+    mean, own = mean + centre, np.column_stack([mean + centre, own])
+    return Estimate("gaussian", mean, deviation, own, workers, {"gaussian": fit.changes}, notes)
 
 
 def _with_gold(found: Estimate, gold: Gold, adjust: bool) -> Estimate:

@@ -57,7 +57,7 @@ def load_labelme(features: str = "vgg512", data_dir: PathLike | None = None) -> 
 def load_music(data_dir: PathLike | None = None) -> CrowdDataset:
     """Songs in 10 genres, with 124 features (Rodrigues et al. 2013). There is no validation set."""
     files = {part: f"features_{part}.csv" for part in ("train", "test")}
-    remedy = "docs/data.md says where to get the Music data, and how to lay it out"
+    remedy = "get the Music data from http://www.fprodrigues.com, and lay it out as in docs/data.md"
     return _from_tables("music", files, remedy, data_dir)
 
 

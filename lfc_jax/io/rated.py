@@ -3,25 +3,52 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from lfc_jax.annotations import Gold
+from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.crowd import Crowd, read_crowd
 from lfc_jax.io.gold import read_gold
-from lfc_jax.io.labels import read_ratings
+from lfc_jax.io.labels import read_classes, read_ratings
 from lfc_jax.io.names import look_up
-from lfc_jax.io.reading import Reading
-from lfc_jax.io.tables import Source, Table
+from lfc_jax.io.reading import Reading, listed
+from lfc_jax.io.table import Table
+from lfc_jax.io.tables import Source
 
 
 def read_rated(source: Source, reading: Reading) -> Crowd:
     """With declared ``classes``, each label is its place among them, from 1."""
-    return read_crowd(source, read_labels=read_ratings, **reading)
+    if reading.get("classes") is None:
+        return read_crowd(source, read_labels=read_ratings, **reading)
+    scale = listed(reading["classes"])
+    reading = reading | {"classes": scale}
+    crowd = read_crowd(source, **reading)
+    if crowd.has_sets:
+        raise InputError(f"{crowd.name}: some labels are sets, and a rating must be one step")
+    label = _places(crowd, crowd.classes)[crowd.label]
+    note = f"The ratings run from 1 ({scale[0]}) to {len(scale)} ({scale[-1]})."
+    return replace(crowd, label=label, classes=pd.Index([]), gold=None, notes=[*crowd.notes, note])
 
 
-def with_gold_numbers(crowd: Crowd, table: Table, reading: Reading) -> Crowd:
+def with_gold_numbers(crowd: Crowd, table: Table) -> Crowd:
     """The crowd with these gold ratings."""
-    gold, notes = read_gold(table, read_ratings)
+    ordinal = bool(crowd.spelling.classes)
+    table = replace(table, spelling=crowd.spelling)
+    gold, notes = read_gold(table, read_classes if ordinal else read_ratings)
     item = look_up(crowd.items, gold.index)
+    if (item < 0).all():
+        raise InputError(f"{table.name}: none of its items is in {crowd.name}")
+    if (item < 0).any():
+        absent = gold.index[item < 0]
+        notes.append(
+            f"Left out {count(len(absent), 'gold item')} with no annotation: {first_few(absent)}."
+        )
+    gold, item = gold[item >= 0], item[item >= 0]
     truth, known = np.zeros(len(crowd.items)), np.zeros(len(crowd.items), bool)
-    truth[item[item >= 0]], known[item[item >= 0]] = gold.to_numpy()[item >= 0], True
+    truth[item], known[item] = _places(crowd, gold) if ordinal else gold, True
+    notes.append(f"Fixed {count(len(item), 'item')} at the gold label.")
     return replace(crowd, gold=Gold(truth, known), notes=crowd.notes + notes)
+
+
+def _places(crowd: Crowd, words: pd.Index | pd.Series) -> np.ndarray:
+    return look_up(pd.Index(crowd.spelling.classes), words, crowd.spelling.keep_case) + 1.0

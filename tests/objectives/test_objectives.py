@@ -18,10 +18,12 @@ from lfc_jax.objectives import (
     FeatureSelector,
     Hyper,
     LabelSelection,
+    Likelihood,
     SelectiveNet,
     SimpleSelector,
     Sizes,
     TargetSelector,
+    Transformed,
 )
 
 KEY, HYPER = jax.random.key(0), Hyper(coverage=0.9, penalty=2.0)
@@ -50,7 +52,27 @@ def both(first, second):
 
 
 SCALE, BIAS = [[2, 0], [1, 4]], [[0, 1], [3, 0]]
+SETS = CLASSES._replace(
+    annotations=Annotations.create([0, 0], [0, 1], [[True, True], [False, True]])
+)
+# Worker 0 has logits (1, 0) and (0, 1); worker 1 has (0, 2) and (0, 0).
+WORKERS = {"matrix": [[[0, 0], [0, 0]], [[-1, 1], [-1, -1]]], "skill": [1, 0], "ticking": [0, 1]}
 HAND_WORKED = [
+    (LabelSelection(SimpleSelector()), SETS, {"weight": [0, 1]}, eq_8((log(2), CE[1]), 0, 1)),
+    (
+        LabelSelection(ClassSelector()),
+        SETS,
+        {"weight": [[-1, 7], [7, 2]]},
+        eq_8((log(2), CE[1]), 3, 2),
+    ),
+    (
+        LabelSelection(Transformed(SimpleSelector(), CrowdLayer("s+b"))),
+        NUMBERS,
+        {"selector": {"weight": [0, 1]}, "transform": {"scale": [[2], [3]], "bias": [[2], [1]]}},
+        eq_8((1, 16), 0, 1),
+    ),
+    (Likelihood(), CLASSES, WORKERS, -log(0.25 * sigmoid(1) * sigmoid(2) + 0.75 * sigmoid(-1) / 2)),
+    (Likelihood(), SETS, WORKERS, -log(sigmoid(1) / 2 * (0.25 * sigmoid(2) / 2 + 0.75 / 4))),
     (LabelSelection(SimpleSelector()), CLASSES, {"weight": [0, 1]}, eq_8(CE, 0, 1)),
     (LabelSelection(ClassSelector()), CLASSES, {"weight": [[-1, 7], [7, 2]]}, eq_8(CE, -1, 2)),
     (
@@ -141,7 +163,9 @@ CASES = {
     f"{name}, {task}": (m.objective, task)
     for name, m in METHODS.items()
     if not m.aggregator
-    for task in m.tasks
+    for task in (*m.tasks, *["sets"] * (m.reads_sets and "classification" in m.tasks))
+    # A composed selector's parts meet every task on their own.
+    if not (name.startswith("select") and "+" in name) or name.startswith("select-simple")
 }
 CASES |= {f"SelectiveNet, {task}": (SelectiveNet(), task) for task in METHODS["vote"].tasks}
 
@@ -153,6 +177,8 @@ def case(request):
     rng = np.random.default_rng(0)
     tokens, k = (3,) * (task == "sequence"), 1 if task == "regression" else 3
     label = rng.normal(size=6) if task == "regression" else rng.integers(k, size=(6, *tokens))
+    if task == "sets":
+        label = np.eye(k, dtype=bool)[label] | (rng.random((6, k)) < 0.3)
     a = Annotations.create([0, 0, 1, 2, 2, 3], [0, 1, 0, 0, 1, 2], label, [1, 1, 2, 1, 1, 0])
     mask = jnp.ones((4, 3), bool).at[0, 2].set(False) if tokens else None
     params = objective.init(KEY, Sizes(3, k, 2))
@@ -188,7 +214,7 @@ def test_missing_annotations_and_padding_give_no_gradient(case):
         assert not gradient[3].any()
         assert gradient.ndim == 2 or not gradient[0, 2].any()
     if "selection" not in params:
-        assert not any(gradient[2].any() for gradient in params.values())
+        assert not any(gradient[2].any() for gradient in jax.tree.leaves(params))
     empty = evaluate(point, replace(a, weight=0 * a.weight))
     assert np.isfinite(empty[0])
     assert not any(gradient.any() for gradient in jax.tree.leaves(empty[1]))
