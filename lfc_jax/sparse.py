@@ -100,7 +100,7 @@ class Matches:
         total += shared.at[self.item].add(base + named * self._sizes, **UNCHECKED)[..., None]
         if self.label.ndim == 1:
             return total.at[self.item, :, self.label].add(true, **UNCHECKED)
-        ticks = widen(self.label, total.shape[-1])[:, None]
+        ticks = self.label[:, None]
         return total.at[self.item].add(true[..., None] * ticks, **UNCHECKED)
 
     def add_to_rows(self, total: Array, values: Float[Array, "items restarts classes"]) -> Array:
@@ -109,7 +109,7 @@ class Matches:
         if self.label.ndim == 1:
             true = values.at[self.item, :, self.label].get(**UNCHECKED)
         else:
-            ticks = widen(self.label, values.shape[-1])[:, None]
+            ticks = self.label[:, None]
             true = (values.at[self.item].get(**UNCHECKED) * ticks).sum(-1)
         weight = self.weight[:, None].astype(values.dtype)
         zeros = jnp.zeros(total.shape[:2], total.dtype).at[self.row]
@@ -163,10 +163,23 @@ def cut(entries: Any, begin: Array, end: Array | int, length: int) -> Any:
 def compact(entries: Any, keep: Bool[Array, " entries"], item: int) -> Any:
     """The entries to keep, in their order, and then padding that belongs to ``item``."""
     n = len(keep)
-    place = jnp.where(keep, jnp.cumsum(keep, dtype=jnp.int32) - 1, n)
-    order = jnp.full(n, n, jnp.int32).at[place].set(jnp.arange(n, dtype=jnp.int32), mode="drop")
-    kept = jax.tree.map(lambda x: x.at[order].get(mode="fill", fill_value=0), entries)
-    return replace(kept, item=jnp.where(order < n, kept.item, item))
+    length = min(n, block_size() // 4)
+
+    def move_part(number: Array, state: tuple[Any, Array]) -> tuple[Any, Array]:
+        # In place: an entry moves only to where one has been read already.
+        moved, kept = state
+        start = jnp.minimum(number * length, n - length)
+        part, mask = jax.tree.map(
+            lambda x: lax.dynamic_slice_in_dim(x, start, length), (moved, keep)
+        )
+        mask &= start + jnp.arange(length) >= number * length
+        ends = kept + jnp.cumsum(mask, dtype=jnp.int32)
+        place = jnp.where(mask, ends - 1, n)
+        return jax.tree.map(lambda x, y: x.at[place].set(y, mode="drop"), moved, part), ends[-1]
+
+    moved, kept = lax.fori_loop(0, -(-n // length), move_part, (entries, jnp.int32(0)))
+    real = jnp.arange(n) < kept
+    return replace(moved, item=jnp.where(real, moved.item, item), weight=moved.weight * real)
 
 
 def whole_lanes(width: int) -> int:
@@ -174,11 +187,11 @@ def whole_lanes(width: int) -> int:
     return width + -width % _LANES if width > _LANES // 2 else width
 
 
-def widen(x: Array, width: int, fill: float = 0) -> Array:
+def widen(x: Array, width: int) -> Array:
     """Pad the last axis."""
     if x.shape[-1] == width:
         return x
-    return jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, width - x.shape[-1])], constant_values=fill)
+    return jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, width - x.shape[-1])])
 
 
 def _transfer(total: Array, values: Array, source: Array, target: Array, weight: Array) -> Array:

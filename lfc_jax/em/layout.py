@@ -4,6 +4,7 @@ A small problem is taken `Whole`. A large one is cut into `Blocks` of items, and
 finished before the next begins, so that the evidence and the posteriors never exist for all items.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -23,15 +24,13 @@ from lfc_jax.sparse import Incidence, Matches, cut, whole_lanes, widen
 _SMALL = 2**23
 # Blocks are tallied in groups of about this many, so that float32 counts keep their small terms.
 _GROUP = 64
-# The logarithm in a column of padding. It is finite, so that 0 times it is 0.
-_NEVER = -1e30
 _STATIC = {"static": True}
 
 Tables = Float[Array, "rows restarts columns"]
 Take = Callable[[Any], Any]
 """Cuts a pytree of ``[items, ...]`` arrays down to the items at hand; zeros past the last item."""
 Update = Callable[[Array], Array]
-"""Adds the evidence of the items at hand to their log-prior. Padding may follow the classes."""
+"""Adds the evidence of the items at hand to their log-prior."""
 
 
 class Pass(NamedTuple):
@@ -115,44 +114,47 @@ class Blocks:
 
     def _visit(self, table: Any, infer: Callable[[Take, Update], Pass]) -> tuple[Any, Any]:
         """The totals over one device's blocks, and what is kept of their items."""
-        size, tied = self.blocks.slots.shape[-1], isinstance(self.spilled, Matches)
-        like = table
+        size, like = self.blocks.slots.shape[-1], table
         if table is None:
             like = jax.eval_shape(lambda: infer(_items_from(0, size), lambda x: x).tally)
-        restarts, columns = like.shape[1], 3 if tied else like.shape[2]
-        padded = columns if tied else _padded(restarts, columns)
-        table = None if table is None else widen(table, padded)
+        shape = like.shape[1], 3 if isinstance(self.spilled, Matches) else like.shape[2]
+        table = None if table is None else self._packed(table)
 
         def visit_block(rows: Array, number: Array) -> tuple[Array, Pass]:
             block = jax.tree.map(itemgetter(number), self.blocks)
             found = infer(_items_from(block.first_item, size), partial(self._update, block, table))
             if found.tally is None:
                 return rows, found
-            posteriors = found.tally if tied else widen(found.tally, padded)
-            return self._tally(block, rows, posteriors), found._replace(tally=())
+            return self._tally(block, rows, self._packed(found.tally)), found._replace(tally=())
 
         def visit_group(rows: Array, numbers: Array) -> tuple[Array, Pass]:
             more, found = lax.scan(visit_block, jnp.zeros_like(rows), numbers)
             return rows + more, found
 
-        zeros = jnp.zeros((self.spilled.n_rows, restarts, padded), like.dtype)
+        zeros = self._packed(jnp.zeros((self.spilled.n_rows, *shape), like.dtype))
         numbers = jnp.arange(len(self.blocks.begin), dtype=jnp.uint32).reshape(self.groups, -1)
         rows, found = lax.scan(visit_group, zeros, numbers)
         sums = jax.tree.map(lambda x: x.sum((0, 1)), found.sums)
         by_item = jax.tree.map(lambda x: lax.collapse(x, 0, 3), found.by_item)
-        return (None if found.tally is None else rows[..., :columns], sums), by_item
+        return (None if found.tally is None else _unpacked(rows, shape), sums), by_item
 
-    def _update(self, block: Block, table: Tables, log_prior: Array) -> Array:
-        shape = block.slots.shape[-1], table.shape[1], _padded(*log_prior.shape[-2:])
-        total = jnp.broadcast_to(widen(log_prior, shape[2], _NEVER), shape)
+    def _packed(self, x: Float[Array, "n restarts columns"]) -> Array:
+        """For an `Incidence`, the shape that moves fastest: ``[n, 1, whole lanes]``."""
+        if isinstance(self.spilled, Matches):
+            return x
+        return widen(x.reshape(len(x), 1, -1), whole_lanes(x.shape[1] * x.shape[2]))
+
+    def _update(self, block: Block, table: Array, log_prior: Array) -> Array:
+        shape = log_prior.shape[-2:]
+        total = self._packed(log_prior.reshape(-1, *shape))
+        total = jnp.broadcast_to(total, (block.slots.shape[-1], *total.shape[1:]))
         if block.slots.size:
-            flat = table.reshape(len(table), -1)
-            total = _add_rows(total.reshape(shape[0], 1, -1), flat, block.slots[0])
-            if len(block.slots) > 1:
-                total = lax.fori_loop(
-                    1, block.rounds, lambda i, x: _add_rows(x, flat, block.slots[i]), total
-                )
-        return self._spill(block, lambda part, x: part.add_to_items(x, table), total.reshape(shape))
+            total = _add_rows(total, table, block.slots[0])
+        if len(block.slots) > 1:
+            total = lax.fori_loop(
+                1, block.rounds, lambda i, x: _add_rows(x, table, block.slots[i]), total
+            )
+        return _unpacked(self._spill(block, lambda p, x: p.add_to_items(x, table), total), shape)
 
     def _tally(self, block: Block, rows: Array, posteriors: Array) -> Array:
         def add_slot(rows: Array, row: Array) -> tuple[Array, None]:
@@ -175,8 +177,8 @@ class Blocks:
         return lax.fori_loop(0, ceil(block.end - block.begin, self.length), add_part, total)
 
 
-def _padded(restarts: int, classes: int) -> int:
-    return whole_lanes(classes) if restarts == 1 else classes
+def _unpacked(x: Array, shape: tuple[int, ...]) -> Array:
+    return x.reshape(len(x), -1)[:, : math.prod(shape)].reshape(len(x), *shape)
 
 
 def _add_rows(
@@ -185,7 +187,7 @@ def _add_rows(
     # In XLA's own shape for a gather. A reshape between gather and sum stops a CPU fusing them.
     numbers = lax.GatherDimensionNumbers((1, 2), (), (0,))
     for row in slots:
-        rows = lax.gather(table, row[:, None], numbers, (1, table.shape[1]), mode="clip")
+        rows = lax.gather(table[:, 0], row[:, None], numbers, table.shape[1:], mode="clip")
         total += rows * jnp.minimum(len(table) - row, 1).astype(rows.dtype)[:, None, None]
     return total
 

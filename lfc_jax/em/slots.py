@@ -33,38 +33,51 @@ class Block(NamedTuple):
 
 def lay_out(entries: Entries, n_blocks: int, size: int, depth: int) -> tuple[Block, Entries]:
     """Blocks of ``size`` items with at least ``depth`` slots each, and the entries that spill."""
-    n, rounds = len(entries.item), ceil(depth, _FUSED)
-    edges = jnp.arange(n_blocks + 1, dtype=jnp.int32) * size
-    entries = _by_item(entries, past=n_blocks * size)
+    edges, past = jnp.arange(n_blocks + 1, dtype=jnp.int32) * size, n_blocks * size
+    entries = _by_item(entries, past)
     if depth:
-        slot = jnp.arange(rounds * ceil(depth, rounds), dtype=jnp.int32).reshape(rounds, -1, 1)
-        place = jnp.arange(n, dtype=jnp.int32)
-        first = jnp.full(n_blocks * size, n, jnp.int32).at[entries.item].min(place, mode="drop")
-
-        def fill(block: tuple[Array, Array]) -> tuple[Array, Array]:
-            first_item, first = block
-            own = jax.tree.map(lambda x: x.at[first + slot].get(mode="clip"), entries)
-            real = (first + slot < n) & (own.item == first_item + jnp.arange(size))
-            filled = real.any((1, 2)).sum(dtype=jnp.int32) if rounds > 1 else jnp.int32(1)
-            return jnp.where(real & (own.weight == 1), own.row, entries.n_rows), filled
-
-        def spills(x: Any) -> Array:
-            earlier = jnp.pad(x.item, (slot.size, 0), constant_values=-1)[:n]
-            return (x.weight != 0) & ((x.weight != 1) | (x.item == earlier))
-
-        slots, filled = lax.map(fill, (edges[:-1], first.reshape(-1, size)))
-        some = spills(entries).any()
-        entries = _only_if(some, lambda x: compact(x, spills(x), item=n_blocks * size), entries)
-        bounds = jnp.searchsorted(entries.item, edges) * some
+        slots, rounds, some = _fill(entries, edges[:-1], size, depth)
+        depth = slots.shape[1] * slots.shape[2]
+        entries = _only_if(some, lambda x: compact(x, _spills(x, depth), past), entries)
     else:
-        slots, filled = jnp.zeros((n_blocks, 0, 0, size), jnp.int32), jnp.zeros_like(edges[1:])
-        bounds = jnp.searchsorted(entries.item, edges)
-    return Block(edges[:-1], slots, filled, bounds[:-1], bounds[1:]), entries
+        slots, rounds, some = jnp.zeros((n_blocks, 0, 0, size), jnp.int32), 0 * edges[1:], True
+    bounds = jnp.searchsorted(entries.item, edges) * some
+    return Block(edges[:-1], slots, rounds, bounds[:-1], bounds[1:]), entries
 
 
 def ceil(part: Any, whole: int) -> Any:
     """``part / whole``, rounded up."""
     return (part + whole - 1) // whole
+
+
+def _fill(entries: Any, first_items: Array, size: int, depth: int) -> tuple[Array, Array, Any]:
+    """Each block's slots and rounds, and whether any entry spills."""
+    n, rounds = len(entries.item), ceil(depth, _FUSED)
+    slot = jnp.arange(rounds * ceil(depth, rounds), dtype=jnp.int32).reshape(rounds, -1, 1)
+    first = jnp.full(len(first_items) * size, n, jnp.int32).at[entries.item]
+    place = jnp.arange(n, dtype=jnp.int32)
+
+    def fill(block: tuple[Array, Array]) -> tuple[Array, Array, Array]:
+        first_item, first = block
+
+        def read(slot: Array | int) -> tuple[Any, Array]:
+            found = jax.tree.map(lambda x: x.at[first + slot].get(mode="clip"), entries)
+            return found, (first + slot < n) & (found.item == first_item + jnp.arange(size))
+
+        found, own = read(slot)
+        slots = jnp.where(own & (found.weight == 1), found.row, entries.n_rows)
+        filled = own.any((1, 2)).sum(dtype=jnp.int32) if rounds > 1 else jnp.int32(1)
+        return slots, filled, read(slot.size)[1]
+
+    firsts = first.min(place, mode="drop", wrap_negative_indices=False).reshape(-1, size)
+    slots, filled, overfull = lax.map(fill, (first_items, firsts))
+    return slots, filled, overfull.any() | ((entries.weight != 0) & (entries.weight != 1)).any()
+
+
+def _spills(entries: Any, depth: int) -> Array:
+    item, weight = entries.item, entries.weight
+    earlier = jnp.pad(item, (depth, 0), constant_values=-1)[: len(item)]
+    return (weight != 0) & ((weight != 1) | (item == earlier))
 
 
 def _by_item(entries: Entries, past: int) -> Entries:

@@ -19,7 +19,7 @@ from lfc_jax.annotators.base import AnnotatorModel, Params
 from lfc_jax.em.layout import Blocks, Pass, Take, Update, Whole
 from lfc_jax.em.priors import ClassFrequencies
 from lfc_jax.probability import safe_log
-from lfc_jax.sparse import widen
+from lfc_jax.sparse import UNCHECKED
 
 Posteriors = Float[Array, "items restarts classes"]
 Priors = Float[Array, "restarts *items classes"]
@@ -62,7 +62,7 @@ class Problem:
     @classmethod
     def create(cls, model: AnnotatorModel, annotations: Annotations, gold: Gold | None) -> Self:
         a = annotations
-        labelled = jnp.zeros(a.n_items, a.weight.dtype).at[a.item].add(a.weight) > 0
+        labelled = jnp.zeros(a.n_items, a.weight.dtype).at[a.item].add(a.weight, **UNCHECKED) > 0
         if gold is not None:
             gold.check(a.n_items)
             labelled |= jnp.asarray(gold.known)
@@ -87,7 +87,7 @@ class Problem:
         return jax.vmap(self.model.log_table, (0, None), 1)(params, self.annotations)
 
     def _maximise(self, table: Array | None, posteriors: Partial) -> Maximum:
-        count = partial(_count, self.annotations.n_classes, self.pooled)
+        count = partial(_count, self.pooled)
         found = self.layout.run(table, Partial(count, self.labelled, posteriors))
         params = jax.vmap(self.model.update, (1, None))(found.tally, self.annotations)
         return Maximum(params, found.sums if self.pooled else found.by_item)
@@ -98,7 +98,7 @@ def _infer(gold: Gold | None, prior: Array, take: Take, update: Update) -> tuple
     per_item = prior.ndim == 3
     log_prior = safe_log(take(prior) if per_item else prior)
     joint = update(log_prior)
-    scored = joint if per_item else joint - widen(log_prior, joint.shape[-1])
+    scored = joint if per_item else joint - log_prior
     if gold is not None:
         allowed = take(gold).clamp(jnp.ones_like(joint[:, 0])) > 0
         joint = jnp.where(allowed[:, None], joint, -jnp.inf)
@@ -113,18 +113,19 @@ def _score(
     keep: bool, labelled: Array, gold: Gold | None, prior: Array, take: Take, update: Update
 ) -> Pass:
     posteriors, *scores = _infer(gold, prior, take, update)
-    sums = [jnp.where(take(labelled)[:, None], x.sum(-1), 0).sum(0) for x in scores]
-    return Pass(None, sums, posteriors[..., : prior.shape[-1]] if keep else None)
+    sums = [
+        jnp.where(take(labelled)[:, None], _over_classes(jnp.add, x)[..., 0], 0).sum(0)
+        for x in scores
+    ]
+    return Pass(None, sums, posteriors if keep else None)
 
 
-def _count(
-    k: int, pooled: bool, labelled: Array, infer: Partial, take: Take, update: Update
-) -> Pass:
+def _count(pooled: bool, labelled: Array, infer: Partial, take: Take, update: Update) -> Pass:
     posteriors, labelled = infer(take, update), take(labelled)
     if pooled:
         total = jnp.tensordot(labelled, posteriors, 1, precision="highest")
-        return Pass(posteriors, total[None, :, :k], None)
-    return Pass(posteriors, None, jnp.where(labelled[:, None, None], posteriors[..., :k], 0))
+        return Pass(posteriors, total[None], None)
+    return Pass(posteriors, None, jnp.where(labelled[:, None, None], posteriors, 0))
 
 
 def _over_classes(combine: Any, x: Array) -> Array:
