@@ -101,13 +101,16 @@ def _run(
     state = state._replace(prior=jax.vmap(prior.init, (0, 1))(keys, counts))
     probabilities = jax.vmap(prior.probabilities)
 
-    def unfinished(state: State) -> Array:
-        return (~state.converged & (state.iterations < options.max_iter)).any()
+    def unfinished(carry: tuple[State, Array]) -> Array:
+        return (~carry[0].converged & (carry[0].iterations < options.max_iter)).any()
 
-    def iterate(state: State) -> State:
-        params, counts = problem.step(state.params, probabilities(state.prior))
+    def iterate(carry: tuple[State, Array]) -> tuple[State, Array]:
+        state, priors = carry
+        params, counts = problem.step(state.params, priors)
         next_prior = jax.vmap(prior.update, (0, 1))(state.prior, counts)
-        return advance(state, params, next_prior, options.tol)
+        state = advance(state, params, next_prior, options.tol)
+        # Carried over, the prior is not fused with its logarithm, which then vectorises.
+        return state, probabilities(state.prior)
 
-    state = jax.lax.while_loop(unfinished, iterate, state)
-    return (), (state._replace(prior=None), probabilities(state.prior))
+    state, priors = jax.lax.while_loop(unfinished, iterate, (state, probabilities(state.prior)))
+    return (), (state._replace(prior=None), priors)

@@ -10,13 +10,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import Annotations, annotators, em
-from lfc_jax.annotators.one_coin import OneCoin
-from lfc_jax.annotators.two_coin import TwoCoin
 from tests import oracle
 
 KEY = jax.random.key(0)
 MODELS = [m for name in annotators.__all__ if is_dataclass(m := getattr(annotators, name))]
-MODELS += [m for m in (OneCoin, TwoCoin) if m not in MODELS]
 
 
 @pytest.fixture(params=MODELS)

@@ -4,8 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import Annotations, em
-from lfc_jax.annotators.one_coin import OneCoin
-from lfc_jax.annotators.two_coin import TwoCoin
+from lfc_jax.annotators import OneCoin, TwoCoin
 from tests import oracle
 
 
@@ -27,6 +26,6 @@ def test_the_m_step_pools_the_classes(kind, sets):
 
 @pytest.mark.parametrize("kind", [OneCoin, TwoCoin])
 def test_nothing_grows_with_workers_times_classes(kind):
-    a = Annotations.create([0, 1], [0, 1], [0, 1], n_workers=10_000, n_classes=1000)
+    a = Annotations.create([0, 1], [0, 1], [0, 1], n_workers=10**6, n_classes=1000)
     program = em.fit.lower(jax.random.key(0), a, kind(), restarts=2).compile()
-    assert program.memory_analysis().temp_size_in_bytes < 10_000 * 1000
+    assert program.memory_analysis().temp_size_in_bytes < 10**6 * 1000

@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 
 from lfc_jax import Annotations, joint, sparse
-from lfc_jax.annotators import CandidateSet, ConfusionMatrix
-from lfc_jax.annotators.one_coin import OneCoin
-from lfc_jax.annotators.two_coin import TwoCoin
+from lfc_jax.annotators import CandidateSet, ConfusionMatrix, OneCoin, TwoCoin
 from lfc_jax.backbones import MLP, Tagger, TextCNN
 from lfc_jax.objectives import CrowdLayer, LabelSelection
 from lfc_jax.training import Data, Trainer, examples, train

@@ -10,9 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import Annotations, Gold, em, sparse
-from lfc_jax.annotators import CandidateSet, ConfusionMatrix
-from lfc_jax.annotators.one_coin import OneCoin
-from lfc_jax.annotators.two_coin import TwoCoin
+from lfc_jax.annotators import CandidateSet, ConfusionMatrix, OneCoin, TwoCoin
 from lfc_jax.em.layout import Blocks
 from lfc_jax.joint import NearestNeighbours
 from tests import oracle
@@ -47,12 +45,7 @@ def test_any_order_weights_and_padding_give_algorithm_1():
 
 @pytest.mark.parametrize(
     ("kind", "restarts", "joint"),
-    [
-        (CandidateSet, 3, False),
-        (ConfusionMatrix, 2, True),
-        (OneCoin, 2, False),
-        (TwoCoin, 1, False),
-    ],
+    [(CandidateSet, 3, True), (OneCoin, 2, False), (TwoCoin, 1, False)],
 )
 def test_blocks_equal_the_whole(kind, restarts, joint):
     a = oracle.random_crowd(1, kind in (CandidateSet, TwoCoin), 203, n_classes=7, size=900)
@@ -65,12 +58,14 @@ def test_blocks_equal_the_whole(kind, restarts, joint):
     jax.tree.map(partial(assert_allclose, rtol=1e-4, atol=1e-4), found, whole)
 
 
-def test_trials_in_blocks_map_whether_or_not_they_are_sorted():
+def test_trials_in_blocks_map_in_float64_whether_or_not_they_are_sorted():
     a, b = (oracle.random_crowd(seed, sets=False) for seed in range(2))
     crowds = [a, replace(take(b, np.argsort(b.item)), weight=jnp.ones(150))]
     run = jax.jit(jax.vmap(fit_in_blocks(8, **EXACT), (None, 0, None)))
-    found = run(KEY, jax.tree.map(lambda *x: jnp.stack(x), *crowds), ConfusionMatrix()).posterior
-    assert_allclose(found, [oracle.em(crowd, 0.1, 3)[0] for crowd in crowds], atol=2e-5)
+    with jax.enable_x64():
+        found = run(KEY, jax.tree.map(lambda *x: jnp.stack(x), *crowds), ConfusionMatrix())
+    found = np.asarray(found.posterior)
+    assert_allclose(found, [oracle.em(crowd, 0.1, 3)[0] for crowd in crowds], atol=1e-7)
 
 
 def test_entries_of_weight_1_fill_the_slots_and_the_rest_spill():
