@@ -35,7 +35,8 @@ class Scaler:
         values = lazy(values)
         if isinstance(values, Rows):
             return values.map(self.apply)
-        return ((values - self.mean) / self.scale).astype(np.float32)
+        centred = values - self.mean
+        return np.divide(centred, self.scale, out=np.empty(centred.shape, np.float32))
 
     def encode(self, inputs: Inputs) -> Any:
         if inputs.is_text:

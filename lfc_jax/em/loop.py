@@ -16,7 +16,6 @@ from lfc_jax.em.priors import ClassFrequencies, ClassPrior
 from lfc_jax.em.restarts import CRITERIA as CRITERIA
 from lfc_jax.em.restarts import STARTS as STARTS
 from lfc_jax.em.restarts import Fit, Options, State, advance, begin, choose, prepare
-from lfc_jax.em.restarts import Restarts as Restarts
 from lfc_jax.em.steps import Problem
 from lfc_jax.errors import check_choice
 from lfc_jax.sparse import block_size
