@@ -14,7 +14,7 @@ __all__ = ["Vocabulary", "tokenize"]
 # Scripts that are written without spaces are cut into characters.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\s!-/:-@\[-`{{-~\u2010-\u205e\u3000-\u303f¡«»¿{_UNSPACED}]"
-_TOKEN = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}+)*|\S")
+TOKEN = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}+)*|\S")
 
 # Id 0 is padding. Ids 1 to 4 are unknown words: plain, Capitalised, UPPER and with digits.
 RESERVED = 5
@@ -26,7 +26,7 @@ def tokenize(text: str) -> list[str]:
     >>> tokenize("It's GREAT, 10/10!")
     ["it's", 'great', ',', '10', '/', '10', '!']
     """
-    return _TOKEN.findall(text.lower())
+    return TOKEN.findall(text.lower())
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a crowd-kit user would write for ``lfc aggregate IN --method ds --out OUT``."""
+"""What a crowd-kit user would write for ``lfc aggregate IN --out OUT``."""
 
 import sys
 

@@ -1,25 +1,23 @@
-"""Time 100 trials of simulation and JL-C with 5NN: ``python -m experiments.benchmarks.joint``."""
+"""The sides of the joint benchmark: 100 trials of simulation and JL-C with 5NN, on Vehicle."""
 
-import argparse
 import math
-from pathlib import Path
 
 import jax
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
-from experiments.common import RESULTS, machine, save, time_sides
+from experiments.benchmarks.cases import Setting, Side
 from lfc_jax.datasets import load_study_set
 from lfc_jax.joint import NearestNeighbours, jlc
 from lfc_jax.simulate import simulate_crowd
 
-WORKERS, BETA, PROP, CLASSES = 5, 3.0, 0.5, 4
+TRIALS, WORKERS, BETA, PROP, CLASSES = 100, 5, 3.0, 0.5, 4
 ITERATIONS, SMOOTHING, FLOOR = 30, 0.1, 0.05
 
 
 @jax.jit
-def ours(keys: jax.Array, x: jax.Array, truth: jax.Array) -> jax.Array:
+def batched(keys: jax.Array, x: jax.Array, truth: jax.Array) -> jax.Array:
     """The share of labels recovered in each trial."""
     classifier = NearestNeighbours.create(x, floor=FLOOR)
 
@@ -60,30 +58,25 @@ def find_neighbours(x: np.ndarray) -> np.ndarray:
     return NearestNeighbors(n_neighbors=5).fit(x).kneighbors(return_distance=False)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir")
-    parser.add_argument("--trials", type=int, default=100)
-    parser.add_argument("--repeats", type=int, default=2)
-    parser.add_argument("--out", type=Path, default=RESULTS / "benchmark_joint.csv")
-    args = parser.parse_args()
-    vehicle = load_study_set("vehicle", args.data_dir)
-    x, truth = scale(vehicle.features.astype(float)), vehicle.truth
-    keys = jax.random.split(jax.random.key(0), args.trials)
-
-    def loop(neighbours: np.ndarray | None) -> list[float]:
-        return [numpy_trial(seed, x, truth, neighbours) for seed in range(args.trials)]
-
-    sides = {
-        "ours": lambda: ours(keys, x, truth),
-        "NumPy, 5NN refitted in each M-step": lambda: loop(None),
-        "NumPy, neighbours found once": lambda: loop(find_neighbours(x)),
-    }
-    table, recovered = time_sides(sides, args.repeats)
-    table["times_ours"] = table["warm_s"] / table["warm_s"].iloc[0]
-    table["recovered"] = [float(np.mean(shares)) for shares in recovered.values()]
-    save(table.assign(machine=machine()), args.out)
+def ours(setting: Setting) -> Side:
+    keys, (x, truth) = jax.random.split(jax.random.key(0), TRIALS), _vehicle(setting)
+    return lambda: float(np.mean(np.asarray(batched(keys, x, truth))))
 
 
-if __name__ == "__main__":
-    main()
+def refitting(setting: Setting) -> Side:
+    x, truth = _vehicle(setting)
+    return lambda: _loop(x, truth, None)
+
+
+def neighbours_once(setting: Setting) -> Side:
+    x, truth = _vehicle(setting)
+    return lambda: _loop(x, truth, find_neighbours(x))
+
+
+def _loop(x: np.ndarray, truth: np.ndarray, neighbours: np.ndarray | None) -> float:
+    return np.mean([numpy_trial(seed, x, truth, neighbours) for seed in range(TRIALS)])
+
+
+def _vehicle(setting: Setting) -> tuple[np.ndarray, np.ndarray]:
+    vehicle = load_study_set("vehicle", setting.data_dir)
+    return scale(vehicle.features.astype(float)), vehicle.truth

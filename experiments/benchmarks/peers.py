@@ -4,13 +4,21 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from experiments.benchmarks.cases import Setting, Side
+from experiments.benchmarks.crowds import ITERATIONS, accuracy, read_arrays
 
-def crowdkit_dawid_skene(frame: pd.DataFrame, iterations: int) -> np.ndarray:
-    """Labels in the items' order, after exactly ``iterations``."""
+
+def crowdkit(setting: Setting) -> Side:
     from crowdkit.aggregation import DawidSkene
 
-    model = DawidSkene(n_iter=iterations, tol=-np.inf)
-    return model.fit_predict(frame.rename(columns={"item": "task"})).sort_index().to_numpy()
+    frame = pd.read_parquet(setting.crowd).rename(columns={"item": "task"})
+    model = DawidSkene(n_iter=ITERATIONS, tol=-np.inf)
+    return lambda: accuracy(model.fit_predict(frame).sort_index(), setting.crowd)
+
+
+def sparse(setting: Setting) -> Side:
+    arrays = read_arrays(setting.crowd)
+    return lambda: accuracy(scipy_dawid_skene(*arrays, ITERATIONS), setting.crowd)
 
 
 def scipy_dawid_skene(

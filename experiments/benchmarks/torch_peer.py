@@ -78,11 +78,11 @@ def group(x: np.ndarray, a: Annotations, mask: np.ndarray | None = None) -> Grou
     def spread(values: np.ndarray) -> Tensor:
         table = np.zeros((len(x), slot.max() + 1, *values.shape[1:]), values.dtype)
         table[item, slot] = values
-        return torch.from_numpy(table)
+        return torch.tensor(table)
 
     weight = np.ones(len(item), np.float32) if mask is None else np.asarray(mask, np.float32)[item]
     labels = spread(label) if label.dtype.kind == "f" else spread(label).long()
-    return Group(torch.from_numpy(np.array(x)), spread(worker).long(), labels, spread(weight))
+    return Group(torch.tensor(np.array(x)), spread(worker).long(), labels, spread(weight))
 
 
 def train(

@@ -1,93 +1,84 @@
-"""Time training beside a plain PyTorch loop: ``python -m experiments.benchmarks.training``."""
+"""The sides of the training benchmarks: feature-based selection on the real annotations."""
 
-import argparse
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
-import torch
 
 import lfc_jax
-from experiments.benchmarks import torch_peer
-from experiments.common import RESULTS, machine, save, time_sides
-from lfc_jax import Annotations
-from lfc_jax.api.encoders import Scaler
+from experiments.benchmarks.cases import Setting, Side
+from experiments.label_selection.tasks import held_out
+from lfc_jax import datasets
 from lfc_jax.backbones import MLP, Tagger, TextCNN
-from lfc_jax.datasets import data_folder
-from lfc_jax.io.conll import read_conll
-from lfc_jax.io.features import read_features
-from lfc_jax.io.training_files import read_training_files
 from lfc_jax.objectives import LabelSelection
 from lfc_jax.text import Vocabulary
 from lfc_jax.training import Data, Examples, Trainer, examples, train
 
 SEEDS = 16
-Sides = dict[str, Callable[[], Any]]
 
 
-def labelme(folder: Path) -> Sides:
-    """16 seeds of 50 epochs, validating each. A side gives its mean best accuracy."""
-    names = "annotations.csv", "vgg512_train.npy", "vgg512_valid.npy", "gold_valid.csv"
-    files = read_training_files("classification", *(folder / name for name in names))
-    scale = Scaler.fit(files.inputs.values).apply
-    x, gold = scale(files.valid.inputs.values), files.valid.label
-    data = Data(
-        examples(scale(files.inputs.values), files.crowd.annotations()),
-        examples(x, gold, batch_size=len(gold)),
-    )
+def labelme(setting: Setting) -> Side:
+    """Validates after each epoch, and gives the mean of the best accuracies."""
+    crowd, x, gold = _images(setting)
+    data = Data(crowd, examples(x, gold, batch_size=len(gold)))
     trainer = Trainer(MLP(8), LabelSelection())
-    groups, valid = _groups(data.train), (torch.tensor(x), torch.tensor(gold))
-    loop = partial(
-        torch_peer.train, groups=groups, n_workers=59, epochs=50, batch_size=64, valid=valid
-    )
-    return {
-        "labelme, ours": lambda: lfc_jax.sweep(trainer, data, SEEDS, progress=False)[
-            "score"
-        ].mean(),
-        "labelme, torch": lambda: np.mean([loop(torch_peer.MLP(512, 8)) for _ in range(SEEDS)]),
-    }
+    return lambda: lfc_jax.sweep(trainer, data, SEEDS, progress=False)["score"].mean()
 
 
-def tagger(folder: Path) -> Sides:
-    """One epoch on 4,788 sentences, with trainable vectors for all words. Gives the mean loss."""
-    tagged = read_conll(folder / "answers.txt")
-    crowd, sentences = tagged.crowd(), tagged.inputs().values
-    vocabulary = Vocabulary.fit(sentences, min_count=1)
-    x, lengths = vocabulary.encode([sentences[i] for i in crowd.items])
-    a = crowd.only(np.random.default_rng(0).permutation(len(x)) < 4788).annotations()
-    bucketed = examples(x, a, lengths=lengths)
-    padded = torch_peer.group(x, a, np.arange(x.shape[1]) < lengths[:, None])
-    padded = torch_peer.Group(*(part[np.unique(a.item)] for part in padded))
-    model = partial(torch_peer.Tagger, len(vocabulary), 9)
-    loop = partial(torch_peer.train, n_workers=a.n_workers, epochs=1, batch_size=64)
-    groups = _groups(bucketed)
-    return {
-        "tagger, ours": partial(_epoch, Tagger(len(vocabulary)), bucketed),
-        "tagger, torch padded": lambda: loop(model(), [padded]),
-        "tagger, torch bucketed": lambda: loop(model(), groups),
-    }
+def torch_labelme(setting: Setting) -> Side:
+    peer, (crowd, x, gold) = _peer(setting), _images(setting)
+    valid = peer.torch.tensor(x), peer.torch.tensor(gold)
+    loop = partial(peer.train, groups=_groups(peer, crowd), n_workers=59, epochs=50, batch_size=64)
+    return lambda: np.mean([loop(peer.MLP(512, 8), valid=valid) for _ in range(SEEDS)])
 
 
-def text_cnn(folder: Path) -> Sides:
-    """One epoch on 1,498 reviews of 1,000 tokens, with frozen vectors. Gives the mean loss."""
-    texts = read_features(folder / "texts_train.txt").values
-    vocabulary = Vocabulary.fit(texts, min_count=1)
-    answers = np.loadtxt(folder / "answers.txt")
-    item, worker = np.nonzero(answers != -1)
-    ratings = Scaler.fit(answers[item, worker]).apply(answers[item, worker])
-    a = Annotations.create(item, worker, ratings)
-    reviews = examples(vocabulary.encode(texts, 1000)[0], a, batch_size=128)
-    loop = partial(
-        torch_peer.train, groups=_groups(reviews), n_workers=a.n_workers, epochs=1, batch_size=128
-    )
-    return {
-        "text CNN, ours": partial(_epoch, TextCNN(len(vocabulary)), reviews),
-        "text CNN, torch": lambda: loop(torch_peer.TextCNN(len(vocabulary))),
-    }
+def tagger(setting: Setting) -> Side:
+    words, sentences = _sentences(setting, buckets=5)
+    return partial(_epoch, Tagger(words), sentences)
+
+
+def torch_bucketed(setting: Setting, padded: bool = False) -> Side:
+    peer, (words, sentences) = _peer(setting), _sentences(setting, buckets=1 if padded else 5)
+    groups = _groups(peer, sentences, 109 * padded)
+    return lambda: peer.train(peer.Tagger(words, 9), groups, 47, epochs=1, batch_size=64)
+
+
+torch_padded = partial(torch_bucketed, padded=True)
+
+
+def text_cnn(setting: Setting) -> Side:
+    words, reviews = _reviews(setting)
+    return partial(_epoch, TextCNN(words), reviews)
+
+
+def torch_text_cnn(setting: Setting) -> Side:
+    peer, (words, reviews) = _peer(setting), _reviews(setting)
+    groups = _groups(peer, reviews)
+    return lambda: peer.train(peer.TextCNN(words), groups, 135, epochs=1, batch_size=128)
+
+
+def _images(setting: Setting) -> tuple[Examples, np.ndarray, np.ndarray]:
+    data = datasets.load_labelme("vgg512", setting.data_dir)
+    mean, spread = data.train.inputs.mean(0), data.train.inputs.std(0)
+    x, valid = ((split.inputs - mean) / spread for split in (data.train, data.valid))
+    return examples(x, data.annotations), valid, data.valid.truth
+
+
+def _sentences(setting: Setting, buckets: int) -> tuple[int, Examples]:
+    data = datasets.load_ner(setting.data_dir)
+    vocabulary = Vocabulary.fit(data.train.inputs, min_count=1)
+    x, lengths = vocabulary.encode(data.train.inputs)
+    return len(vocabulary), examples(x, held_out(data)[1], lengths=lengths, buckets=buckets)
+
+
+def _reviews(setting: Setting) -> tuple[int, Examples]:
+    data = datasets.load_movie_reviews(setting.data_dir)
+    vocabulary, a = Vocabulary.fit(data.train.inputs, min_count=1), data.annotations
+    a = replace(a, label=(a.label - a.label.mean()) / a.label.std())
+    x = vocabulary.encode(data.train.inputs, 1000)[0]
+    return len(vocabulary), examples(x, a, batch_size=128)
 
 
 def _epoch(module: Any, items: Examples) -> float:
@@ -95,30 +86,24 @@ def _epoch(module: Any, items: Examples) -> float:
     return float(train(trainer, jax.random.key(0), Data(items)).losses[0])
 
 
-def _groups(items: Examples) -> list[torch_peer.Group]:
-    return [torch_peer.group(b.inputs, b.annotations, b.mask) for b in items.buckets]
+def _peer(setting: Setting) -> Any:
+    from experiments.benchmarks import torch_peer
+
+    torch_peer.torch.manual_seed(0)
+    if setting.platform == "gpu":
+        torch_peer.torch.set_default_device("cuda")
+    return torch_peer
 
 
-def main() -> None:
-    cases = {"labelme": labelme, "ner_mturk": tagger, "movie_reviews": text_cnn}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir")
-    parser.add_argument("--only", choices=cases, nargs="+", default=list(cases))
-    parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--out", type=Path, default=RESULTS / "benchmark_training.csv")
-    args = parser.parse_args()
-    torch.manual_seed(0)
-    tables = []
-    for name in args.only:
-        table, results = time_sides(cases[name](data_folder(name, args.data_dir)), args.repeats)
-        ratio = table["warm_s"] / table["warm_s"].iloc[0]
-        tables.append(table.assign(times_ours=ratio, result=list(results.values())))
-    table = pd.concat(tables).assign(machine=f"{machine()}, torch {torch.__version__}")
-    if args.out.exists():
-        others = pd.read_csv(args.out, index_col="side").drop(table.index, errors="ignore")
-        table = pd.concat([others, table])
-    save(table, args.out)
+def _groups(peer: Any, items: Examples, width: int = 0) -> list[Any]:
+    def widened(x: Any) -> Any:
+        return np.pad(x, [(0, 0), (0, width - x.shape[1])]) if width else x
 
-
-if __name__ == "__main__":
-    main()
+    return [
+        peer.group(
+            widened(b.inputs),
+            replace(b.annotations, label=widened(b.annotations.label)),
+            widened(b.mask),
+        )
+        for b in items.buckets
+    ]

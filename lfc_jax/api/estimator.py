@@ -183,7 +183,8 @@ def _read(y: Any, rows: pd.Index) -> tuple[Annotations, np.ndarray, np.ndarray]:
         item, worker = np.nonzero(pd.notna(wide))
         names = y.columns[worker] if isinstance(y, pd.DataFrame) else worker
         crowd = read_crowd(
-            pd.DataFrame({"item": item, "worker": names, "label": wide[item, worker]})
+            pd.DataFrame({"item": item, "worker": names, "label": wide[item, worker]}),
+            keep_case=True,
         )
         item = crowd.items.to_numpy()[crowd.item]
     a = replace(crowd, item=item, items=rows).annotations()

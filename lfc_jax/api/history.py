@@ -45,7 +45,7 @@ def match(crowd: Crowd, earlier: SavedFit) -> tuple[Crowd, SavedFit]:
     earlier = replace(earlier, workers=workers, worker=worker[earlier.worker])
     if not len(crowd.classes):
         return crowd, earlier
-    code, classes = _union(crowd.classes, earlier.classes, fold=True)
+    code, classes = _union(crowd.classes, earlier.classes, crowd.spelling.keep_case)
     if len(classes) == len(crowd.classes) + len(earlier.classes):
         raise InputError(
             f"{earlier.name}: none of its classes ({first_few(earlier.classes, 3)}) is in "
@@ -58,11 +58,8 @@ def match(crowd: Crowd, earlier: SavedFit) -> tuple[Crowd, SavedFit]:
     return replace(crowd, classes=classes, label=own), earlier
 
 
-def _union(ours: pd.Index, theirs: pd.Index, fold: bool = False) -> tuple[np.ndarray, pd.Index]:
-    code = look_up(ours, theirs)
-    folded = [names.astype(str).str.casefold() for names in (ours, theirs)]
-    if fold and folded[0].is_unique and folded[1].is_unique:
-        code = np.where(code < 0, look_up(*folded), code)
+def _union(ours: pd.Index, theirs: pd.Index, keep_case: bool = True) -> tuple[np.ndarray, pd.Index]:
+    code = look_up(ours, theirs, keep_case)
     new = code < 0
     code = np.where(new, len(ours) + np.cumsum(new) - 1, code).astype(np.int32)
     return code, ours.append(theirs[new]).rename(ours.name) if new.any() else ours

@@ -10,11 +10,11 @@ import pandas as pd
 
 from lfc_jax.api.encoders import Scaler, Words, encoder_from_json
 from lfc_jax.backbones import MLP, Tagger, TextCNN
-from lfc_jax.errors import InputError, first_few
+from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io import model_folder
 from lfc_jax.io.conll import read_inputs
 from lfc_jax.io.features import FeatureSource, Inputs
-from lfc_jax.io.output import rounded, write_table
+from lfc_jax.io.output import write_results
 from lfc_jax.io.text import PathLike
 from lfc_jax.training import predict
 
@@ -51,9 +51,14 @@ class Model:
 
         Classification gives ``item``, ``label``, ``confidence`` and ``p_<class>``. Tagging has a
         row for each token, and adds ``position`` and ``token``. Regression gives ``item`` and
-        ``label``.
+        ``label``. ``attrs["summary"]`` says what was read and left out.
         """
-        return self._predict(read_inputs(features, self.task, item_col))
+        inputs = read_inputs(features, self.task, item_col)
+        table = self._predict(inputs)
+        table.attrs["summary"] = "\n".join(
+            [f"Labelled {count(len(inputs.items), 'item')}.", *inputs.notes]
+        )
+        return table
 
     def _predict(self, inputs: Inputs) -> pd.DataFrame:
         x = self._encoder.encode(inputs)
@@ -108,7 +113,7 @@ class Model:
             manifest[title] = table.astype(object).where(table.notna(), None).to_dict("list")
         model_folder.write_model(folder, manifest, self._variables)
         for title, table in tables.items():
-            write_table(rounded(table), Path(folder, f"{title}.csv"))
+            write_results(table, Path(folder, f"{title}.csv"))
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:

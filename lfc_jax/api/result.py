@@ -12,7 +12,7 @@ from lfc_jax.api import history
 from lfc_jax.api.suggestions import suggest
 from lfc_jax.errors import InputError
 from lfc_jax.io.crowd import Crowd
-from lfc_jax.io.output import check_output, rounded, write_table
+from lfc_jax.io.output import check_output, write_results
 from lfc_jax.io.saved_fit import SavedFit, write_fit
 from lfc_jax.io.text import PathLike
 
@@ -72,7 +72,7 @@ class AggregateResult:
     def write(self, path: PathLike) -> None:
         """Write `to_frame` as CSV, TSV, Parquet or a workbook, by the extension."""
         check_output(path)
-        write_table(rounded(self.to_frame()), path)
+        write_results(self.to_frame(), path)
 
     def report(self, path: PathLike) -> None:
         """Write one self-contained HTML page on the labels, the workers and the doubts."""

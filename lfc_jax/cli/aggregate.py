@@ -63,15 +63,13 @@ def aggregate(
     """Estimate each item's true label, with a confidence."""
     from lfc_jax.api.aggregate import aggregate
     from lfc_jax.errors import InputError
-    from lfc_jax.io.output import check_output, rounded, write_table
+    from lfc_jax.io.output import check_output, check_writable, write_results
 
     taken = [annotations, gold]
     # A fit may replace the prior that it grew from.
     for path, earlier in ((save_fit, []), (report, [prior])):
         if path:
-            check_output(path.with_suffix(".csv"))
-            if path.is_dir() or path.resolve() in [p.resolve() for p in taken + earlier if p]:
-                raise InputError(f"{path}: is a folder, or a file of the same run")
+            check_writable(path, taken + earlier)
             taken.append(path)
     for path in (out, workers_out, suggest_out):
         if path:
@@ -100,13 +98,13 @@ def aggregate(
     if out:
         result.write(out)
     if workers_out:
-        write_table(rounded(result.workers.reset_index()), workers_out)
+        write_results(result.workers.reset_index(), workers_out)
     if suggest_out:
-        write_table(rounded(result.suggest().reset_index()), suggest_out)
+        write_results(result.suggest().reset_index(), suggest_out)
     if report:
         result.report(report)
     # Last of the files, so that a run that failed can be repeated without counting its batch twice.
     if save_fit:
         result.save_fit(save_fit)
     if not out:
-        write_table(rounded(result.to_frame()))
+        write_results(result.to_frame())

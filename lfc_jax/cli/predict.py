@@ -17,15 +17,11 @@ def predict(
 ) -> None:
     """Label new items with a trained model."""
     from lfc_jax.api.model import Model
-    from lfc_jax.errors import count
-    from lfc_jax.io.conll import read_inputs
-    from lfc_jax.io.output import check_output, rounded, write_table
+    from lfc_jax.io.output import check_output, write_results
 
     if out:
         check_output(out, [features])
     cache_compilations()
-    model = Model.load(folder)
-    inputs = read_inputs(features, model.task, item_col)
-    table = model._predict(inputs)
-    say("\n".join([f"Labelled {count(len(inputs.items), 'item')}.", *inputs.notes]))
-    write_table(rounded(table), out)
+    table = Model.load(folder).predict(features, item_col=item_col)
+    say(table.attrs["summary"])
+    write_results(table, out)

@@ -20,7 +20,7 @@ _by_input = partial(_tune, show_default="by kind of input")
 def train(
     annotations: Annotated[
         Path,
-        Argument(help="A CSV file with item, worker and label; for sequences, CoNLL columns."),
+        Argument(help="A table or a labelling tool's export; for sequences, also CoNLL."),
     ],
     out: Annotated[Path, Option(help="The model's folder.")],
     features: Annotated[

@@ -20,12 +20,17 @@ _BLOCK_CELLS = 2_000_000
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse, before any work is done, a path that a table cannot or should not be written to."""
+    check_writable(path, inputs)
+    _suffix(path)
+
+
+def check_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Likewise for a file of any kind."""
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{path}: is a folder; give a file name")
     if not target.parent.is_dir():
         raise InputError(f"{path}: the folder {target.parent} does not exist")
-    _suffix(path)
     if any(source and Path(source).resolve() == target.resolve() for source in inputs):
         raise InputError(f"{path}: the same run reads or writes this file; choose another name")
 

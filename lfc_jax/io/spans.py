@@ -13,7 +13,7 @@ from lfc_jax.io.exports.label_studio import Regions
 from lfc_jax.io.labels import Labels
 from lfc_jax.io.limits import MAX_CLASSES, MAX_LABEL_CELLS, check_limit
 from lfc_jax.io.table import Table
-from lfc_jax.text import _TOKEN
+from lfc_jax.text import TOKEN
 
 
 def read_spans(table: Table) -> tuple[Labels, list[list[str]]]:
@@ -29,7 +29,7 @@ def read_spans(table: Table) -> tuple[Labels, list[list[str]]]:
     changes: Counter[str] = Counter()
     tokens, tags = [], []
     for position, text in enumerate(_texts(table, spans)):
-        found = list(_TOKEN.finditer(text))
+        found = list(TOKEN.finditer(text))
         tokens.append([token[0] for token in found])
         try:
             places = [(*_place(text, span), _kind(span)) for span in spans[position]]

@@ -43,7 +43,7 @@ def test_em_options_reach_the_fit(lfc, write):
         ("annotations.csv --restarts many", "--restarts"),
         ("annotations.csv --out annotations.csv", "choose another name"),
         ("annotations.csv --out nowhere/labels.csv", "does not exist"),
-        ("annotations.csv --out labels.xlsx", "CSV or TSV"),
+        ("annotations.csv --out labels.xls", "CSV or TSV"),
         ("", "Missing argument"),
     ],
 )
