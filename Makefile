@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench-install
+.PHONY: install demo test test-newest lint bench-install
 
 install: .venv/.installed
 
@@ -17,10 +17,19 @@ demo: install
 test: install
 	$(BIN)/python -m pytest -n 2
 
+# The newest jax and flax need Python 3.12 or newer: make test-newest PYTHON=python3.13
+CORE := tests/em tests/annotators tests/backbones tests/objectives/test_selective.py \
+	tests/training/test_run.py tests/devices/test_export.py tests/stored tests/test_package.py
+
+test-newest:
+	$(PYTHON) -m venv build/newest
+	build/newest/bin/python -m pip install --quiet --no-compile --upgrade jax flax pytest-xdist --editable .
+	build/newest/bin/python -m pytest -n 2 $(CORE)
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
 bench-install: install
-	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m pip install --quiet --editable '.[bench,experiments]'

@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import AxisType, Mesh, PartitionSpec
 
+__all__ = ["spread"]
+
 AXIS = "lfc_devices"
 
 

@@ -42,6 +42,8 @@ def reviews(args: Namespace) -> Rows:
     truth = pd.Series(data.train.truth, name="label").rename_axis("item")
     gold = truth[~held].reset_index().assign(worker=0)
     options = {"valid_features": texts, "valid_labels": truth[held], "seed": args.seed}
+    # Runs that several rows share, such as the one on votes, are made once.
+    options["checkpoints"] = args.work / "checkpoints"
     vectors = word_vectors(args, "movie_reviews", data)[1]
     for method in ("auto", "crowd-layer-b", "vote", "gold"):
         crowd, name = (gold, "vote") if method == "gold" else (_frame(a), method)
@@ -59,6 +61,7 @@ def ner(args: Namespace) -> Rows:
     gold = _some(source / "ground_truth.txt", ~held, folder / "gold.txt")
     valid = _some(source / "ground_truth.txt", held, folder / "valid.txt")
     options = {"valid_labels": valid, "embeddings": word_vectors(args, "ner", data)[1]}
+    options["checkpoints"] = args.work / "checkpoints"
     for method in ("auto", "vote", "gold"):
         tags, name = (gold, "vote") if method == "gold" else (crowd, method)
         model = lfc_jax.train(tags, method=name, task="sequence", seed=args.seed, **options)

@@ -17,7 +17,7 @@ from lfc_jax.objectives import Consensus
 from lfc_jax.text import Vocabulary
 from lfc_jax.training import Data, Run, SpanF1, Trainer, examples, negative_loss, predict
 
-_HELD_OUT = 0.2
+_HELD_OUT, _PAPERS_TOKENS = 0.2, 1000
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,13 @@ def movie_reviews(args: Namespace) -> Task:
     quick, budget = args.preset == "quick", PRESETS[args.preset]["texts"]
     data = simulated.reviews() if quick else datasets.load_movie_reviews(args.data_dir)
     vocabulary, path, inputs = word_vectors(args, "movie_reviews", data)
+    length = 50 if quick else args.tokens
+    ends = [[text[-length:] for text in split.inputs] for split in (data.train, data.test)]
+    if length < _PAPERS_TOKENS:
+        vocabulary = Vocabulary.fit(ends[0] + ends[1], most=20 * length)
+        inputs += f"; the last {length} tokens of each review, in {len(vocabulary.words):,} words"
     vectors = read_glove(path, vocabulary)[0]
-    x, x_test = (
-        vocabulary.encode(s.inputs, 50 if quick else 1000)[0] for s in (data.train, data.test)
-    )
+    x, x_test = (vocabulary.encode(texts, length)[0] for texts in ends)
     held, a = held_out(data)
     mean, spread = data.train.truth[~held].mean(), data.train.truth[~held].std()
     y = (data.train.truth - mean) / spread

@@ -51,14 +51,17 @@ class CandidateSet:
         return table.at[:, 0].add(log_miss.sum(-1)[:, None]).reshape(-1, annotations.n_classes)
 
     def update(self, counts: Table, annotations: Annotations) -> Params:
+        ticks, seen = self._tally(counts, annotations)
+        alpha = ratio(ticks + self.smoothing, seen[..., None] + 2 * self.smoothing, empty=0.5)
+        return jnp.minimum(alpha, 1)
+
+    def _tally(self, counts: Table, annotations: Annotations) -> tuple[Array, Array]:
+        """The expected ticks ``[worker, true, ticked]`` and sets ``[worker, true]``."""
         groups, width = _grouping(annotations)
         k = annotations.n_classes
         counts = counts.reshape(-1, groups, 2**width, k)
         ticks = jnp.einsum("wgpc,pb->wcgb", counts, _patterns(width), precision="highest")
-        ticks = ticks.reshape(-1, k, groups * width)[..., :k]
-        seen = counts[:, 0].sum(1)[..., None]
-        alpha = ratio(ticks + self.smoothing, seen + 2 * self.smoothing, empty=0.5)
-        return jnp.minimum(alpha, 1)
+        return ticks.reshape(-1, k, groups * width)[..., :k], counts[:, 0].sum(1)
 
     def log_prior(self, params: Params) -> Float[Array, ""]:
         return (safe_log(params) + safe_log(1 - params)).sum() * self.smoothing

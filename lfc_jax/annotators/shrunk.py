@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Params, Table
-from lfc_jax.annotators.candidate import CandidateSet, _grouping
+from lfc_jax.annotators.candidate import CandidateSet
 from lfc_jax.annotators.confusion import ConfusionMatrix
 from lfc_jax.probability import normalise, ratio
 
@@ -48,9 +48,7 @@ class ShrunkCandidateSet(CandidateSet):
 
     def update(self, counts: Table, annotations: Annotations) -> Params:
         k, eye = annotations.n_classes, jnp.eye(annotations.n_classes)
-        groups, width = _grouping(annotations)
-        seen = counts.reshape(-1, groups, 2**width, k)[:, 0].sum(1)
-        ticks = CandidateSet(0.0).update(counts, annotations) * seen[..., None]
+        ticks, seen = self._tally(counts, annotations)
         hit = _rates((ticks * eye).sum((1, 2)), seen.sum(1))[0]
         false = _rates((ticks * (1 - eye)).sum((1, 2)), seen.sum(1) * (k - 1))[0]
         simpler = jnp.where(eye > 0, hit[:, None, None], false[:, None, None])

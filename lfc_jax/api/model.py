@@ -12,9 +12,9 @@ from lfc_jax.api.encoders import Scaler, Words, encoder_from_json
 from lfc_jax.backbones import MLP, Tagger, TextCNN
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io import model_folder
-from lfc_jax.io.conll import read_inputs
 from lfc_jax.io.features import FeatureSource, Inputs
 from lfc_jax.io.output import write_results
+from lfc_jax.io.sequences import read_inputs
 from lfc_jax.io.text import PathLike
 from lfc_jax.training import predict
 

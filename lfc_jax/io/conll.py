@@ -4,14 +4,13 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.crowd import Crowd
-from lfc_jax.io.features import Inputs, read_features
+from lfc_jax.io.features import Inputs
 from lfc_jax.io.limits import MAX_CLASSES, MAX_LABEL_CELLS, check_limit
 from lfc_jax.io.text import PathLike, read_text
 
@@ -113,8 +112,3 @@ def read_conll(path: PathLike) -> Conll:
         raise InputError(f"{path}: there are no sentences")
     left_out = Counter({"-DOCSTART- marker": markers})
     return Conll(str(path), np.array(rows, object), np.array(lines), np.array(lengths), left_out)
-
-
-def read_inputs(source: Any, task: str, item_col: str | None = None) -> Inputs:
-    """The inputs of any task: sentences to tag, or whatever `read_features` reads."""
-    return read_conll(source).inputs() if task == "sequence" else read_features(source, item_col)

@@ -8,7 +8,7 @@ import pandas as pd
 from lfc_jax.errors import InputError
 from lfc_jax.io.conll import read_conll
 from lfc_jax.io.crowd import Crowd, to_crowd
-from lfc_jax.io.features import Inputs
+from lfc_jax.io.features import Inputs, read_features
 from lfc_jax.io.layouts import read_annotations
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.spans import read_spans
@@ -47,3 +47,8 @@ def holds_spans(source: Any) -> bool:
     start = first_bytes(source, 2000)
     # Without its zeros and its mark, UTF-16 shows the same letters.
     return start.startswith((ZIP, PARQUET)) or bool(_EXPORT.search(start.replace(b"\0", b"")))
+
+
+def read_inputs(source: Any, task: str, item_col: str | None = None) -> Inputs:
+    """The inputs of any task: sentences to tag, or whatever `read_features` reads."""
+    return read_conll(source).inputs() if task == "sequence" else read_features(source, item_col)

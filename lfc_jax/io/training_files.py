@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfc_jax.errors import InputError, check_choice
-from lfc_jax.io.conll import read_conll, read_inputs
+from lfc_jax.io.conll import read_conll
 from lfc_jax.io.crowd import Crowd, read_crowd
 from lfc_jax.io.features import Inputs, read_features
 from lfc_jax.io.gold import read_gold, read_gold_table, with_classes
 from lfc_jax.io.labels import read_classes, read_ratings
 from lfc_jax.io.names import look_up
-from lfc_jax.io.sequences import holds_spans, read_sequences
+from lfc_jax.io.sequences import holds_spans, read_inputs, read_sequences
 
 TASKS = ("classification", "regression", "sequence")
 

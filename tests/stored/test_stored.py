@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.testing import assert_allclose
 from safetensors.numpy import load_file
 
-from lfc_jax import Model
+from lfc_jax import Model, aggregate
 
 
 def test_a_version_1_model_predicts_what_its_weights_say():
@@ -22,3 +23,9 @@ def test_a_version_1_model_predicts_what_its_weights_say():
     assert_allclose(found, odds / odds.sum(1, keepdims=True), atol=1e-5)
     assert list(model.workers) == ["annotations", "mean_gate"]
     assert model.runs["method"].tolist() == ["select-simple", "vote"]
+
+
+def test_a_version_1_fit_tells_which_worker_to_follow():
+    batch = pd.DataFrame({"item": "t", "worker": ["good", "poor"], "label": ["dog", "cat"]})
+    result = aggregate(batch, "ds", prior=Path(__file__).with_name("fit-v1.json"))
+    assert result.probabilities.loc["t", "dog"] > 0.99
