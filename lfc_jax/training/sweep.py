@@ -87,11 +87,7 @@ def run_members(
     ]
 
     def shared(run: Run | None, owner: int) -> Run:
-        if run is not None and len(processes) == 1:
-            return run
-        blank = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), like)
-        sent = multihost_utils.broadcast_one_to_all(run or blank, is_source=me == owner)
-        return jax.tree.map(lambda x, y: np.asarray(x, y.dtype), sent, like)
+        return run if run and len(processes) == 1 else _broadcast(run, like, owner)
 
     def recalled(name: str, kept: np.ndarray) -> Run:
         """The processes need not see the same folder."""
@@ -162,6 +158,17 @@ def _train(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _broadcast(run: Run | None, like: Run, source: int) -> Run:
+    """The run of process ``source``, sent as one vector of bytes."""
+    shapes, tree = jax.tree.flatten(like)
+    leaves = jax.tree.leaves(run) if run else [np.zeros(x.shape, x.dtype) for x in shapes]
+    parts = [np.ravel(x).view(np.uint8) for x in leaves]
+    sent = multihost_utils.process_allgather(np.concatenate(parts))[source]
+    parts = np.split(np.array(sent, np.uint8), np.cumsum([len(part) for part in parts[:-1]]))
+    pairs = zip(parts, shapes, strict=True)
+    return jax.tree.unflatten(tree, [p.copy().view(x.dtype).reshape(x.shape) for p, x in pairs])
 
 
 def _from_all(values: np.ndarray, devices: Sequence[Any]) -> np.ndarray:

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose
 from lfc_jax.devices import spread
 from tests.devices import worker
 
-PATIENCE = 600
+PATIENCE = 300
 same = partial(jax.tree.map, partial(assert_allclose, rtol=1e-4, atol=1e-4))
 
 
@@ -30,7 +30,7 @@ def alone():
 def start(tmp_path):
     started = []
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
-    environment |= {"JAX_PLATFORMS": "cpu", "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    environment |= {"JAX_PLATFORMS": "cpu", "JAX_ENABLE_COMPILATION_CACHE": "false"}
 
     def start(job, *arguments):
         command = [sys.executable, "-m", worker.__name__, job, *map(str, (tmp_path, *arguments))]
