@@ -16,13 +16,13 @@ from lfc_jax.simulate import simulate_crowd
 
 Rows = Iterator[dict[str, Any]]
 
-_DRAWS, _TRIALS = 50, 10
+_DRAWS, _TRIALS = 40, 10
 
 
 def truth_inference(args: Namespace) -> Rows:
-    """Every method; then ``auto`` with and without 50 of the gold labels, scored on the rest."""
+    """The methods; then ``auto`` with and without 50 of the gold labels, scored on the rest."""
     for folder in sorted(datasets.data_folder("truth_inference", args.data_dir).iterdir()):
-        for method in ("auto", "vote", "ds", "one-coin", "shrunk", "ebcc"):
+        for method in ("auto", "vote", "ds", "one-coin", "shrunk"):
             result = lfc_jax.aggregate(folder / "annotations.csv", method)
             yield from _classes("truth_inference", folder.name, method, result, _gold(folder))
         gold = _gold(folder).sample(frac=1, random_state=0)
@@ -40,7 +40,7 @@ def candidate_sets(args: Namespace) -> Rows:
         for size in (5, 10, None):
             for draw in range(_DRAWS if size else 1):
                 drawn = np.random.default_rng(draw).permutation(workers)[:size]
-                for method in ("auto", "vote", "slc"):
+                for method in ("auto", "vote"):
                     result = lfc_jax.aggregate(frame[frame["worker"].isin(drawn)], method)
                     data = f"{folder.name}, {size or 'all'} workers"
                     yield next(_classes(data, f"draw {draw}", method, result, _gold(folder)))

@@ -38,7 +38,9 @@ def reviews(args: Namespace) -> Rows:
     """Table 3's split: the gold ratings of a fifth of the reviews validate."""
     data = datasets.load_movie_reviews(args.data_dir)
     held, a = held_out(data)
-    texts, test = ([" ".join(tokens) for tokens in s.inputs] for s in (data.train, data.test))
+    texts, test = (
+        [" ".join(text[-args.tokens :]) for text in s.inputs] for s in (data.train, data.test)
+    )
     truth = pd.Series(data.train.truth, name="label").rename_axis("item")
     gold = truth[~held].reset_index().assign(worker=0)
     options = {"valid_features": texts, "valid_labels": truth[held], "seed": args.seed}
@@ -49,7 +51,7 @@ def reviews(args: Namespace) -> Rows:
         crowd, name = (gold, "vote") if method == "gold" else (_frame(a), method)
         model = lfc_jax.train(crowd, texts, name, task="regression", embeddings=vectors, **options)
         r2 = metrics.r2(model.predict(test)["label"].to_numpy(), data.test.truth)
-        yield _row("movie_reviews", "test R²", method, r2, model, args)
+        yield _row(f"movie_reviews, {args.tokens} tokens", "test R²", method, r2, model, args)
 
 
 def ner(args: Namespace) -> Rows:

@@ -1,5 +1,6 @@
 """What EM needs of an annotator model."""
 
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from jaxtyping import Array, ArrayLike, Float
@@ -37,3 +38,17 @@ class AnnotatorModel(Protocol):
 
     def log_prior(self, params: Params) -> Float[Array, ""]:
         """The term that smoothing adds to the objective, up to a constant."""
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """Makes a model's class a part of its pytree structure, for subclasses too.
+
+    jax 0.10 takes registered dataclasses with the same fields for equal structures, so ``jit`` would
+    now and then run the program of one model for another.
+    """
+
+    _kind: type | None = field(default=None, kw_only=True, repr=False, metadata={"static": True})
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_kind", type(self))

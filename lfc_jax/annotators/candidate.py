@@ -16,14 +16,14 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from lfc_jax.annotations import Annotations
-from lfc_jax.annotators.base import Params, Table
+from lfc_jax.annotators.base import Distinct, Params, Table
 from lfc_jax.probability import ratio, safe_log
 from lfc_jax.sparse import Incidence
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class CandidateSet:
+class CandidateSet(Distinct):
     """``params[worker, true, ticked]`` is α, the chance of that tick; ticks are independent.
 
     ``smoothing`` is a count added both to "ticked" and to "not ticked".

@@ -6,14 +6,14 @@ import jax
 from jaxtyping import Array, ArrayLike, Float
 
 from lfc_jax.annotations import Annotations
-from lfc_jax.annotators.base import Params, Table
+from lfc_jax.annotators.base import Distinct, Params, Table
 from lfc_jax.probability import normalise, safe_log
 from lfc_jax.sparse import Incidence
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class ConfusionMatrix:
+class ConfusionMatrix(Distinct):
     """``params[worker, true, given]`` is the chance of that answer; it sums to 1 over ``given``.
 
     ``smoothing`` is a count added to every cell. The table has a row for each (worker, given).

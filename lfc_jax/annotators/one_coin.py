@@ -7,14 +7,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from lfc_jax.annotations import Annotations
-from lfc_jax.annotators.base import Params, Table
+from lfc_jax.annotators.base import Distinct, Params, Table
 from lfc_jax.probability import ratio, safe_log
 from lfc_jax.sparse import Matches
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class OneCoin:
+class OneCoin(Distinct):
     """``params[worker]`` is the chance of the right answer; the wrong ones share the rest equally.
 
     Nothing grows with workers × classes. ``smoothing`` is a count added both to "right" and to

@@ -13,7 +13,8 @@ from typing import Any
 from lfc_jax.errors import InputError
 from lfc_jax.io.arrays import pack, unpack
 from lfc_jax.io.output import make_folder, replacing
-from lfc_jax.io.text import PathLike, read_bytes, read_text
+from lfc_jax.io.text import PathLike, read_bytes
+from lfc_jax.io.versioned import read_versioned
 
 FORMAT, VERSION = "lfc-jax model", 1
 MANIFEST = "model.json"
@@ -54,18 +55,7 @@ def read_manifest(folder: PathLike) -> dict[str, Any]:
     path = Path(folder, MANIFEST)
     if not path.is_file():
         raise InputError(f"{folder}: not a model folder: there is no {MANIFEST}")
-    try:
-        manifest = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: damaged: {error.msg}") from error
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise InputError(f"{path}: not written by lfc-jax")
-    if manifest.get("version") != VERSION:
-        raise InputError(
-            f"{path}: is format version {manifest.get('version')}, and this release reads "
-            f"{VERSION}; upgrade lfc-jax"
-        )
-    return manifest
+    return read_versioned(path, FORMAT, VERSION)
 
 
 def read_weights(folder: PathLike, name: str, like: Any) -> Any:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from lfc_jax.errors import InputError
 from lfc_jax.io.output import replacing
-from lfc_jax.io.text import PathLike, read_text
+from lfc_jax.io.text import PathLike
+from lfc_jax.io.versioned import read_versioned
 
 FORMAT, VERSION = "lfc-jax fit", 1
 
@@ -55,17 +56,7 @@ def write_fit(fit: SavedFit, path: PathLike) -> None:
 
 def read_fit(path: PathLike) -> SavedFit:
     """Read what `write_fit` wrote."""
-    try:
-        stored = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not a saved fit: {error.msg}") from error
-    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-        raise InputError(f"{path}: not a fit that --save-fit wrote")
-    if stored.get("version") != VERSION:
-        raise InputError(
-            f"{path}: is format version {stored.get('version')}, and this release reads "
-            f"{VERSION}; upgrade lfc-jax"
-        )
+    stored = read_versioned(path, FORMAT, VERSION)
     try:
         return _checked(str(path), stored)
     except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:

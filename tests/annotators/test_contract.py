@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import Annotations, annotators, em
+from lfc_jax.annotators.shrunk import ShrunkCandidateSet, ShrunkConfusionMatrix
 from tests import oracle
 
 KEY = jax.random.key(0)
@@ -109,3 +110,10 @@ def test_the_steps_have_finite_gradients(model, crowd):
     gradient = jax.jit(jax.grad(likelihood))(oracle.vote_shares(a))
     assert np.isfinite(gradient).all()
     assert np.abs(gradient).max() > 0
+
+
+def test_no_two_models_can_share_a_compiled_program():
+    structures = [
+        jax.tree.structure(kind()) for kind in (*MODELS, ShrunkCandidateSet, ShrunkConfusionMatrix)
+    ]
+    assert all(a != b for a, b in itertools.combinations(structures, 2))

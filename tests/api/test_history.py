@@ -75,7 +75,7 @@ def test_a_raters_bias_is_remembered(tmp_path):
     ("change", "message"),
     [
         ({"version": 2}, "upgrade"),
-        ({"format": "other"}, "not a fit"),
+        ({"format": "other"}, "not an lfc-jax fit"),
         ({"worker": [99]}, "damaged"),
         ({"weight": None}, "damaged"),
         ({"label": []}, "damaged"),
