@@ -44,8 +44,8 @@ class AnnotatorModel(Protocol):
 class Distinct:
     """Makes a model's class a part of its pytree structure, for subclasses too.
 
-    jax 0.10 takes registered dataclasses with the same fields for equal structures, so ``jit`` would
-    now and then run the program of one model for another.
+    jax 0.10 takes registered dataclasses with the same fields for equal structures, so ``jit``
+    would now and then run the program of one model for another.
     """
 
     _kind: type | None = field(default=None, kw_only=True, repr=False, metadata={"static": True})
