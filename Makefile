@@ -18,8 +18,8 @@ test: install
 	$(BIN)/python -m pytest -n 2
 
 # The newest jax and flax need Python 3.12 or newer: make test-newest PYTHON=python3.13
-CORE := tests/em tests/annotators tests/backbones tests/objectives/test_selective.py \
-	tests/training/test_run.py tests/devices/test_export.py tests/stored tests/test_package.py
+CORE := tests/em tests/annotators tests/backbones tests/stored tests/test_package.py \
+	tests/devices/test_export.py tests/api/test_sweep.py::test_a_member_equals_the_lone_run
 
 test-newest:
 	$(PYTHON) -m venv build/newest

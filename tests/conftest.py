@@ -7,6 +7,10 @@ from lfc_jax import InputError
 from lfc_jax.cli import main
 from lfc_jax.datasets import data_folder
 
+# A third less compiling. An XLA that has dropped a flag aborts on it, so it is for this one only.
+if jax.__version__.startswith("0.10."):
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def compilation_cache(tmp_path_factory):

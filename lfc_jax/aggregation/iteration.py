@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-_RECORDED = 200
+from lfc_jax.em.restarts import RECORDED
 
 
 class Settled(NamedTuple):
@@ -29,5 +29,5 @@ def settle(
         changes = now.changes.at[now.iterations].set(change, mode="drop")
         return Settled(state, change < tol, now.iterations + 1, changes)
 
-    first = Settled(state, jnp.array(False), jnp.int32(0), jnp.full(_RECORDED, jnp.nan, float))
+    first = Settled(state, jnp.array(False), jnp.int32(0), jnp.full(RECORDED, jnp.nan, float))
     return jax.lax.while_loop(lambda x: ~x.converged & (x.iterations < max_iter), iterate, first)

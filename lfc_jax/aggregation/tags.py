@@ -106,7 +106,7 @@ def hmm(
 
     votes = at_tokens(jnp.broadcast_to(jnp.eye(k), (a.n_workers, k + 1, k, k)))
     seen = votes.sum(-1, keepdims=True) > 0
-    votes, fixed = normalise(votes) * seen, 0.0
+    votes, fixed = normalise(votes) * seen, jnp.zeros(())
     if gold is not None:
         known, truth = jnp.asarray(gold.known)[:, None, None], jax.nn.one_hot(gold.label, k)
         votes = jnp.where(known, truth * real[..., None], votes)

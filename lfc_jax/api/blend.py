@@ -18,10 +18,6 @@ from lfc_jax.errors import count
 from lfc_jax.io.crowd import Crowd
 from lfc_jax.io.saved_fit import SavedFit
 
-_SHARES = {"shrunk": 2.0, "one-coin": 1.0, "ebcc": 1.0}
-# What the votes keep however much evidence there is. Shares of sets are far flatter than any
-# posterior, so there they keep nothing.
-_VOTES = 1 / 3
 # A model has half its weight at this many items for each class. With a third of that it has next to
 # none: it would take the peculiarities of those few items for the workers' habits.
 _HALF_TRUST = 10
@@ -77,7 +73,7 @@ def plan(crowd: Crowd, earlier: SavedFit | None) -> tuple[dict[str, float], list
     elif evidence < _HALF_TRUST:
         models = ["one-coin"]
     else:
-        models = ["shrunk", "one-coin"]
+        models = ["shrunk"]
         if not _ebcc_restarts(crowd):
             notes.append("EBCC would be too slow at this size.")
         elif earlier is None:
@@ -87,11 +83,9 @@ def plan(crowd: Crowd, earlier: SavedFit | None) -> tuple[dict[str, float], list
     trust = 1 / (1 + (_HALF_TRUST / evidence) ** 4)
     if trust < 0.5:
         notes.append("The votes count most, since so few items show little about the workers.")
-    total = trust * (1 if crowd.has_sets else 1 - _VOTES)
-    weights = {
-        name: total * _SHARES[name] / sum(map(_SHARES.__getitem__, models)) for name in models
-    }
-    return weights | {"vote": 1 - total}, notes
+    # All count equally, except shares of sets, which are far flatter than any posterior.
+    each = trust / (len(models) + (not crowd.has_sets))
+    return dict.fromkeys(models, each) | {"vote": 1 - each * len(models)}, notes
 
 
 def without(crowd: Crowd, ignored: np.ndarray) -> Crowd:

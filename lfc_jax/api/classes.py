@@ -67,7 +67,7 @@ def tabulate(crowd: Crowd, found: Inference, earlier: SavedFit | None = None) ->
         convergence=convergence_table({name: fit.changes for name, fit in found.fits.items()}),
         summary="\n".join(lines + lone_worker(crowd)),
         _crowd=crowd,
-        _truth=main.posterior if main else p,
+        _truth=np.asarray(main.posterior) if main else p,
         _earlier=earlier,
     )
 

@@ -53,7 +53,7 @@ def run_method(crowd: Crowd, arrays: Arrays, method: str, **options: Any) -> Inf
             method, shares, notes=["Voting: confidence is the label's share of the votes."]
         )
     found = fit(crowd, arrays, method, **options)
-    return Inference(method, found.posterior, {method: found}, describe(method, found))
+    return Inference(method, np.asarray(found.posterior), {method: found}, describe(method, found))
 
 
 def fit(

@@ -41,7 +41,8 @@ class Job:
 
     def examples(self, crowd: Crowd) -> Examples:
         """The job's inputs with these annotations."""
-        size, lengths = self.network.batch_size, self.sentences and list(map(len, self.sentences))
+        size = self.network.batch_size
+        lengths = None if self.sentences is None else [len(s) for s in self.sentences]
         return examples(self.x, crowd.annotations(), batch_size=size, lengths=lengths)
 
     def search(

@@ -27,7 +27,7 @@ class Method:
     selector_rate: float | None = None
 
 
-_SELECTORS = {
+_SELECTORS: dict[str, tuple[objectives.Selector, tuple[str, ...]]] = {
     "simple": (objectives.SimpleSelector(), TASKS),
     "class": (objectives.ClassSelector(), _CLASSES),
     "target": (objectives.TargetSelector(), _NUMBERS),

@@ -4,7 +4,7 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
-from lfc_jax.em.loop import CRITERIA, STARTS
+from lfc_jax.em.restarts import CRITERIA, STARTS
 from lfc_jax.errors import InputError, check_choice
 
 _INT32 = 2**31 - 1

@@ -13,8 +13,6 @@ from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.devices import default_devices, on_shards
 from lfc_jax.em.layout import Whole
 from lfc_jax.em.priors import ClassFrequencies, ClassPrior
-from lfc_jax.em.restarts import CRITERIA as CRITERIA
-from lfc_jax.em.restarts import STARTS as STARTS
 from lfc_jax.em.restarts import Fit, Options, State, advance, begin, choose, prepare
 from lfc_jax.em.steps import Problem
 from lfc_jax.errors import check_choice

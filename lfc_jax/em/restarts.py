@@ -23,7 +23,7 @@ CRITERIA = ("marginal", "expected")
 
 # Scores this close, relatively, differ only by rounding. The earlier restart then wins.
 _SAME_SCORE = 1e-6
-_RECORDED = 200
+RECORDED = 200
 _STATIC = {"static": True}
 
 
@@ -111,7 +111,7 @@ def begin(
     votes = count_votes(problem.annotations)
     params, counts = problem.maximise(Partial(first_posteriors, start_key, votes, numbers, options))
     n = len(numbers)
-    changes = jnp.full((n, _RECORDED), jnp.nan, params.dtype)
+    changes = jnp.full((n, RECORDED), jnp.nan, params.dtype)
     state = State(params, None, jnp.zeros(n, bool), jnp.zeros(n, jnp.int32), changes)
     return state, counts, _restart_keys(prior_key, numbers)
 
@@ -136,7 +136,7 @@ def first_posteriors(
 def advance(state: State, params: Array, prior: Any, tol: ArrayLike) -> State:
     """Finish an iteration. A restart that has converged stays as it is."""
     change = jnp.abs(params - state.params).reshape(len(params), -1).max(1)
-    now = jnp.arange(_RECORDED) == state.iterations[:, None]
+    now = jnp.arange(RECORDED) == state.iterations[:, None]
     changes = jnp.where(now, change[:, None], state.changes)
     moved = State(params, prior, change < tol, state.iterations + 1, changes)
     return jax.tree.map(partial(jax.vmap(jnp.where), state.converged), state, moved)

@@ -11,12 +11,13 @@ import pandas as pd
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.codes import trimmed
 from lfc_jax.io.columns import is_unnamed, simplify
-from lfc_jax.io.matrices import as_matrix, load_npy, take_rows
+from lfc_jax.io.matrices import as_matrix, load_npy
 from lfc_jax.io.names import look_up
 from lfc_jax.io.numbers import looks_numeric, read_numbers
 from lfc_jax.io.table import Table
 from lfc_jax.io.tables import Source, open_table, or_usual
 from lfc_jax.io.text import read_text
+from lfc_jax.rows import lazy
 from lfc_jax.text import tokenize
 
 FeatureSource = Source | np.ndarray | list[str]
@@ -53,9 +54,7 @@ class Inputs:
     def select(self, items: pd.Index, source: str) -> Self:
         """The inputs of these items, in their order."""
         rows = self.rows_of(items, source)
-        values = (
-            [self.values[row] for row in rows] if self.is_text else take_rows(self.values, rows)
-        )
+        values = [self.values[row] for row in rows] if self.is_text else lazy(self.values)[rows]
         notes = list(self.notes)
         if (unused := len(self.items) - len(rows)) > 0:
             notes.append(f"Left out {count(unused, 'item')} of {self.name}: no label.")

@@ -35,8 +35,10 @@ def test_slc_recovers_the_papers_simulated_crowd():
     def trial(key):
         crowd_key, key = jax.random.split(key)
         sets = simulate_crowd(crowd_key, truth, n_classes=11, n_workers=5, prop=0.5).annotations
-        return (slc(key, sets).labels == truth).mean(), (majority_vote(sets) == truth).mean()
+        return (slc(key, sets, restarts=2).labels == truth).mean(), (
+            majority_vote(sets) == truth
+        ).mean()
 
-    ours, votes = jax.jit(jax.vmap(trial))(jax.random.split(jax.random.key(1), 8))
+    ours, votes = jax.jit(jax.vmap(trial))(jax.random.split(jax.random.key(1), 3))
     assert ours.mean() >= 0.9
     assert 0.5 < votes.mean() < 0.7

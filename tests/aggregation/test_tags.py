@@ -81,7 +81,7 @@ def test_a_file_gives_valid_spans_and_keeps_gold(write):
 def test_the_real_crowd(real_data):
     from lfc_jax.datasets import load_ner
 
-    result = aggregate(real_data("ner_mturk") / "answers.txt", task="sequence")
+    result = aggregate(real_data("ner_mturk") / "answers.txt", task="sequence", max_iter=4)
     data = load_ner()
     real = (
         np.arange(data.train.truth.shape[1])

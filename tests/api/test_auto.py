@@ -33,14 +33,12 @@ def test_it_is_the_stated_average():
     frame = crowd_table()[0]
     result = aggregate(frame, restarts=1)
     assert result.method == "blend"
-    assert "Shrunk EM 33%, One-coin EM 17%, EBCC 17%, the votes 33%" in result.summary
-    p = {m: aggregate(frame, m).probabilities.to_numpy() for m in ("shrunk", "one-coin", "vote")}
-    rest = (
-        result.probabilities.to_numpy() - p["shrunk"] / 3 - p["one-coin"] / 6 - p["vote"] / 3
-    ) * 6
+    assert "Shrunk EM 33%, EBCC 33%, the votes 33%" in result.summary
+    p = {m: aggregate(frame, m).probabilities.to_numpy() for m in ("shrunk", "vote")}
+    rest = 3 * result.probabilities.to_numpy() - p["shrunk"] - p["vote"]
     assert rest.min() > -0.01
     assert (rest.argmax(1) == p["shrunk"].argmax(1)).mean() > 0.9
-    assert set(result.convergence["model"]) == {"shrunk", "one-coin", "ebcc"}
+    assert set(result.convergence["model"]) == {"shrunk", "ebcc"}
 
 
 def test_renamed_workers_and_shuffled_rows_change_nothing():

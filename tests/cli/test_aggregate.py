@@ -24,12 +24,26 @@ def test_out_files(lfc, write, tmp_path):
     options = ["--method", "vote", "--out", out, "--workers-out", workers]
     assert lfc("aggregate", write(VOTES), *options)[:2] == (0, "")
     assert out.read_text("utf-8") == RESULT
-    assert workers.read_text().startswith("worker\tannotations\taccuracy\tmean_set_size\na\t2\t")
+    assert workers.read_text().startswith("worker\tannotations\taccuracy\taccuracy_lower\t")
+
+
+def test_the_report_the_suggestions_and_the_next_batch(lfc, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outputs = "--out l.xlsx --report r.html --suggest-out s.csv --save-fit fit.json"
+    assert lfc("aggregate", write(VOTES), *outputs.split())[:2] == (0, "")
+    assert "<svg" in (tmp_path / "r.html").read_text("utf-8")
+    assert (
+        (tmp_path / "s.csv").read_text("utf-8").startswith("item,label,confidence,annotations,gain")
+    )
+    again = ["aggregate", write(VOTES), "--prior", "fit.json"]
+    assert "learned on 2 items" in lfc(*again, "--save-fit", "fit.json")[2]
+    assert "learned on 4 items" in lfc(*again)[2]
+    assert "same run" in lfc(*again, "--report", "fit.json")[2]
 
 
 def test_em_options_reach_the_fit(lfc, write):
     options = "--restarts 3 --max-iter 4 --tol 0 --start sample --criterion expected --no-align"
-    summary = lfc("aggregate", write(VOTES), *options.split())[2]
+    summary = lfc("aggregate", write(VOTES), "--method", "slc", *options.split())[2]
     assert "SL-C stopped, not converged, after 4 iterations" in summary
     assert "of 0 to 2" in summary
 

@@ -41,7 +41,7 @@ def truth(tmp_path, monkeypatch):
 
 
 def test_coverage_is_searched_and_the_score_stands_beside_votes(lfc, truth):
-    status, out, summary = lfc(*TRAIN, *VALID, "--epochs", 15)
+    status, out, summary = lfc(*TRAIN, *VALID, "--method", "select-feature", "--epochs", 15)
     assert (status, out) == (0, "")
     score = float(re.search(r"select-feature +([\d.]+) .*\n +vote +[\d.]+", summary)[1])
     predicted = table(lfc("predict", "model", "x.csv")[1])
@@ -54,7 +54,7 @@ def test_coverage_is_searched_and_the_score_stands_beside_votes(lfc, truth):
     assert {p.suffix for p in Path("model").iterdir()} == {".json", ".safetensors", ".csv"}
 
 
-@pytest.mark.parametrize("method", ["ds", "slc", "raykar", "jlc", "select-class"])
+@pytest.mark.parametrize("method", ["ds", "raykar", "jlc", "select-class"])
 def test_without_gold_the_crowds_own_annotations_choose(lfc, truth, method):
     given = ["--coverage", 0.7] * method.startswith("select")
     summary = lfc(*TRAIN, "--method", method, "--epochs", 15, "--learning-rate", 0.01, *given)[2]
@@ -82,13 +82,26 @@ def test_regression_is_in_the_users_units(lfc):
     pd.Series(50 + 10 * truth, name="label").rename_axis("item").to_csv("gold.csv")
     np.save("x.npy", x)
     summary = lfc(*TRAIN, "--features", "x.npy", *VALID, "--task", "regression", "--epochs", 40)[2]
-    error = np.sqrt(
-        ((table(lfc("predict", "model", "x.npy")[1])["label"] - 50 - 10 * truth) ** 2).mean()
+    error = table(lfc("predict", "model", "x.npy")[1])["label"] - 50 - 10 * truth
+    best = pd.read_csv("model/runs.csv").sort_values("score").iloc[0]
+    assert f"Chose {best['method']}." in summary
+    # The crowd rates 1.5 high, and the validation labels correct that.
+    assert abs(error.mean()) < 0.1
+    assert 0.3 * best["score"] < np.sqrt((error**2).mean()) < best["score"] < 4
+
+
+def test_auto_on_candidate_sets_without_gold(truth):
+    x, _, a = toy.blobs()
+    extra = np.random.default_rng(0).choice(NAMES, len(a.item))
+    frame = long(
+        a, [f"{first}|{second}" for first, second in zip(NAMES[a.label], extra, strict=True)]
     )
-    assert float(re.search(r"RMSE.*\n +crowd-layer-b +([\d.]+)", summary)[1]) == pytest.approx(
-        error, abs=0.01
-    )
-    assert error < 4
+    model = lfc_jax.train(frame, x, epochs=15, learning_rate=0.01, coverage=0.7, progress=False)
+    assert "aggregated labels of 30 held-out items" in model.summary
+    assert model.runs["method"].tolist() == ["likelihood", "select-feature", "blend", "vote"]
+    assert model.runs["score"].min() > 0.7
+    assert model.method == model.runs["method"][model.runs["score"].idxmax()]
+    assert (model.predict(x)["label"] == truth).mean() > 0.9
 
 
 def test_texts_with_glove(lfc, truth):

@@ -88,7 +88,8 @@ def test_a_column_of_vectors(tmp_path):
 
 @pytest.mark.parametrize("dtype", ["float16", "float64", "uint8"])
 def test_a_large_array_is_mapped_and_never_copied_whole(write, monkeypatch, dtype):
-    monkeypatch.setattr(matrices, "_BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(matrices, "_MOST_LOADED_BYTES", 20_000)
+    monkeypatch.setattr("lfc_jax.rows._BLOCK_NUMBERS", 20_000)
     array = np.random.default_rng(0).integers(99, size=(500, 40, 100)).astype(dtype)
     path, some = write(npy(array), "f.npy"), np.arange(500)[::-2]
     tracemalloc.start()
@@ -97,7 +98,7 @@ def test_a_large_array_is_mapped_and_never_copied_whole(write, monkeypatch, dtyp
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < array.nbytes / 4
-    assert all(isinstance(values, np.memmap) for values in (inputs.values, *chosen))
+    assert isinstance(inputs.values, np.memmap)
     assert np.array_equal(chosen[0], array[3:].reshape(497, -1))
     assert np.array_equal(chosen[1], array[some].reshape(250, -1))
 

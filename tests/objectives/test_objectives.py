@@ -206,7 +206,7 @@ def test_gradients_equal_finite_differences(case):
 
 def test_missing_annotations_and_padding_give_no_gradient(case):
     loss, point, a = case
-    junk = jnp.nan if a.label.dtype.kind == "f" else -1
+    junk = {"f": jnp.nan, "i": -1, "b": True}[a.label.dtype.kind]
     evaluate = jax.jit(jax.value_and_grad(loss))
     value, (params, *per_item) = evaluate(point, replace(a, label=a.label.at[5].set(junk)))
     assert_allclose(value, jax.jit(loss)(point, jax.tree.map(lambda x: x[:5], a)), rtol=1e-6)
