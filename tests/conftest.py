@@ -16,6 +16,9 @@ if jax.__version__.startswith("0.10."):
 def compilation_cache(tmp_path_factory):
     """Keep the command's cache out of the developer's home, and compile quickly."""
     jax.config.update("jax_disable_most_optimizations", True)
+    if jax.default_backend() != "cpu":
+        # The tolerances are float32's, and an accelerator's default products are coarser.
+        jax.config.update("jax_default_matmul_precision", "highest")
     folder = str(tmp_path_factory.mktemp("compiled"))
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     jax.config.update("jax_compilation_cache_dir", folder)

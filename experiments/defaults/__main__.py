@@ -34,7 +34,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="of training")
-    parser.add_argument("--tokens", type=int, default=1000, help="of each review, from its end")
     parser.add_argument("--data-dir")
     parser.add_argument("--glove", type=Path, help="word vectors to use, and not the stand-ins")
     parser.add_argument("--work", type=Path, default=Path("build/defaults"))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import lfc_jax
-from experiments.label_selection.tasks import held_out, word_vectors
+from experiments.label_selection.tasks import REVIEW_TOKENS, held_out, word_vectors
 from lfc_jax import datasets, metrics
 
 Rows = Iterator[dict[str, Any]]
@@ -39,7 +39,7 @@ def reviews(args: Namespace) -> Rows:
     data = datasets.load_movie_reviews(args.data_dir)
     held, a = held_out(data)
     texts, test = (
-        [" ".join(text[-args.tokens :]) for text in s.inputs] for s in (data.train, data.test)
+        [" ".join(text[-REVIEW_TOKENS:]) for text in s.inputs] for s in (data.train, data.test)
     )
     truth = pd.Series(data.train.truth, name="label").rename_axis("item")
     gold = truth[~held].reset_index().assign(worker=0)
@@ -51,7 +51,7 @@ def reviews(args: Namespace) -> Rows:
         crowd, name = (gold, "vote") if method == "gold" else (_frame(a), method)
         model = lfc_jax.train(crowd, texts, name, task="regression", embeddings=vectors, **options)
         r2 = metrics.r2(model.predict(test)["label"].to_numpy(), data.test.truth)
-        yield _row(f"movie_reviews, {args.tokens} tokens", "test R²", method, r2, model, args)
+        yield _row("movie_reviews", "test R²", method, r2, model, args)
 
 
 def ner(args: Namespace) -> Rows:

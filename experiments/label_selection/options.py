@@ -35,7 +35,6 @@ def parse(description: str | None, arguments: list[str] | None = None) -> argpar
     add("--keep", choices=("best", "last"), default="best", help="the authors keep the last epoch")
     add("--methods", nargs="+", help="run only these rows")
     add("--features", nargs="+", default=["vgg512", "dino384"], help="vgg16 is the paper's")
-    add("--tokens", type=int, default=1000, help="of each review, counted from its end")
     add("--glove", type=Path, help="word vectors to use, and not the stand-ins")
     add("--data-dir")
     add("--out", type=Path, default=RESULTS / "label_selection")

@@ -17,7 +17,8 @@ from lfc_jax.objectives import Consensus
 from lfc_jax.text import Vocabulary
 from lfc_jax.training import Data, Run, SpanF1, Trainer, examples, negative_loss, predict
 
-_HELD_OUT, _PAPERS_TOKENS = 0.2, 1000
+_HELD_OUT = 0.2
+REVIEW_TOKENS = 1000
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,9 @@ def movie_reviews(args: Namespace) -> Task:
     quick, budget = args.preset == "quick", PRESETS[args.preset]["texts"]
     data = simulated.reviews() if quick else datasets.load_movie_reviews(args.data_dir)
     vocabulary, path, inputs = word_vectors(args, "movie_reviews", data)
-    length = 50 if quick else args.tokens
+    length = 50 if quick else REVIEW_TOKENS
+    # The few longer reviews keep their ends, where the verdict is.
     ends = [[text[-length:] for text in split.inputs] for split in (data.train, data.test)]
-    if length < _PAPERS_TOKENS:
-        vocabulary = Vocabulary.fit(ends[0] + ends[1], most=20 * length)
-        inputs += f"; the last {length} tokens of each review, in {len(vocabulary.words):,} words"
     vectors = read_glove(path, vocabulary)[0]
     x, x_test = (vocabulary.encode(texts, length)[0] for texts in ends)
     held, a = held_out(data)

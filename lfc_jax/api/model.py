@@ -8,6 +8,8 @@ import jax
 import numpy as np
 import pandas as pd
 
+from lfc_jax.aggregation import valid_transitions
+from lfc_jax.aggregation.chain import best_path
 from lfc_jax.api.encoders import Scaler, Words, encoder_from_json
 from lfc_jax.backbones import MLP, Tagger, TextCNN
 from lfc_jax.errors import InputError, count, first_few
@@ -45,6 +47,7 @@ class Model:
     _variables: dict[str, Any]
     _encoder: Scaler | Words
     _ratings: Scaler | None
+    _valid_spans: bool = False
 
     def predict(self, features: FeatureSource, *, item_col: str | None = None) -> pd.DataFrame:
         """The table that ``lfc predict`` writes, for inputs of the kind that trained the model.
@@ -79,7 +82,13 @@ class Model:
             return pd.DataFrame({"item": items, "label": label})
         odds = np.exp(outputs - outputs.max(-1, keepdims=True), dtype=float)
         p = odds / odds.sum(-1, keepdims=True)
-        first = {"item": items, "label": self.classes[p.argmax(1)], "confidence": p.max(1)}
+        best = p.argmax(1)
+        if self._valid_spans:
+            gain = np.zeros((*x.shape, p.shape[1]), np.float32)
+            gain[x > 0] = p
+            valid = valid_transitions([str(tag) for tag in self.classes])
+            best = np.asarray(jax.jit(best_path)(gain, valid, x > 0))[x > 0]
+        first = {"item": items, "label": self.classes[best], "confidence": p[range(len(p)), best]}
         each = {f"p_{name}": p[:, k] for k, name in enumerate(self.classes)}
         return pd.DataFrame(first | tokens | each)
 
@@ -107,6 +116,7 @@ class Model:
             "classes": self.classes.tolist(),
             "backbone": {"name": name, "sizes": sizes},
             "ratings": self._ratings and self._ratings.to_json(),
+            "valid_spans": self._valid_spans,
             "inputs": self._encoder.to_json(),
         }
         for title, table in tables.items():
@@ -144,6 +154,7 @@ class Model:
                 _variables=model_folder.read_weights(folder, stored["weights"], like),
                 _encoder=encoder,
                 _ratings=ratings,
+                _valid_spans=bool(stored.get("valid_spans")),
             )
         except InputError:
             raise

@@ -37,7 +37,7 @@ def tag(crowd: Crowd, sentences: Sentences, method: str, **options: Any) -> Tagg
     real = real_tokens(crowd, sentences)
     if method not in ("auto", "hmm"):
         return Tagged(classes.infer(by_token(crowd, real), method, **options))
-    valid, notes = _valid(crowd, real)
+    valid, notes = transitions(crowd, real)
     fit = aggregation.hmm(
         crowd.annotations(),
         real.sum(1),
@@ -106,7 +106,7 @@ def by_token(crowd: Crowd, real: np.ndarray) -> Crowd:
     )
 
 
-def _valid(crowd: Crowd, real: np.ndarray) -> tuple[np.ndarray | None, list[str]]:
+def transitions(crowd: Crowd, real: np.ndarray) -> tuple[np.ndarray | None, list[str]]:
     """The scheme's transitions, unless the workers mostly open spans with I-, as in IOB1."""
     tags = [str(name) for name in crowd.classes]
     valid, used = aggregation.valid_transitions(tags), real[crowd.item]

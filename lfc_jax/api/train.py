@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from lfc_jax.api import outcome
+from lfc_jax.api import outcome, tagging
 from lfc_jax.api.choice import Validation, held_out, try_methods
 from lfc_jax.api.correction import corrected, fit_correction
 from lfc_jax.api.encoders import Scaler
@@ -15,6 +15,7 @@ from lfc_jax.api.model import Model
 from lfc_jax.api.networks import network_for
 from lfc_jax.api.options import real, whole
 from lfc_jax.errors import InputError, check_choice, count
+from lfc_jax.io.crowd import Crowd
 from lfc_jax.io.features import FeatureSource, Inputs
 from lfc_jax.io.gold import GoldSource
 from lfc_jax.io.reading import Reading, check_reading
@@ -164,7 +165,7 @@ def train(
         if task == "sequence":
             outputs, label = outputs[x > 0], label[:, : x.shape[1]][x > 0]
         variables = corrected(variables, *fit_correction(outputs, label))
-        lines.append("Corrected the outputs' scale and bias on the validation labels.")
+        lines.append("Corrected the outputs for the crowd's leanings, on the validation labels.")
     return Model(
         task=task,
         method=method,
@@ -176,8 +177,14 @@ def train(
         _variables=variables,
         _encoder=network.encoder,
         _ratings=ratings,
+        _valid_spans=task == "sequence" and _follows_scheme(crowd, inputs),
     )
 
 
 def _lengths(inputs: Inputs, task: str) -> np.ndarray | None:
     return np.array([len(sentence) for sentence in inputs.values]) if task == "sequence" else None
+
+
+def _follows_scheme(crowd: Crowd, inputs: Inputs) -> bool:
+    valid, _ = tagging.transitions(crowd, tagging.real_tokens(crowd, inputs.values))
+    return valid is not None and not valid.all()

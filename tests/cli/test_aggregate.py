@@ -31,7 +31,7 @@ def test_the_report_the_suggestions_and_the_next_batch(lfc, write, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     outputs = "--out l.xlsx --report r.html --suggest-out s.csv --save-fit fit.json"
     assert lfc("aggregate", write(VOTES), *outputs.split())[:2] == (0, "")
-    assert "<svg" in (tmp_path / "r.html").read_text("utf-8")
+    assert "<table" in (tmp_path / "r.html").read_text("utf-8")
     assert (
         (tmp_path / "s.csv").read_text("utf-8").startswith("item,label,confidence,annotations,gain")
     )

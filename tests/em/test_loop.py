@@ -89,7 +89,7 @@ def test_starts_are_drawn_from_the_vote_shares():
     assert set(np.unique(starts[:, 1:])) == {0, 1}
     assert_allclose(starts.mean(1), shares, atol=0.04)
     assert (starts.sum(1)[shares == 0] == 0).all()
-    assert (first_posteriors(KEY, a, 3, "votes") == starts[:, :3]).all()
+    assert_allclose(first_posteriors(KEY, a, 3, "votes"), starts[:, :3], atol=1e-6)
 
 
 def test_a_second_call_does_not_trace_again():
