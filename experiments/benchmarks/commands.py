@@ -51,5 +51,6 @@ def _accuracy(out: Path, crowd: Path) -> float:
 
     from experiments.benchmarks.crowds import accuracy
 
-    read = pd.read_csv if out.suffix == ".csv" else partial(pd.read_parquet, columns=["label"])
-    return accuracy(read(out)["label"], crowd)
+    if out.suffix == ".csv":
+        return accuracy(pd.read_csv(out, index_col=0)["label"].sort_index(), crowd)
+    return accuracy(pd.read_parquet(out, columns=["label"])["label"], crowd)
