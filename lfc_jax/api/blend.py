@@ -82,7 +82,10 @@ def plan(crowd: Crowd, earlier: SavedFit | None) -> tuple[dict[str, float], list
         evidence = items / 2  # It tells only right from wrong.
     trust = 1 / (1 + (_HALF_TRUST / evidence) ** 4)
     if trust < 0.5:
-        notes.append("The votes count most, since so few items show little about the workers.")
+        notes.append(
+            "So few items show little about the workers. Confidence is mostly the label's share "
+            "of the votes, and no calibrated chance."
+        )
     # All count equally, except shares of sets, which are far flatter than any posterior.
     each = trust / (len(models) + (not crowd.has_sets))
     return dict.fromkeys(models, each) | {"vote": 1 - each * len(models)}, notes

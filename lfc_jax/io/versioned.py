@@ -17,7 +17,7 @@ def read_versioned(path: PathLike, kind: str, version: int) -> dict[str, Any]:
         raise InputError(f"{path}: not an {kind}")
     if stored.get("version") != version:
         raise InputError(
-            f"{path}: is format version {stored.get('version')}, and this release reads "
+            f"{path}: is format version {stored.get('version')!r}, and this release reads "
             f"{version}; upgrade lfc-jax"
         )
     return stored
