@@ -15,13 +15,14 @@ from lfc_jax.api.classes import crowd_sizes, lone_worker, screened
 from lfc_jax.api.inference import ending
 from lfc_jax.api.result import AggregateResult, convergence_table, restarts_table
 from lfc_jax.api.screening import uninformative
+from lfc_jax.api.workers import Z_90
 from lfc_jax.errors import count
 from lfc_jax.io.crowd import Crowd
 from lfc_jax.io.saved_fit import SavedFit
 
 METHODS = ("auto", "gaussian", "vote")
 
-_CONFIDENCE, _Z = 0.9, 1.6448536
+_CONFIDENCE = 0.9
 # Gold labels correct the crowd's shift and stretch by half at this many items.
 _HALF_TRUST = 10
 
@@ -44,7 +45,7 @@ def estimate(
 ) -> Estimate:
     """``options`` are ``max_iter`` and ``tol``."""
     heard, notes = screened(crowd) if method != "vote" else (crowd, [])
-    compared = len(heard.item) > len(np.unique(heard.item)) or earlier is not None
+    compared = crowd_sizes(heard).max() > 1 or earlier is not None
     if method == "vote" or not compared:
         found = _mean(heard)
         if not compared:
@@ -61,8 +62,8 @@ def tabulate(crowd: Crowd, found: Estimate, earlier: SavedFit | None = None) -> 
     items = {
         "label": found.mean,
         "confidence": _CONFIDENCE,
-        "lower": found.mean - _Z * found.deviation,
-        "upper": found.mean + _Z * found.deviation,
+        "lower": found.mean - Z_90 * found.deviation,
+        "upper": found.mean + Z_90 * found.deviation,
         "deviation": found.deviation,
         "annotations": crowd_sizes(crowd),
     }

@@ -16,7 +16,7 @@ from lfc_jax.io.crowd import Crowd
 
 GUESSING = "no better than guessing"
 
-_Z_90 = 1.6448536
+Z_90 = 1.6448536
 # A guesser's accuracy is never shown to be below chance, only close to it: within this share of
 # the way from guessing to perfection.
 _CLOSE = 0.2
@@ -193,8 +193,8 @@ def _beta_interval(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """
     va, vb = 1 / (9 * a), 1 / (9 * b)
     middle = (1 - va) * (1 - vb)
-    spread = _Z_90 * np.sqrt(va * (1 - vb) ** 2 + vb * (1 - va) ** 2 - _Z_90**2 * va * vb)
-    scale = (1 - vb) ** 2 - _Z_90**2 * vb
+    spread = Z_90 * np.sqrt(va * (1 - vb) ** 2 + vb * (1 - va) ** 2 - Z_90**2 * va * vb)
+    scale = (1 - vb) ** 2 - Z_90**2 * vb
     low, high = (a / b * ((middle + side * spread) / scale) ** 3 for side in (-1, 1))
     return low / (1 + low), high / (1 + high)
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from lfc_jax.errors import InputError, count
+from lfc_jax.io.matrices import load_npy
 from lfc_jax.io.text import read_text
 
 
 def load_array(path: Path, kind: Any) -> np.ndarray:
     """An ``.npy`` file of numbers, as this type."""
-    try:
-        with path.open("rb") as file:
-            return np.lib.format.read_array(file, allow_pickle=False).astype(kind, copy=False)
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"{path}: not a whole .npy array of numbers: {error}") from error
+    array = load_npy(path)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{path}: not a whole .npy array of numbers: it holds {array.dtype}")
+    return np.array(array, kind)
 
 
 def load_numbers(path: Path, width: int | None = None) -> np.ndarray:

@@ -76,7 +76,15 @@ def with_classes(crowd: Crowd, labels: pd.Series | pd.Index, source: str) -> Cro
 
 def with_gold(crowd: Crowd, table: Table) -> Crowd:
     """The crowd with these gold labels, and with any class that only they use."""
-    gold, notes = read_gold(replace(table, spelling=crowd.spelling))
+    item, gold, notes = match_gold(crowd, table)
+    return _fixed(with_classes(crowd, gold, table.name), item, gold, notes)
+
+
+def match_gold(
+    crowd: Crowd, table: Table, read_labels: Callable[[Table], Labels] = read_classes
+) -> tuple[np.ndarray, pd.Series, list[str]]:
+    """The codes of the crowd's items that have a gold label, those labels, and notes."""
+    gold, notes = read_gold(replace(table, spelling=crowd.spelling), read_labels)
     item = look_up(crowd.items, gold.index)
     if (item < 0).all():
         raise InputError(
@@ -90,7 +98,7 @@ def with_gold(crowd: Crowd, table: Table) -> Crowd:
         )
     gold, item = gold[item >= 0], item[item >= 0]
     notes.append(f"Fixed {count(len(item), 'item')} at the gold label.")
-    return _fixed(with_classes(crowd, gold, table.name), item, gold, notes)
+    return item, gold, notes
 
 
 def with_known_answers(crowd: Crowd, table: Table) -> Crowd:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.annotations import Gold
-from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.errors import InputError
 from lfc_jax.io.crowd import Crowd, read_crowd
-from lfc_jax.io.gold import read_gold
+from lfc_jax.io.gold import match_gold
 from lfc_jax.io.labels import read_classes, read_ratings
 from lfc_jax.io.names import look_up
 from lfc_jax.io.reading import Reading, listed
@@ -33,20 +33,9 @@ def read_rated(source: Source, reading: Reading) -> Crowd:
 def with_gold_numbers(crowd: Crowd, table: Table) -> Crowd:
     """The crowd with these gold ratings."""
     ordinal = bool(crowd.spelling.classes)
-    table = replace(table, spelling=crowd.spelling)
-    gold, notes = read_gold(table, read_classes if ordinal else read_ratings)
-    item = look_up(crowd.items, gold.index)
-    if (item < 0).all():
-        raise InputError(f"{table.name}: none of its items is in {crowd.name}")
-    if (item < 0).any():
-        absent = gold.index[item < 0]
-        notes.append(
-            f"Left out {count(len(absent), 'gold item')} with no annotation: {first_few(absent)}."
-        )
-    gold, item = gold[item >= 0], item[item >= 0]
+    item, gold, notes = match_gold(crowd, table, read_classes if ordinal else read_ratings)
     truth, known = np.zeros(len(crowd.items)), np.zeros(len(crowd.items), bool)
     truth[item], known[item] = _places(crowd, gold) if ordinal else gold, True
-    notes.append(f"Fixed {count(len(item), 'item')} at the gold label.")
     return replace(crowd, gold=Gold(truth, known), notes=crowd.notes + notes)
 
 
