@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from safetensors.numpy import load_file
 
 from lfc_jax import Model, aggregate
@@ -29,3 +31,28 @@ def test_a_version_1_fit_tells_which_worker_to_follow():
     batch = pd.DataFrame({"item": "t", "worker": ["good", "poor"], "label": ["dog", "cat"]})
     result = aggregate(batch, "ds", prior=Path(__file__).with_name("fit-v1.json"))
     assert result.probabilities.loc["t", "dog"] > 0.99
+
+
+@pytest.mark.parametrize("name", ["text-v1", "tagger-v1", "regression-v1"])
+def test_a_version_1_model_predicts_as_it_did_and_can_be_saved_again(name, tmp_path):
+    folder = Path(__file__).with_name(name)
+    model = Model.load(folder)
+    model.save(tmp_path)
+    for opened in (model, Model.load(tmp_path)):
+        found = opened.predict(next(folder.glob("new.*")))
+        expected = pd.read_csv(folder / "predicted.csv")
+        assert_frame_equal(found, expected, check_dtype=False, atol=1e-5)
+        assert opened.summary == json.loads((folder / "model.json").read_text())["summary"]
+        workers = pd.read_csv(folder / "workers.csv", index_col="worker")
+        assert_frame_equal(opened.workers, workers, atol=1e-6)
+
+
+def test_version_1_fits_of_sets_and_ratings_give_what_they_gave():
+    def next_batch(kind, label, **options):
+        batch = pd.DataFrame({"item": "t", "worker": [1, 3], "label": label})
+        return aggregate(batch, prior=Path(__file__).with_name(f"fit-{kind}-v1.json"), **options)
+
+    sets = next_batch("sets", ["cat|dog", "fox"], method="slc", restarts=1)
+    assert_allclose(sets.probabilities.loc["t"], [0.288498, 0.703199, 0.008302], atol=1e-4)
+    ratings = next_batch("ratings", [60, 20], task="regression").items
+    assert_allclose(ratings[["label", "deviation"]], [[53.860271, 5.051971]], atol=1e-3)

@@ -1,0 +1,43 @@
+"""A program written against a release keeps working. Never write the pinned files again."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.stored import interface
+
+RELEASES = [json.loads(p.read_text()) for p in sorted(Path(__file__).parent.glob("interface-*"))]
+pytestmark = pytest.mark.parametrize("release", RELEASES)
+
+
+def breaks(old, new):
+    """The released arguments that a call could no longer pass as before, and new required ones."""
+    places = [x for x in old if not x.startswith("*")]
+    moved = [x for i, x in enumerate(places) if x not in new[i : i + 1]]
+    lost = [x for x in old if x.startswith("*") and x != "**" and not {x, x[1:]} & set(new)]
+    return moved + lost + [x for x in new if "=" not in x and x not in (*old, "**")]
+
+
+def test_names_and_arguments(release):
+    public = interface.public()
+    assert set(release["arguments"]) - set(public) == set()
+    for name, old in release["arguments"].items():
+        assert breaks(old, interface.arguments(public[name])) == [], name
+
+
+def test_tuples_unpack_into_as_many_values(release):
+    assert release["tuples"].items() <= interface.tuples().items()
+
+
+def test_flags(release):
+    flags = interface.flags()
+    for command, old in release["flags"].items():
+        assert set(old) - set(flags[command]) == set(), command
+        assert [x for x in flags[command] if x[0] != "-"] == [x for x in old if x[0] != "-"]
+
+
+def test_columns_keep_their_names_and_order(release):
+    columns = interface.columns()
+    for table, old in release["columns"].items():
+        assert [name for name in columns[table] if name in old] == old, table
