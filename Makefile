@@ -19,7 +19,7 @@ test: install
 
 # The newest jax and flax need Python 3.12 or newer: make test-newest PYTHON=python3.13
 CORE := tests/em tests/annotators tests/backbones tests/stored tests/test_package.py \
-	tests/devices/test_export.py tests/api/test_sweep.py::test_a_member_equals_the_lone_run
+	tests/devices/test_export.py tests/workflows/test_sweep.py::test_a_member_equals_the_lone_run
 
 test-newest:
 	$(PYTHON) -m venv build/newest
@@ -30,6 +30,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench-install: install
 	$(BIN)/python -m pip install --quiet --editable '.[bench,experiments]'

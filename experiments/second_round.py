@@ -11,7 +11,6 @@ import pandas as pd
 
 import lfc_jax
 from experiments.common import RESULTS, save
-from lfc_jax.api.suggestions import suggest
 
 ITEMS, CLASSES, WORKERS, LABELS = 2000, 4, 100, 5
 BUDGETS = (200, 500)
@@ -42,7 +41,7 @@ def trial(seed: int, method: str) -> dict[str, float]:
         "first round": accuracy(first),
     }
     for budget in BUDGETS:
-        chosen = accuracy(fit(suggest(first, budget).index.to_numpy()))
+        chosen = accuracy(fit(first.suggest(budget).index.to_numpy()))
         drawn = accuracy(fit(rng.choice(ITEMS, budget, replace=False)))
         scores[f"{budget} suggested"], scores[f"{budget} at random"] = chosen, drawn
         scores[f"{budget} suggested minus random"] = chosen - drawn

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lfc_jax.annotations import Annotations, Gold
     from lfc_jax.annotators.candidate import candidate_log_likelihood
-    from lfc_jax.api.aggregate import aggregate
-    from lfc_jax.api.estimator import CrowdClassifier
-    from lfc_jax.api.model import Model
-    from lfc_jax.api.result import AggregateResult
-    from lfc_jax.api.sweep import sweep
-    from lfc_jax.api.train import train
     from lfc_jax.errors import DivergedError, InputError
-    from lfc_jax.io.glove import read_glove
+    from lfc_jax.io.formats.glove import read_glove
     from lfc_jax.objectives.selective import coverage, coverage_penalty, selective_risk
+    from lfc_jax.workflows.aggregate import aggregate
+    from lfc_jax.workflows.estimator import CrowdClassifier
+    from lfc_jax.workflows.model import Model
+    from lfc_jax.workflows.result import AggregateResult
+    from lfc_jax.workflows.sweep import learning_curves, sweep
+    from lfc_jax.workflows.train import train
 
 __version__ = "0.1.0"
 
@@ -34,6 +34,7 @@ __all__ = [
     "candidate_log_likelihood",
     "coverage",
     "coverage_penalty",
+    "learning_curves",
     "read_glove",
     "selective_risk",
     "sweep",
@@ -41,21 +42,22 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AggregateResult": "api.result",
+    "AggregateResult": "workflows.result",
     "Annotations": "annotations",
-    "CrowdClassifier": "api.estimator",
+    "CrowdClassifier": "workflows.estimator",
     "DivergedError": "errors",
     "Gold": "annotations",
     "InputError": "errors",
-    "Model": "api.model",
-    "aggregate": "api.aggregate",
+    "Model": "workflows.model",
+    "aggregate": "workflows.aggregate",
     "candidate_log_likelihood": "annotators.candidate",
     "coverage": "objectives.selective",
     "coverage_penalty": "objectives.selective",
-    "read_glove": "io.glove",
+    "learning_curves": "workflows.sweep",
+    "read_glove": "io.formats.glove",
     "selective_risk": "objectives.selective",
-    "sweep": "api.sweep",
-    "train": "api.train",
+    "sweep": "workflows.sweep",
+    "train": "workflows.train",
 }
 _MODULES = (
     "aggregation",

@@ -136,6 +136,17 @@ class Gold(NamedTuple):
         return jnp.where(jnp.asarray(self.known)[:, None], certain, probabilities)
 
 
+def padded_size(n: int, least: int) -> int:
+    """The next power of two; past 2**14, where time matters more, the next eighth of one.
+
+    >>> padded_size(3, 8), padded_size(900, 8), padded_size(200_000, 8)
+    (8, 1024, 212992)
+    """
+    power = max(1 << (n - 1).bit_length(), least)
+    step = power if power <= 2**14 else power // 16
+    return -(-n // step) * step
+
+
 def _copy_to_device(x: np.ndarray, dtype: Any, size: int) -> Array:
     """Convert and pad in one copy, whose memory a CPU device takes over because it is aligned."""
     shape = (size, *x.shape[1:])

@@ -1,5 +1,6 @@
 """The errors that users are meant to read, and the wording that they share."""
 
+import warnings
 from collections.abc import Collection, Iterable
 from itertools import islice
 
@@ -36,3 +37,8 @@ def count(n: int, noun: str) -> str:
     """
     plural = "es" if noun.endswith(("s", "ch")) else "s"
     return f"{n:,} {noun}{'' if n == 1 else plural}"
+
+
+def warn(message: str) -> None:
+    """Warn every time. Python would show a repeated warning only once, and the rest would pass."""
+    warnings.warn_explicit(message, UserWarning, "lfc_jax", 0, module="lfc_jax")

@@ -41,6 +41,7 @@ class PrecisionRecall(NamedTuple):
 
 def accuracy(predicted: ArrayLike, truth: ArrayLike, mask: Mask = None) -> Score:
     """The share of equal labels."""
+    _refuse_outer_product(predicted, truth)
     return weighted_mean(jnp.equal(predicted, truth), mask)
 
 
@@ -170,6 +171,13 @@ def _scores(right: Array, said: Array, true: Array) -> PrecisionRecall:
 
 def _counted(truth: ArrayLike, mask: Mask) -> Array:
     return jnp.ones(jnp.shape(truth), bool) if mask is None else jnp.asarray(mask, bool)
+
+
+def _refuse_outer_product(predicted: ArrayLike, truth: ArrayLike) -> None:
+    """A column beside a vector would broadcast to every pair of their entries."""
+    shapes = jnp.shape(predicted), jnp.shape(truth)
+    if np.prod(np.broadcast_shapes(*shapes)) > max(map(np.prod, shapes)):
+        raise ValueError(f"shapes differ: {shapes[0]} and {shapes[1]}")
 
 
 def _error(predicted: ArrayLike, truth: ArrayLike) -> Array:

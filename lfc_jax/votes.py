@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from lfc_jax._kernels.sparse import fold
 from lfc_jax.annotations import Annotations
 from lfc_jax.probability import normalise
-from lfc_jax.sparse import fold
 
 
 def count_votes(annotations: Annotations) -> Float[Array, "items classes"]:

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import jax
@@ -7,21 +8,34 @@ from lfc_jax import InputError
 from lfc_jax.cli import main
 from lfc_jax.datasets import data_folder
 
-# A third less compiling. An XLA that has dropped a flag aborts on it, so it is for this one only.
+# The suite's time is nearly all tracing and compiling. An XLA that has dropped a flag aborts on it,
+# so these are for this one only.
 if jax.__version__.startswith("0.10."):
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+    flags = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+    os.environ.setdefault("XLA_FLAGS", flags)
 
 
 @pytest.fixture(scope="session", autouse=True)
 def compilation_cache(tmp_path_factory):
-    """Keep the command's cache out of the developer's home, and compile quickly."""
-    jax.config.update("jax_disable_most_optimizations", True)
+    """Compile quickly, and once for all workers and subprocesses, outside the user's home."""
+    base = tmp_path_factory.getbasetemp()
+    settings = {
+        "jax_compilation_cache_dir": str(
+            (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled"
+        ),
+        "jax_persistent_cache_min_compile_time_secs": 0,
+        "jax_disable_most_optimizations": True,
+        "jax_traceback_in_locations_limit": 0,
+    }
     if jax.default_backend() != "cpu":
         # The tolerances are float32's, and an accelerator's default products are coarser.
-        jax.config.update("jax_default_matmul_precision", "highest")
-    folder = str(tmp_path_factory.mktemp("compiled"))
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
-    jax.config.update("jax_compilation_cache_dir", folder)
+        settings["jax_default_matmul_precision"] = "highest"
+    for name, value in settings.items():
+        jax.config.update(name, value)
+        os.environ[name.upper()] = str(value)
+    # Tracing makes millions of objects that stay, and each full collection would visit them all.
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 @pytest.fixture

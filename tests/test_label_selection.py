@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from experiments.label_selection import paper, table2, table3, table4, table5
-from lfc_jax.api.methods import METHODS
+from lfc_jax.registry import METHODS
 
 
 @pytest.fixture(scope="module")

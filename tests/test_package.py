@@ -1,4 +1,5 @@
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -7,6 +8,9 @@ from pathlib import Path
 import pytest
 
 import lfc_jax
+from lfc_jax.objectives import Consensus
+from lfc_jax.registry import METHODS
+from lfc_jax.tasks import TASKS
 
 PACKAGE = Path(lfc_jax.__file__).parent
 
@@ -40,14 +44,36 @@ def test_the_manual_lists_exactly_the_exports():
     assert all(f"`{name}`" in page for name in lfc_jax.__all__)
 
 
-def test_imports_point_inwards():
-    outward = {"io": 1, "datasets": 2, "api": 2, "compat": 2, "report": 3, "cli": 4, "__main__": 4}
-    shell_libraries = {"pandas", "pyarrow", "typer", "rich", "matplotlib", "jinja2", "openpyxl"}
+def names_tested(source, names):
+    """The names that the source compares something with, matches, or uses as keys."""
+    tested = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Compare | ast.MatchValue):
+            tested += ast.walk(node)
+        elif isinstance(node, ast.Dict):
+            tested += node.keys
+        elif isinstance(node, ast.Subscript):
+            tested.append(node.slice)
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "").endswith("swith"):
+            tested += node.args
+    return {x.value for x in tested if isinstance(x, ast.Constant) and x.value in names}
+
+
+def test_only_the_tasks_and_the_registry_test_a_name():
+    names = {"auto", *TASKS, *METHODS}
+    assert names_tested("x in ('ds', 1) or y.startswith('auto')", names) == {"ds", "auto"}
+    # The blend keys its own members by name.
+    allowed = PACKAGE / "registry.py", PACKAGE / "aggregation" / "blend.py", PACKAGE / "tasks"
     for path in PACKAGE.rglob("*.py"):
-        depth = outward.get(path.relative_to(PACKAGE).parts[0].removesuffix(".py"), 0)
-        for node in ast.parse(path.read_text("utf-8")).body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                for top, part, *_ in (f"{prefix}{x.name}.".split(".") for x in node.names):
-                    assert top != "lfc_jax" or outward.get(part, 0) <= depth, (path, part)
-                    assert depth or top not in shell_libraries, (path, top)
+        if path not in allowed and path.parent not in allowed:
+            assert names_tested(path.read_text("utf-8"), names) == set(), path
+    for path in PACKAGE.glob("report/templates/*"):
+        assert set(re.findall(r"[\"']([\w+-]+)[\"']", path.read_text("utf-8"))) & names == set()
+
+
+def test_each_public_method_names_its_arguments_and_its_source():
+    aggregators = [m.aggregator.fit for m in METHODS.values() if m.aggregator]
+    objectives = {type(m.objective) for m in METHODS.values() if m.objective} - {Consensus}
+    for method in (*aggregators, *objectives, lfc_jax.joint.jlc, lfc_jax.joint.raykar):
+        assert "References:" in method.__doc__, method
+        assert "**" not in str(inspect.signature(method)), method

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from lfc_jax.sparse import Incidence
+from lfc_jax._kernels.sparse import Incidence
 
 
 @pytest.mark.parametrize("size", [50, 5003], ids=["one block", "many blocks"])

@@ -27,9 +27,9 @@ from experiments.candidate_sets.fold import Fold, predictions
 from experiments.common import RESULTS
 from lfc_jax.cli.common import cache_compilations
 from lfc_jax.datasets import Dataset, load_study_set
-from lfc_jax.io.checkpoints import fingerprint
 from lfc_jax.io.output import write_table
 from lfc_jax.metrics import macro_auc
+from lfc_jax.storage.fingerprints import fingerprint
 
 _auc = jax.jit(macro_auc)
 

@@ -14,10 +14,10 @@ import pandas as pd
 
 import lfc_jax
 from experiments.label_selection.tasks import Task
-from lfc_jax.api.methods import METHODS
-from lfc_jax.io.checkpoints import fingerprint
 from lfc_jax.io.output import write_table
 from lfc_jax.objectives import Consensus, LabelSelection
+from lfc_jax.registry import METHODS
+from lfc_jax.storage.fingerprints import fingerprint
 from lfc_jax.training import Run, mean_gates
 
 # Few enough that the checkpoints of a group of taggers stay small.
@@ -35,7 +35,7 @@ def run_rows(task: Task, methods: Iterable[str], args: Namespace) -> pd.DataFram
 
 def _row(task: Task, method: str, folder: Path) -> pd.DataFrame:
     seeds, search_seeds, coverages, *_ = task.budget
-    if not method.startswith("select"):
+    if method == "gold" or not METHODS[method].selects:
         return _runs(task, method, range(seeds), [0.5], folder).assign(coverage=np.nan, chosen=True)
     search = _runs(task, method, range(search_seeds), coverages, folder)
     best = search.groupby("coverage")["score"].mean().idxmax()

@@ -16,6 +16,10 @@ def vote_shares(
 
     An item with no votes gets equal shares, and an item with a gold label gets that label.
 
+    References:
+        Beñaran-Muñoz, Hernández-González and Pérez, "Machine learning from crowds using candidate
+        set-based labelling", Eqs. 1 and 2.
+
     >>> sets = [[True, True, False], [True, False, False]]
     >>> vote_shares(Annotations.create([0, 0], [0, 1], sets)).tolist()
     [[0.75, 0.25, 0.0]]
@@ -25,7 +29,7 @@ def vote_shares(
 
 
 def majority_vote(annotations: Annotations, gold: Gold | None = None) -> Int[Array, " items"]:
-    """The class with the largest share (Eq. 2). A tie goes to the lowest class."""
+    """The class with the largest share of `vote_shares` (Eq. 2). A tie goes to the lowest class."""
     shares = vote_shares(annotations, gold)
     # Thirds and fifths sum differently in different orders; that must not break a tie.
     return (shares >= shares.max(-1, keepdims=True) - 1e-6).argmax(-1)

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from jaxtyping import Array, ArrayLike, Float
 
+from lfc_jax._kernels.sparse import Incidence, Matches
 from lfc_jax.annotations import Annotations
-from lfc_jax.sparse import Incidence, Matches
 
 Params = Float[Array, "workers *rest"]
 """``[workers, true, given]``, or fewer axes if the parameters are tied across the classes."""

@@ -15,10 +15,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from lfc_jax._kernels.sparse import Incidence
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Distinct, Params, Table
 from lfc_jax.probability import ratio, safe_log
-from lfc_jax.sparse import Incidence
 
 
 @jax.tree_util.register_dataclass

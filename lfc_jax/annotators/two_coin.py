@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from lfc_jax._kernels.sparse import Matches
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Distinct, Params, Table
 from lfc_jax.probability import ratio, safe_log
-from lfc_jax.sparse import Matches
 
 
 @jax.tree_util.register_dataclass

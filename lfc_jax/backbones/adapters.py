@@ -3,28 +3,39 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 from jax.extend.core import get_opaque_trace_state
 from jaxtyping import Array, PRNGKeyArray
+
+from lfc_jax.backbones.layers import FROZEN
 
 Variables = dict[str, Any]
 """Nested dicts of arrays, by collection. Only ``"params"`` is trained."""
 
 # A module's argument for its mode, and the value of it that means "training".
-_MODE_FLAGS = {"train": True, "training": True, "is_training": True, "deterministic": False}
+_MODE_FLAGS = {
+    "train": True,
+    "training": True,
+    "is_training": True,
+    "deterministic": False,
+    "use_running_average": False,
+}
+_LAYER_FLAGS = {nn.BatchNorm: "use_running_average", nn.Dropout: "deterministic"}
 
 
 class Backbone(Protocol):
     """A module as two pure functions. It is hashable, whatever the module holds."""
 
-    def init(self, key: PRNGKeyArray, x: Array) -> Variables:
+    def init(self, key: PRNGKeyArray, x: Any) -> Variables:
         """New variables."""
 
     def apply(
-        self, variables: Variables, x: Array, key: PRNGKeyArray | None = None
+        self, variables: Variables, x: Any, key: PRNGKeyArray | None = None
     ) -> tuple[Array, Array | None, Variables]:
         """The outputs, the last hidden layer and the updated state. A key means training."""
 
@@ -46,31 +57,65 @@ class _Linen:
         # Equality still compares every field; this lets a module hold lists, as nn.Sequential does.
         return hash(type(self.module))
 
-    def init(self, key: PRNGKeyArray, x: Array) -> Variables:
-        return dict(self.module.init(key, x, **_mode(self.module, training=False)))
+    def init(self, key: PRNGKeyArray, x: Any) -> Variables:
+        with nn.intercept_methods(partial(_set_layer_mode, False)):
+            variables = dict(self.module.init(key, x, **self._mode(training=False)))
+        if variables.keys() <= {"params", FROZEN}:
+            return variables
+        # What a module sows grows with each call, or has the batch's shape. That is no state: it is
+        # left out, and sowing into a collection that is absent does nothing.
+        twice = jax.tree.map(lambda leaf: jnp.concatenate([leaf, leaf]), x)
+        after = jax.eval_shape(self.apply, variables, twice, key)[2]
+        shapes = partial(jax.tree.map, jnp.shape)
+        return {k: v for k, v in variables.items() if shapes(after.get(k, v)) == shapes(v)}
 
     def apply(
-        self, variables: Variables, x: Array, key: PRNGKeyArray | None = None
+        self, variables: Variables, x: Any, key: PRNGKeyArray | None = None
     ) -> tuple[Array, Array | None, Variables]:
         dense_inputs: list[Array] = []
 
         def watch(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
             is_dense = isinstance(context.module, nn.Dense) and context.method_name == "__call__"
-            # What a nested scan or remat sees is not ours to keep.
+            # An input inside a nested scan or remat is a tracer that must not leave it.
             if is_dense and args and get_opaque_trace_state() == outermost:
                 dense_inputs.append(args[0])
-            return call(*args, **kwargs)
+            return _set_layer_mode(training, call, args, kwargs, context)
 
         training, outermost = key is not None, get_opaque_trace_state()
         with nn.intercept_methods(watch):
             result, state = self.module.apply(
                 variables,
                 x,
-                **_mode(self.module, training),
+                **self._mode(training),
                 rngs=None if key is None else {"params": key, "dropout": key},
                 mutable=[name for name in variables if name != "params"],
             )
         return *_unpack(result, dense_inputs[-1] if dense_inputs else None), dict(state)
+
+    def _mode(self, training: bool) -> dict[str, Any]:
+        # Flax refuses this flag as an argument once it is set as a field.
+        flags = _mode(self.module, training)
+        if getattr(self.module, "use_running_average", None) is not None:
+            flags.pop("use_running_average", None)
+        return flags
+
+
+def _set_layer_mode(
+    training: bool, call: Callable[..., Any], args: Any, kwargs: Any, context: Any
+) -> Any:
+    """Outside training, batch norm and dropout are in inference mode, whatever they were told.
+
+    In training they keep the mode that they were given, if any.
+    """
+    layer = context.module
+    for kind, flag in _LAYER_FLAGS.items():
+        if isinstance(layer, kind) and context.method_name == "__call__":
+            given = (getattr(layer, flag), kwargs.get(flag), *args[1:2])
+            if not training or all(mode is None for mode in given):
+                # The layer is the copy that Flax made for this call.
+                object.__setattr__(layer, flag, not training)
+                return call(*args[:1], **{k: v for k, v in kwargs.items() if k != flag})
+    return call(*args, **kwargs)
 
 
 @dataclass(frozen=True)
@@ -87,6 +132,9 @@ class _Nnx:
 
         if isinstance(self.source, nnx.Module):
             return nnx.merge(*nnx.split(self.source), copy=True)
+        rngs = inspect.signature(self.source).parameters.get("rngs")
+        if rngs is not None and rngs.kind is not rngs.POSITIONAL_ONLY:
+            return self.source(rngs=nnx.Rngs(key))
         return self.source(nnx.Rngs(key))
 
     @staticmethod
@@ -98,7 +146,9 @@ class _Nnx:
             name = ".".join(map(str, path))
             if isinstance(node, nnx.RngKey):
                 found["rngs"][name] = node
-            elif isinstance(node, nnx.Variable) and not isinstance(node, nnx.RngState):
+            elif isinstance(node, nnx.Variable) and not isinstance(
+                node, nnx.RngState | nnx.Intermediate
+            ):
                 found["params" if isinstance(node, nnx.Param) else "state"][name] = node
         return found
 
@@ -106,13 +156,15 @@ class _Nnx:
     def _values(nodes: dict[str, Any]) -> dict[str, Array]:
         return {name: node.get_value() for name, node in nodes.items()}
 
-    def init(self, key: PRNGKeyArray, x: Array) -> Variables:
+    def init(self, key: PRNGKeyArray, x: Any) -> Variables:
         found = self._collections(self._build(key))
         return {name: self._values(found[name]) for name in ("params", "state")}
 
     def apply(
-        self, variables: Variables, x: Array, key: PRNGKeyArray | None = None
+        self, variables: Variables, x: Any, key: PRNGKeyArray | None = None
     ) -> tuple[Array, Array | None, Variables]:
+        from flax import nnx
+
         # The weights that this draws are all replaced, so the compiler removes the drawing.
         model = self._build(jax.random.key(0))
         found = self._collections(model)
@@ -125,7 +177,11 @@ class _Nnx:
             model.train()
             for stream, node in enumerate(found["rngs"].values()):
                 node.set_value(jax.random.split(jax.random.fold_in(key, stream), node.shape))
-        result = model(x, **_mode(model, training=key is not None))
+        arguments = _mode(model, training=key is not None)
+        if "rngs" in inspect.signature(model.__call__).parameters:
+            own = jax.random.key(0) if key is None else jax.random.fold_in(key, len(found["rngs"]))
+            arguments["rngs"] = nnx.Rngs(own)
+        result = model(x, **arguments)
         return *_unpack(result, None), {"state": self._values(found["state"])}
 
 

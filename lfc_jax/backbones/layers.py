@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from lfc_jax.backbones.convolution import convolve, convolve_words
+from lfc_jax._kernels import convolution
 
 FROZEN = "frozen"
 
@@ -31,31 +31,16 @@ class Conv1D(nn.Module):
         shape = self.width, channels, self.filters
         kernel = self.param("kernel", _KERNEL_INIT, shape)
         bias = self.param("bias", nn.initializers.zeros, (self.filters,))
-        return bias + (convolve(x, kernel) if table is None else convolve_words(x, table, kernel))
+        if table is None:
+            return bias + convolution.convolve(x, kernel)
+        return bias + convolution.convolve_words(x, table, kernel)
 
 
-class Dropout(nn.Module):
-    """Dropout whose mask is a hash of the key and each unit's position.
-
-    The hash fuses with the layers around it. JAX's own generator is a loop on a CPU, and would be
-    a fifth of a small network's step.
-    """
-
-    rate: float
-
-    @nn.compact
-    def __call__(self, x: Array, train: bool) -> Array:
-        if not 0 <= self.rate < 1:
-            raise ValueError(f"the dropout rate must be in [0, 1); got {self.rate}")
-        if not train or not self.rate:
-            return x
-        bits = jnp.arange(x.size, dtype=jnp.uint32).reshape(x.shape)
-        for word in jax.random.key_data(self.make_rng("dropout"))[-2:]:
-            bits ^= word
-            # MurmurHash3's finalising constants.
-            bits = (bits ^ bits >> 16) * jnp.uint32(0x85EBCA6B)
-            bits = (bits ^ bits >> 13) * jnp.uint32(0xC2B2AE35)
-        return jnp.where(bits >= jnp.uint32(int(self.rate * 2**32)), x / (1 - self.rate), 0)
+def dropout(x: Array, rate: float, train: bool) -> Array:
+    """``nn.Dropout``, with a rate that leaves some units."""
+    if not 0 <= rate < 1:
+        raise ValueError(f"the dropout rate must be in [0, 1); got {rate}")
+    return nn.Dropout(rate, deterministic=not train)(x)
 
 
 class GRU(nn.Module):

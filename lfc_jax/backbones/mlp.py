@@ -3,7 +3,7 @@
 import flax.linen as nn
 from jaxtyping import Array
 
-from lfc_jax.backbones.layers import Dense, Dropout
+from lfc_jax.backbones.layers import Dense, dropout
 
 
 class MLP(nn.Module):
@@ -21,5 +21,5 @@ class MLP(nn.Module):
         x = x.reshape(x.shape[0], -1)
         for layer, width in enumerate(self.hidden):
             x = nn.relu(Dense(width, name=f"hidden_{layer}")(x))
-            x = Dropout(self.dropout)(x, train)
+            x = dropout(x, self.dropout, train)
         return Dense(self.outputs, name="output")(x), x

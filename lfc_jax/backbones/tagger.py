@@ -3,7 +3,7 @@
 import flax.linen as nn
 from jaxtyping import Array, Int
 
-from lfc_jax.backbones.layers import GRU, Conv1D, Dense, Dropout, embedding_table, pad_tokens
+from lfc_jax.backbones.layers import GRU, Conv1D, Dense, dropout, embedding_table, pad_tokens
 
 
 class Tagger(nn.Module):
@@ -29,6 +29,6 @@ class Tagger(nn.Module):
         tokens = pad_tokens(tokens, (self.width - 1) // 2, self.width // 2)
         table = embedding_table(self, self.words, self.embedding, self.trainable)
         x = table[tokens] * (tokens > 0)[..., None]
-        x = Dropout(self.dropout)(Conv1D(self.filters, self.width, name="conv_0")(x), train)
+        x = dropout(Conv1D(self.filters, self.width, name="conv_0")(x), self.dropout, train)
         x = GRU(self.hidden, name="gru")(x)
         return Dense(self.outputs, name="output")(x), x

@@ -3,7 +3,7 @@
 import flax.linen as nn
 from jaxtyping import Array, Int
 
-from lfc_jax.backbones.layers import Conv1D, Dense, Dropout, embedding_table, max_pool, pad_tokens
+from lfc_jax.backbones.layers import Conv1D, Dense, dropout, embedding_table, max_pool, pad_tokens
 
 
 class TextCNN(nn.Module):
@@ -33,7 +33,7 @@ class TextCNN(nn.Module):
         table = embedding_table(self, self.words, self.embedding, self.trainable)
         x = Conv1D(self.filters, first, name="conv_0")(tokens, table)
         # ReLU and the maximum commute, and this order touches a fifth of the numbers.
-        x = Dropout(self.dropout)(nn.relu(max_pool(x, self.pool)), train)
+        x = dropout(nn.relu(max_pool(x, self.pool)), self.dropout, train)
         x = max_pool(Conv1D(self.filters, second, name="conv_1")(x), self.pool)
         x = nn.relu(Dense(self.hidden, name="hidden_0")(x.reshape(x.shape[0], -1)))
         return Dense(self.outputs, name="output")(x), x

@@ -20,10 +20,7 @@ def aggregate(
     ],
     method: Annotated[
         str,
-        Option(
-            help="auto, vote, ds, slc, one-coin, shrunk, ebcc or blend; gaussian for numbers; "
-            "hmm for sequences.",
-        ),
+        Option(help="auto, or one of the task's own. {aggregators}"),
     ] = "auto",
     task: Task = "classification",
     gold: Annotated[
@@ -61,9 +58,9 @@ def aggregate(
     **reading: Any,
 ) -> None:
     """Estimate each item's true label, with a confidence."""
-    from lfc_jax.api.aggregate import aggregate
-    from lfc_jax.errors import InputError
     from lfc_jax.io.output import check_output, check_writable, write_results
+    from lfc_jax.tasks import find_task
+    from lfc_jax.workflows.aggregate import aggregate
 
     taken = [annotations, gold]
     # A fit may replace the prior that it grew from.
@@ -75,8 +72,8 @@ def aggregate(
         if path:
             check_output(path, [*taken, prior])
             taken.append(path)
-    if save_fit and task == "sequence":
-        raise InputError("a fit can be saved for classes, sets and numbers, but not sequences")
+    if save_fit:
+        find_task(task).check_saves_fits()
     cache_compilations()
     result = aggregate(
         annotations,

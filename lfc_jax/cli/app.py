@@ -3,12 +3,14 @@
 import atexit
 import gc
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 from lfc_jax import __version__
 from lfc_jax.cli.aggregate import aggregate
+from lfc_jax.cli.common import ListingCommand, say
 from lfc_jax.cli.demo import demo
 from lfc_jax.cli.predict import predict
 from lfc_jax.cli.train import train
@@ -16,7 +18,7 @@ from lfc_jax.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (demo, aggregate, train, predict):
-    app.command()(command)
+    app.command(cls=ListingCommand)(command)
 
 
 def _version(asked: bool) -> None:
@@ -43,7 +45,9 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
     try:
-        status = app(arguments or ["--help"], prog_name="lfc", standalone_mode=False)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
+            status = app(arguments or ["--help"], prog_name="lfc", standalone_mode=False)
     except InputError as error:
         status = _refuse(str(error))
     except typer.TyperException as error:

@@ -3,15 +3,40 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 Seed = Annotated[int, Option(help="The seed of all random draws.")]
-Task = Annotated[str, Option(help="classification, regression or sequence.")]
+Task = Annotated[str, Option(help="One of {tasks}.")]
 Out = Annotated[
     Path | None, Option(help="Write .csv, .tsv, .parquet or .xlsx, and not to standard output.")
 ]
+
+
+class ListingCommand(TyperCommand):
+    """Fills the tasks and the methods into the help when it is shown, since that loads JAX."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        options: list[Any] = [x for x in self.params if "{" in (getattr(x, "help", None) or "")]
+        for option in options:
+            option.help = option.help.format_map(_listings())
+        super().format_help(ctx, formatter)
+
+
+def _listings() -> dict[str, str]:
+    from lfc_jax.tasks import TASKS
+
+    def by_task(only_aggregators: bool) -> str:
+        return " ".join(
+            f"For {task.name}: "
+            + ", ".join(k for k, m in task.methods.items() if m.aggregator or not only_aggregators)
+            + "."
+            for task in TASKS.values()
+        )
+
+    return {"tasks": ", ".join(TASKS), "aggregators": by_task(True), "methods": by_task(False)}
 
 
 def say(message: str) -> None:

@@ -15,7 +15,7 @@ def demo(seed: Seed = 0) -> None:
     from rich.console import Console
     from sklearn.datasets import load_digits
 
-    from lfc_jax.api.options import whole
+    from lfc_jax.options import whole
 
     cache_compilations()
     key = jax.random.key(whole("seed", seed, 0))

@@ -1,5 +1,6 @@
 """``lfc predict``."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -16,12 +17,14 @@ def predict(
     item_col: Column = None,
 ) -> None:
     """Label new items with a trained model."""
-    from lfc_jax.api.model import Model
     from lfc_jax.io.output import check_output, write_results
+    from lfc_jax.workflows.model import Model
 
     if out:
         check_output(out, [features])
     cache_compilations()
-    table = Model.load(folder).predict(features, item_col=item_col)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="lfc_jax")  # The summary has them too.
+        table = Model.load(folder).predict(features, item_col=item_col)
     say(table.attrs["summary"])
     write_results(table, out)

@@ -29,13 +29,12 @@ def train(
     ] = None,
     method: Annotated[
         str,
-        Option(
-            help="auto; vote, ds, slc, blend, gaussian or hmm, which aggregate first; raykar, jlc "
-            "or likelihood; crowd-layer- with mw, vw, vb, vw+b, s, b or s+b; select- with simple, "
-            "class, target or feature, and optionally +mw, +b or +s+b."
-        ),
+        Option(help="auto, or one of the task's own. {methods}"),
     ] = "auto",
     task: Task = "classification",
+    gold: Annotated[
+        Path | None, Option(help="Known labels (item,label), to train on in place of the answers.")
+    ] = None,
     seed: Seed = 0,
     valid_features: Annotated[Path | None, _valid(help="Inputs of validation items.")] = None,
     valid_labels: Annotated[Path | None, _valid(help="Their gold labels (item,label).")] = None,
@@ -62,9 +61,9 @@ def train(
     **reading: Any,
 ) -> None:
     """Train a model straight from the annotations. Run it again to resume after a kill."""
-    from lfc_jax.api.train import train
     from lfc_jax.errors import DivergedError
-    from lfc_jax.io.model_folder import CHECKPOINTS, check_model_folder
+    from lfc_jax.storage.model_folder import CHECKPOINTS, check_model_folder
+    from lfc_jax.workflows.train import train
 
     check_model_folder(out)
     cache_compilations()
@@ -75,6 +74,7 @@ def train(
             features,
             method,
             task=task,
+            gold=gold,
             valid_features=valid_features,
             valid_labels=valid_labels,
             holdout=holdout,

@@ -13,9 +13,9 @@ from lfc_jax.errors import InputError, check_choice, first_few
 from lfc_jax.io.conll import read_conll
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.features import read_features
+from lfc_jax.io.files import PathLike
 from lfc_jax.io.gold import read_gold, read_gold_table
-from lfc_jax.io.names import look_up
-from lfc_jax.io.text import PathLike
+from lfc_jax.names import look_up
 
 _ARCHIVES = "http://www.fprodrigues.com/publications/deep-crowds/"
 _PARTS = ("train", "valid", "test")

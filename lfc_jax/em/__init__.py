@@ -1,14 +1,17 @@
-"""Expectation-maximisation over any annotator model and any class prior."""
+"""The loop that drives every algorithm, and EM over any annotator model and class prior."""
 
-from lfc_jax.em.host_loop import fit_on_host
-from lfc_jax.em.loop import fit
+from lfc_jax.em.host import fit_on_host
+from lfc_jax.em.loop import Algorithm, Convergence, run
 from lfc_jax.em.priors import ClassFrequencies, ClassPrior
-from lfc_jax.em.restarts import Fit, Restarts
+from lfc_jax.em.results import Fit, Restarts
 from lfc_jax.em.steps import Expectation, e_step, m_step
+from lfc_jax.em.table import fit
 
 __all__ = [
+    "Algorithm",
     "ClassFrequencies",
     "ClassPrior",
+    "Convergence",
     "Expectation",
     "Fit",
     "Restarts",
@@ -16,4 +19,5 @@ __all__ = [
     "fit",
     "fit_on_host",
     "m_step",
+    "run",
 ]

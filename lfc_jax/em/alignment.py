@@ -3,6 +3,21 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.probability import ratio
+from lfc_jax.votes import count_votes
+
+
+def align_with_votes(
+    posterior: Float[Array, "items classes"], annotations: Annotations, gold: Gold | None
+) -> Int[Array, " classes"]:
+    """`match_classes` against the crowd's votes. Classes with gold labels are pinned."""
+    votes = count_votes(annotations)
+    pinned = jnp.zeros(votes.shape[1], bool)
+    if gold is not None:
+        pinned = gold.clamp(jnp.zeros_like(votes)).any(0)
+    return match_classes(posterior, ratio(votes, votes.sum(-1, keepdims=True)), pinned)
+
 
 def match_classes(
     posterior: Float[Array, "items classes"],

@@ -1,113 +1,134 @@
-"""The EM loop (Algorithms 1 and 2) as one compiled program."""
+"""The one loop, and what it needs of an algorithm."""
 
-import inspect
-from functools import partial
-from typing import Any, Literal
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, PRNGKeyArray
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.annotators.base import AnnotatorModel
-from lfc_jax.devices import default_devices, on_shards
-from lfc_jax.em.layout import Whole
-from lfc_jax.em.priors import ClassFrequencies, ClassPrior
-from lfc_jax.em.restarts import Fit, Options, State, advance, begin, choose, prepare
-from lfc_jax.em.steps import Problem
-from lfc_jax.errors import check_choice
-from lfc_jax.sparse import block_size
+
+RECORDED_ITERATIONS = 200
 
 
-@partial(jax.jit, static_argnames=("restarts", "start", "criterion", "align", "devices"))
-def fit(
+class Convergence(NamedTuple):
+    """How far each restart got."""
+
+    converged: Bool[Array, " restarts"]
+    iterations: Int[Array, " restarts"]
+    changes: Float[Array, "restarts 200"]
+    """The change in each of the first iterations; NaN after the last."""
+
+    def of(self, restart: Any) -> "Convergence":
+        """The record of one restart."""
+        return Convergence(*(x[restart] for x in self))
+
+
+class Algorithm(Protocol):
+    """An iterative method of aggregation. Its state is any pytree, with all restarts inside."""
+
+    def init(
+        self, key: PRNGKeyArray, annotations: Annotations, gold: Gold | None, restarts: int
+    ) -> Any:
+        """The first state. It may also hold whatever is worth computing only once."""
+
+    def step(self, state: Any, annotations: Annotations, gold: Gold | None) -> tuple[Any, Array]:
+        """The next state, and how much it changed.
+
+        With one number for the change, all restarts stop together. With one for each restart, each
+        stops on its own, and every array that a step replaces has the restarts as its first axis.
+        """
+
+    def finish(
+        self, state: Any, annotations: Annotations, gold: Gold | None, convergence: Convergence
+    ) -> Any:
+        """The fit."""
+
+
+def run(
+    algorithm: Algorithm,
     key: PRNGKeyArray,
     annotations: Annotations,
-    model: AnnotatorModel,
-    prior: ClassPrior | None = None,
     *,
     gold: Gold | None = None,
     restarts: int = 1,
-    start: str = "votes",
-    criterion: str = "marginal",
-    align: bool | None = None,
     max_iter: ArrayLike = 100,
     tol: ArrayLike = 1e-4,
-    devices: Literal["all"] | tuple[Any, ...] | None = None,
-) -> Fit:
-    """Run EM from several starts as one compiled program, and keep the best.
+    on_host: bool = False,
+) -> Any:
+    """Start an algorithm, step until it converges, and return its fit.
+
+    It is pure: put it under ``jax.jit`` to compile it once, and under ``jax.vmap`` for trials.
 
     Args:
-        key: Draws the sampled starts. Restart r does not depend on how many others there are.
+        algorithm: What to run.
+        key: Draws the starts.
         annotations: The crowd's answers.
-        model: How answers depend on the true class.
-        prior: The class prior; by default the class frequencies, smoothed like the model.
-        gold: True classes, clamped in every iteration.
+        gold: Known labels.
         restarts: How many runs to make.
-        start: ``"sample"`` starts each run from labels drawn from the votes, as published.
-            ``"votes"`` starts the first run from the vote shares themselves.
-        criterion: Keep the run with the highest ``"marginal"`` log-likelihood, or the highest
-            ``"expected"`` one (Eqs. 12 and 13), as published.
-        align: Permute the result's classes to agree best with the votes. By default, do so
-            whenever a start is sampled. Tied parameters fix the classes' order themselves.
         max_iter: The most iterations of a run.
-        tol: A run has converged, and stops, once no worker's parameter moves by this much.
-            With 0 it makes exactly ``max_iter`` iterations.
-        devices: ``"all"``, or a tuple of them. They share the items of a large problem, or the
-            restarts of a small one. Every process must make the same call, and each gets the whole
-            result.
+        tol: A run has converged, and stops, once its change is less than this.
+        on_host: Loop in Python, for an algorithm that cannot be traced.
     """
-    options = with_defaults(
-        gold=gold,
-        restarts=restarts,
-        start=start,
-        criterion=criterion,
-        align=align,
-        max_iter=max_iter,
-        tol=tol,
-        devices=devices,
-    )
-    prior = ClassFrequencies(model.smoothing) if prior is None else prior
-    problem = prepare(annotations, model, options, pooled=type(prior) is ClassFrequencies)
-    n = options.restarts
-    devices = options.devices if n > 1 and isinstance(problem.layout, Whole) else None
-    numbers = jnp.arange(n + -n % len(devices or [None])) % n
-    ends = on_shards(_run, devices, numbers, key, problem, prior, options)[1]
-    state, priors = jax.tree.map(lambda x: x[:n], ends)
-    return choose(problem, state, priors, options)
+    if restarts < 1:
+        raise ValueError(f"restarts must be at least 1; got {restarts}")
+    if gold is not None and jnp.shape(gold.known) != (annotations.n_items,):
+        raise ValueError(f"gold needs an entry for each of {annotations.n_items} items")
+    state = algorithm.init(key, annotations, gold, restarts)
+    state, record = iterate(algorithm, state, annotations, gold, restarts, max_iter, tol, on_host)
+    return algorithm.finish(state, annotations, gold, record)
 
 
-def with_defaults(**given: Any) -> Options:
-    """The keyword arguments of `fit`, filled up with its defaults."""
-    parameters = inspect.signature(fit).parameters.values()
-    options = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY} | given
-    devices, default = options.pop("devices") or (), default_devices()
-    if isinstance(devices, str):
-        check_choice("devices", devices, ["all"])
-        devices = default
-    # The default device alone needs no mesh.
-    shared = None if list(devices) in ([], default[:1]) else tuple(devices)
-    return Options(**options, devices=shared, block=block_size(*devices[:1]))
+def iterate(
+    algorithm: Algorithm,
+    state: Any,
+    annotations: Annotations,
+    gold: Gold | None,
+    restarts: int,
+    max_iter: ArrayLike,
+    tol: ArrayLike,
+    on_host: bool = False,
+) -> tuple[Any, Convergence]:
+    """The middle of `run`."""
+    xp: Any = np if on_host else jnp
+
+    def unfinished(carry: tuple[Any, Convergence]) -> Array:
+        return (~carry[1].converged & (carry[1].iterations < max_iter)).any()
+
+    def advance(carry: tuple[Any, Convergence]) -> tuple[Any, Convergence]:
+        state, record = carry
+        moved, change = algorithm.step(state, annotations, gold)
+        if xp.ndim(change) and restarts > 1:
+            moved = _keep_converged(xp, record.converged, state, moved)
+        change, running = xp.broadcast_to(change, (restarts,)), ~record.converged
+        now = running[:, None] & (xp.arange(RECORDED_ITERATIONS) == record.iterations[:, None])
+        return moved, Convergence(
+            converged=record.converged | (change < tol),
+            iterations=record.iterations + running,
+            changes=xp.where(now, change[:, None], record.changes),
+        )
+
+    changes = xp.full((restarts, RECORDED_ITERATIONS), np.nan, jax.dtypes.canonicalize_dtype(float))
+    carry = state, Convergence(xp.zeros(restarts, bool), xp.zeros(restarts, np.int32), changes)
+    if not on_host:
+        return jax.lax.while_loop(unfinished, advance, carry)
+    while unfinished(carry):
+        carry = advance(carry)
+    return carry
 
 
-def _run(
-    numbers: Array, key: PRNGKeyArray, problem: Problem, prior: ClassPrior, options: Options
-) -> tuple[tuple[()], tuple[State, Array]]:
-    """Take these restarts to their ends."""
-    state, counts, keys = begin(key, problem, numbers, options)
-    state = state._replace(prior=jax.vmap(prior.init, (0, 1))(keys, counts))
-    probabilities = jax.vmap(prior.probabilities)
+def _keep_converged(xp: Any, converged: Array, state: Any, moved: Any) -> Any:
+    """The next state, in which a restart that has converged stays as it was."""
 
-    def unfinished(carry: tuple[State, Array]) -> Array:
-        return (~carry[0].converged & (carry[0].iterations < options.max_iter)).any()
+    def choose(old: Any, new: Any) -> Any:
+        if old is new:
+            return old
+        if new.shape[:1] != converged.shape:
+            raise ValueError(
+                f"a step gives a change for each of {len(converged)} restarts, so those must be "
+                f"the first axis of each array that it replaces; one has shape {new.shape}"
+            )
+        return xp.where(converged.reshape(-1, *[1] * (new.ndim - 1)), old, new)
 
-    def iterate(carry: tuple[State, Array]) -> tuple[State, Array]:
-        state, priors = carry
-        params, counts = problem.step(state.params, priors)
-        next_prior = jax.vmap(prior.update, (0, 1))(state.prior, counts)
-        state = advance(state, params, next_prior, options.tol)
-        # Carried over, the prior is not fused with its logarithm, which then vectorises.
-        return state, probabilities(state.prior)
-
-    state, priors = jax.lax.while_loop(unfinished, iterate, (state, probabilities(state.prior)))
-    return (), (state._replace(prior=None), priors)
+    return jax.tree.map(choose, state, moved)

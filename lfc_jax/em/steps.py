@@ -6,20 +6,21 @@ are the same code for one restart.
 """
 
 from dataclasses import dataclass, field
-from functools import partial, reduce
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from jax.tree_util import Partial
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from lfc_jax._kernels import elementwise
+from lfc_jax._kernels.blocks import Blocks, Pass, Take, Update, Whole
+from lfc_jax._kernels.sparse import UNCHECKED
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel, Params
-from lfc_jax.em.layout import Blocks, Pass, Take, Update, Whole
 from lfc_jax.em.priors import ClassFrequencies
 from lfc_jax.probability import safe_log
-from lfc_jax.sparse import UNCHECKED
 
 Posteriors = Float[Array, "items restarts classes"]
 Priors = Float[Array, "restarts *items classes"]
@@ -44,6 +45,26 @@ class Maximum(NamedTuple):
     """What the class prior is fitted to: the posteriors of the items that have labels."""
 
 
+def bayes_rule(log_joint: Posteriors, gold: Gold | None) -> tuple[Posteriors, Array]:
+    """Eq. 7, from ``log prior[c] + Σ log Pr(annotation | c)``, and the log of its denominator."""
+    if gold is not None:
+        allowed = gold.clamp(jnp.ones_like(log_joint[:, 0])) > 0
+        log_joint = jnp.where(allowed[:, None], log_joint, -jnp.inf)
+    top = jax.lax.stop_gradient(elementwise.reduce_classes(jnp.maximum, log_joint))
+    odds = jnp.exp(log_joint - top)
+    total = elementwise.reduce_classes(jnp.add, odds)
+    return odds / total, top + jnp.log(total)
+
+
+def has_labels(a: Annotations, gold: Gold | None) -> Bool[Array, " items"]:
+    """Which items have an annotation or a gold label."""
+    labelled = jnp.zeros(a.n_items, a.weight.dtype).at[a.item].add(a.weight, **UNCHECKED) > 0
+    if gold is None:
+        return labelled
+    gold.check(a.n_items)
+    return labelled | jnp.asarray(gold.known)
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Problem:
@@ -61,12 +82,8 @@ class Problem:
 
     @classmethod
     def create(cls, model: AnnotatorModel, annotations: Annotations, gold: Gold | None) -> Self:
-        a = annotations
-        labelled = jnp.zeros(a.n_items, a.weight.dtype).at[a.item].add(a.weight, **UNCHECKED) > 0
-        if gold is not None:
-            gold.check(a.n_items)
-            labelled |= jnp.asarray(gold.known)
-        return cls(model, a, Whole(model.incidence(a)), labelled, gold, True)
+        layout = Whole(model.incidence(annotations))
+        return cls(model, annotations, layout, has_labels(annotations, gold), gold, pooled=True)
 
     def maximise(self, posteriors: Partial) -> Maximum:
         """The M-step of every restart, from a function of a `Take` to those items' posteriors."""
@@ -94,19 +111,13 @@ class Problem:
 
 
 def _infer(gold: Gold | None, prior: Array, take: Take, update: Update) -> tuple[Array, ...]:
-    """Some items' posteriors, and their terms of the two scores. ``prior`` has items first."""
+    """The E-step of the items at hand: their posteriors, and their terms of the two scores."""
     per_item = prior.ndim == 3
     log_prior = safe_log(take(prior) if per_item else prior)
-    joint = update(log_prior)
-    scored = joint if per_item else joint - log_prior
-    if gold is not None:
-        allowed = take(gold).clamp(jnp.ones_like(joint[:, 0])) > 0
-        joint = jnp.where(allowed[:, None], joint, -jnp.inf)
-    top = jax.lax.stop_gradient(_over_classes(jnp.maximum, joint))
-    odds = jnp.exp(joint - top)
-    total = _over_classes(jnp.add, odds)
-    posteriors = odds / total
-    return posteriors, top + jnp.log(total), posteriors * scored
+    log_joint = update(log_prior)
+    posteriors, log_marginal = bayes_rule(log_joint, None if gold is None else take(gold))
+    # Eq. 13 counts a prior for each item; Eq. 12 leaves the class frequencies out.
+    return posteriors, log_marginal, posteriors * (log_joint if per_item else log_joint - log_prior)
 
 
 def _score(
@@ -114,7 +125,7 @@ def _score(
 ) -> Pass:
     posteriors, *scores = _infer(gold, prior, take, update)
     sums = [
-        jnp.where(take(labelled)[:, None], _over_classes(jnp.add, x)[..., 0], 0).sum(0)
+        jnp.where(take(labelled)[:, None], elementwise.reduce_classes(jnp.add, x)[..., 0], 0).sum(0)
         for x in scores
     ]
     return Pass(None, sums, posteriors if keep else None)
@@ -126,16 +137,6 @@ def _count(pooled: bool, labelled: Array, infer: Partial, take: Take, update: Up
         total = jnp.tensordot(labelled, posteriors, 1, precision="highest")
         return Pass(posteriors, total[None], None)
     return Pass(posteriors, None, jnp.where(labelled[:, None, None], posteriors, 0))
-
-
-def _over_classes(combine: Any, x: Array) -> Array:
-    """Reduce the last axis and keep it. On a CPU, one restart's is 5 times as fast unrolled."""
-    if x.shape[1] > 1 or x.shape[-1] > 24:
-        return combine.reduce(x, axis=-1, keepdims=True)
-    while x.shape[-1] % 2 == 0:
-        half = x.shape[-1] // 2
-        x = combine(x[..., :half], x[..., half:])
-    return reduce(combine, (x[..., c : c + 1] for c in range(x.shape[-1])))
 
 
 def e_step(

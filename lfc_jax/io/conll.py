@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from lfc_jax.crowd import Crowd
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.crowd import Crowd
 from lfc_jax.io.features import Inputs
+from lfc_jax.io.files import PathLike, read_text
 from lfc_jax.io.limits import MAX_CLASSES, MAX_LABEL_CELLS, check_limit
-from lfc_jax.io.text import PathLike, read_text
 
 MISSING = "?"
 

@@ -1,88 +1,26 @@
-"""A table of annotations as arrays, with the names that the arrays stand for."""
+"""From a table of annotations to a `Crowd`."""
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, Self, Unpack
+from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.codes import drop_unused, recode, release, trimmed
+from lfc_jax.crowd import Crowd
 from lfc_jax.errors import check_choice, count, first_few
-from lfc_jax.io.codes import drop_unused, recode, release, trimmed
+from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold import with_known_answers
-from lfc_jax.io.labels import Labels, read_classes, read_ratings
-from lfc_jax.io.layouts import read_annotations
+from lfc_jax.io.labels.cells import Labels, read_classes, read_ratings
+from lfc_jax.io.layouts.long import read_annotations
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
-from lfc_jax.io.names import look_alikes, look_up
 from lfc_jax.io.order import sort_annotations
-from lfc_jax.io.reading import Reading, Spelling, check_reading
+from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.table import Table
-from lfc_jax.io.tables import Source
 
 REPEATS = ("last", "keep")
-
-
-@dataclass(frozen=True)
-class Crowd:
-    """Annotations on the host, sorted by item and worker, so that row order changes nothing."""
-
-    name: str
-    item: np.ndarray
-    worker: np.ndarray
-    label: np.ndarray
-    items: pd.Index
-    workers: pd.Index
-    classes: pd.Index
-    left_out: Counter[str]
-    notes: list[str] = field(default_factory=list)
-    gold: Gold | None = None
-    spelling: Spelling = field(default_factory=Spelling)
-
-    @property
-    def has_sets(self) -> bool:
-        """Whether the labels are candidate sets."""
-        return self.label.dtype == bool
-
-    def find_classes(self, labels: Any) -> np.ndarray:
-        """The code of each label from another file, or -1. Case counts only if it did here."""
-        return look_up(self.classes, labels, self.spelling.keep_case)
-
-    def annotations(self) -> Annotations:
-        """The annotations on the device."""
-        return Annotations.create(
-            self.item,
-            self.worker,
-            self.label,
-            n_items=len(self.items),
-            n_workers=len(self.workers),
-            n_classes=len(self.classes),
-        )
-
-    def only(self, keep: np.ndarray) -> Self:
-        """The annotations of the items where ``keep`` is true. All items and workers stay named."""
-        rows = keep[self.item]
-        return replace(self, item=self.item[rows], worker=self.worker[rows], label=self.label[rows])
-
-    def describe(self) -> list[str]:
-        """What was read and what was left out, a sentence to a line."""
-        read = (
-            f"Read {count(len(self.item), 'annotation')} of {count(len(self.items), 'item')} by "
-            f"{count(len(self.workers), 'worker')}"
-        )
-        lines = [
-            read + (f", in {count(len(self.classes), 'class')}." if len(self.classes) else ".")
-        ]
-        if self.has_sets:
-            size = np.count_nonzero(self.label) / len(self.label)
-            lines.append(f'Several ticks mean "one of these"; a set has {size:.2f} on average.')
-        lines += [f"Left out {count(n, 'row')}: {why}." for why, n in self.left_out.items() if n]
-        if len(alike := look_alikes(self.classes)):
-            lines.append(
-                f"Warning: these look alike, but are separate classes: {first_few(alike)}."
-            )
-        return lines + self.notes
 
 
 def read_crowd(

@@ -8,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from lfc_jax.codes import trimmed
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.codes import trimmed
 from lfc_jax.io.columns import is_unnamed, simplify
-from lfc_jax.io.matrices import as_matrix, load_npy
-from lfc_jax.io.names import look_up
-from lfc_jax.io.numbers import looks_numeric, read_numbers
+from lfc_jax.io.files import read_text
+from lfc_jax.io.formats.matrices import as_matrix, load_npy
+from lfc_jax.io.formats.tables import Source, open_table, or_usual
+from lfc_jax.io.labels.numbers import looks_numeric, read_numbers
 from lfc_jax.io.table import Table
-from lfc_jax.io.tables import Source, open_table, or_usual
-from lfc_jax.io.text import read_text
+from lfc_jax.names import look_up
 from lfc_jax.rows import lazy
 from lfc_jax.text import tokenize
 

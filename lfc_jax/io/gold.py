@@ -1,25 +1,22 @@
 """Gold labels: an ``item,label`` table, matched to a crowd's items and classes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.annotations import Gold
+from lfc_jax.crowd import Crowd
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.exports import read_export
-from lfc_jax.io.labels import Labels, read_classes
-from lfc_jax.io.layouts import assign_long
-from lfc_jax.io.names import look_up
+from lfc_jax.io.formats.tables import Source, open_table, or_usual
+from lfc_jax.io.labels.cells import Labels, read_classes, read_ratings
+from lfc_jax.io.labels.sets import ticks_of
+from lfc_jax.io.layouts.long import assign_long
 from lfc_jax.io.table import Table
-from lfc_jax.io.tables import Source, open_table, or_usual
-
-if TYPE_CHECKING:
-    from lfc_jax.io.crowd import Crowd
+from lfc_jax.names import look_up
 
 GoldSource = Source | pd.Series | Mapping[Any, Any]
 
@@ -76,19 +73,21 @@ def with_classes(crowd: Crowd, labels: pd.Series | pd.Index, source: str) -> Cro
 
 def with_gold(crowd: Crowd, table: Table) -> Crowd:
     """The crowd with these gold labels, and with any class that only they use."""
-    item, gold, notes = match_gold(crowd, table)
-    return _fixed(with_classes(crowd, gold, table.name), item, gold, notes)
+    gold, notes = read_gold(replace(table, spelling=crowd.spelling))
+    item, gold, matched = match_gold(crowd, gold, table.name)
+    crowd = with_classes(crowd, gold, table.name)
+    return fixed_at(crowd, item, crowd.find_classes(gold), notes + matched)
 
 
 def match_gold(
-    crowd: Crowd, table: Table, read_labels: Callable[[Table], Labels] = read_classes
+    crowd: Crowd, gold: pd.Series, source: str
 ) -> tuple[np.ndarray, pd.Series, list[str]]:
     """The codes of the crowd's items that have a gold label, those labels, and notes."""
-    gold, notes = read_gold(replace(table, spelling=crowd.spelling), read_labels)
+    notes = []
     item = look_up(crowd.items, gold.index)
     if (item < 0).all():
         raise InputError(
-            f"{table.name}: none of its items ({first_few(gold.index, 3)}) is in {crowd.name} "
+            f"{source}: none of its items ({first_few(gold.index, 3)}) is in {crowd.name} "
             f"({first_few(crowd.items, 3)})"
         )
     if (item < 0).any():
@@ -102,23 +101,54 @@ def match_gold(
 
 
 def with_known_answers(crowd: Crowd, table: Table) -> Crowd:
-    """Hold an export's control tasks at their known answer, where that is one class."""
-    if crowd.label.dtype.kind == "f" or (crowd.label.ndim == 2 and not crowd.has_sets):
-        note = "The export's own gold answers are not used: only a class can be held fixed."
+    """Hold an export's control tasks at their known answer, where that is one class or number."""
+    if crowd.label.ndim == 2 and not crowd.has_sets:
+        note = "The export's own gold spans are not used; give them as a CoNLL file with --gold."
         return replace(crowd, notes=[*crowd.notes, note])
-    rows, items, is_set = _rows(table, read_classes(table))
-    with_sets = rows["item"][is_set]
+    try:
+        labels = read_classes(table) if len(crowd.classes) else _read_known_ratings(table)
+    except InputError as error:
+        if len(crowd.classes):
+            raise
+        note = f"Warning: the export's own gold answers are not used: {error}."
+        return replace(crowd, notes=[*crowd.notes, note])
+    rows, items, is_set = _rows(table, labels)
+    with_sets = rows["item"][is_set | rows["label"].isna()]
     rows = rows.drop_duplicates()
     unsure = rows["item"].isin(with_sets) | rows["item"].duplicated(keep=False)
     gold = _by_item(rows[~unsure], items)
     item = look_up(crowd.items, gold.index)
     gold, item = gold[item >= 0], item[item >= 0]
-    notes = [f"Fixed {count(len(item), 'item')} at the export's own gold answer."] * bool(len(item))
+    notes = []
+    if len(item):
+        notes.append(f"Fixed {count(len(item), 'item')} at the export's own gold answer.")
     if several := rows["item"][unsure].nunique():
         notes.append(f"Not fixed: {count(several, 'item')} with several gold answers.")
     if gold.empty:
         return replace(crowd, notes=crowd.notes + notes)
-    return _fixed(_with_new_classes(crowd, pd.Index(gold.unique())), item, gold, notes)
+    if not len(crowd.classes):
+        return fixed_at(crowd, item, gold.to_numpy(float), notes)
+    crowd = _with_new_classes(crowd, pd.Index(gold.unique()))
+    return fixed_at(crowd, item, crowd.find_classes(gold), notes)
+
+
+def fixed_at(crowd: Crowd, item: np.ndarray, label: np.ndarray, notes: list[str]) -> Crowd:
+    """The crowd with these gold codes or numbers, in place of any that the same items had."""
+    n = len(crowd.items)
+    truth, known = np.zeros(n, np.int32 if len(crowd.classes) else float), np.zeros(n, bool)
+    if crowd.gold is not None:
+        truth[:], known[:] = crowd.gold
+    truth[item], known[item] = label, True
+    return replace(crowd, gold=Gold(truth, known), notes=crowd.notes + notes)
+
+
+def _read_known_ratings(table: Table) -> Labels:
+    """A cell that accepts several ratings is NaN."""
+    column = table.columns["label"]
+    several = column.map(lambda x: isinstance(x, str) and len(ticks_of(x)) > 1).to_numpy(bool)
+    single = column.astype(object).where(~several, "0")
+    cell, values, classes = read_ratings(replace(table, columns={"label": single}))
+    return Labels(cell, np.where(several, np.nan, values), classes)
 
 
 def _rows(table: Table, labels: Labels) -> tuple[pd.DataFrame, pd.Index, np.ndarray]:
@@ -147,12 +177,3 @@ def _with_new_classes(crowd: Crowd, names: pd.Index) -> Crowd:
     return replace(
         crowd, label=label, classes=crowd.classes.append(new), notes=[*crowd.notes, note]
     )
-
-
-def _fixed(crowd: Crowd, item: np.ndarray, gold: pd.Series, notes: list[str]) -> Crowd:
-    """These labels take the place of any that the same items had."""
-    truth, known = np.zeros(len(crowd.items), np.int32), np.zeros(len(crowd.items), bool)
-    if crowd.gold is not None:
-        truth[:], known[:] = crowd.gold
-    truth[item], known[item] = crowd.find_classes(gold), True
-    return replace(crowd, gold=Gold(truth, known), notes=crowd.notes + notes)

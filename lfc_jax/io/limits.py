@@ -10,6 +10,7 @@ MAX_ROWS = 1_000_000_000
 MAX_LABEL_CELLS = 4_000_000_000
 # Rows × columns of a workbook or of JSON records, whose every cell is a Python object.
 MAX_OBJECT_CELLS = 200_000_000
+MAX_FLOAT = 1e38  # of a float32
 MAX_TEXT_BYTES = 8_000_000_000
 MAX_JSON_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000

@@ -11,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.lines import write_delimited, write_json_lines
-from lfc_jax.io.text import PathLike
+from lfc_jax.io.files import PathLike
+from lfc_jax.io.formats.lines import write_delimited, write_json_lines
 
 _NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".json", ".feather", ".gz", ".zip", ".npy", ".html")
 _BLOCK_CELLS = 2_000_000
@@ -92,11 +92,11 @@ def _write(
     suffix = _suffix(path)
     with replacing(path) as draft, draft.open("wb") as file:
         if suffix == ".xlsx":
-            from lfc_jax.io.workbook import write_workbook
+            from lfc_jax.io.formats.workbook import write_workbook
 
             write_workbook(path, frame.shape, blocks, file)
         elif suffix in (".parquet", ".pq"):
-            from lfc_jax.io.parquet import write_parquet
+            from lfc_jax.io.formats.parquet import write_parquet
 
             write_parquet(frame, blocks, file)
         elif suffix in (".jsonl", ".ndjson"):

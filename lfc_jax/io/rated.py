@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.annotations import Gold
+from lfc_jax.crowd import Crowd
 from lfc_jax.errors import InputError
-from lfc_jax.io.crowd import Crowd, read_crowd
-from lfc_jax.io.gold import match_gold
-from lfc_jax.io.labels import read_classes, read_ratings
-from lfc_jax.io.names import look_up
+from lfc_jax.io.crowd import read_crowd
+from lfc_jax.io.formats.tables import Source
+from lfc_jax.io.gold import fixed_at, match_gold, read_gold
+from lfc_jax.io.labels.cells import read_ratings
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
-from lfc_jax.io.tables import Source
+from lfc_jax.names import look_up
 
 
 def read_rated(source: Source, reading: Reading) -> Crowd:
@@ -25,18 +26,26 @@ def read_rated(source: Source, reading: Reading) -> Crowd:
     crowd = read_crowd(source, **reading)
     if crowd.has_sets:
         raise InputError(f"{crowd.name}: some labels are sets, and a rating must be one step")
-    label = _places(crowd, crowd.classes)[crowd.label]
-    note = f"The ratings run from 1 ({scale[0]}) to {len(scale)} ({scale[-1]})."
-    return replace(crowd, label=label, classes=pd.Index([]), gold=None, notes=[*crowd.notes, note])
+    places = _places(crowd, crowd.classes)
+    gold = crowd.gold and Gold(places[np.asarray(crowd.gold.label)], crowd.gold.known)
+    notes = [*crowd.notes, f"The ratings run from 1 ({scale[0]}) to {len(scale)} ({scale[-1]})."]
+    return replace(crowd, label=places[crowd.label], classes=pd.Index([]), gold=gold, notes=notes)
 
 
-def with_gold_numbers(crowd: Crowd, table: Table) -> Crowd:
+def read_gold_ratings(crowd: Crowd, table: Table) -> tuple[pd.Series, list[str]]:
+    """A number for each item of a gold table that is written as the crowd's is, and notes."""
+    table = replace(table, spelling=crowd.spelling)
+    if not crowd.spelling.classes:
+        return read_gold(table, read_ratings)
+    words, notes = read_gold(table)
+    return pd.Series(_places(crowd, words), words.index), notes
+
+
+def with_gold_ratings(crowd: Crowd, table: Table) -> Crowd:
     """The crowd with these gold ratings."""
-    ordinal = bool(crowd.spelling.classes)
-    item, gold, notes = match_gold(crowd, table, read_classes if ordinal else read_ratings)
-    truth, known = np.zeros(len(crowd.items)), np.zeros(len(crowd.items), bool)
-    truth[item], known[item] = _places(crowd, gold) if ordinal else gold, True
-    return replace(crowd, gold=Gold(truth, known), notes=crowd.notes + notes)
+    gold, notes = read_gold_ratings(crowd, table)
+    item, gold, matched = match_gold(crowd, gold, table.name)
+    return fixed_at(crowd, item, gold.to_numpy(float), notes + matched)
 
 
 def _places(crowd: Crowd, words: pd.Index | pd.Series) -> np.ndarray:

@@ -1,9 +1,10 @@
 """The options that say how a table is read, for every function and command that reads one."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import Any, TypedDict
 
 from lfc_jax.errors import InputError
+from lfc_jax.names import Spelling
 
 Names = str | Iterable[Any] | None
 
@@ -24,20 +25,12 @@ class Reading(TypedDict, total=False):
     keep_case: bool
 
 
-class Spelling(NamedTuple):
-    """How labels are written: the options that hold for a crowd's gold labels too."""
-
-    keep_case: bool = True
-    missing: tuple[Any, ...] = ()
-    classes: tuple[Any, ...] = ()
-
-    @classmethod
-    def of(cls, reading: Reading) -> Self:
-        """From the options, in which letter case is not kept unless that is asked for."""
-        missing, classes = listed(reading.get("missing")), listed(reading.get("classes"))
-        if reading.get("classes") is not None and not classes:
-            raise InputError("--classes names no class; write them as cat,dog,fox")
-        return cls(bool(reading.get("keep_case")), missing, classes)
+def spelling_of(reading: Reading) -> Spelling:
+    """From the options, in which letter case is not kept unless that is asked for."""
+    missing, classes = listed(reading.get("missing")), listed(reading.get("classes"))
+    if reading.get("classes") is not None and not classes:
+        raise InputError("--classes names no class; write them as cat,dog,fox")
+    return Spelling(bool(reading.get("keep_case")), missing, classes)
 
 
 def listed(names: Any) -> tuple[Any, ...]:

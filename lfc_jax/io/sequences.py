@@ -1,18 +1,24 @@
 """A crowd's tags for sentences, with the sentences: CoNLL columns, or Label Studio's spans."""
 
 import re
+from dataclasses import replace
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
-from lfc_jax.errors import InputError
+from lfc_jax.annotations import Gold
+from lfc_jax.crowd import Crowd
+from lfc_jax.errors import InputError, count
 from lfc_jax.io.conll import read_conll
-from lfc_jax.io.crowd import Crowd, to_crowd
-from lfc_jax.io.features import Inputs, read_features
-from lfc_jax.io.layouts import read_annotations
+from lfc_jax.io.crowd import to_crowd
+from lfc_jax.io.features import Inputs
+from lfc_jax.io.files import PARQUET, ZIP, first_bytes
+from lfc_jax.io.gold import with_classes
+from lfc_jax.io.labels.spans import read_spans
+from lfc_jax.io.layouts.long import read_annotations
 from lfc_jax.io.reading import Reading
-from lfc_jax.io.spans import read_spans
-from lfc_jax.io.text import PARQUET, ZIP, first_bytes
+from lfc_jax.names import look_up
 
 _EXPORT = re.compile(rb'\A[^\w\[{]*(\[\s*)?\{\s*"|annotation_id|lead_time', re.I)
 
@@ -21,13 +27,15 @@ def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inpu
     """Row i of the inputs is the crowd's item i. Tags keep their letter case."""
     is_conll = not holds_spans(source)
     unsuited = ["worker_cols", "class_cols", "classes", "missing"]
-    for option in unsuited + ["worker_col", "label_col", "question", "sheet"] * is_conll:
+    if is_conll:
+        unsuited += ["worker_col", "label_col", "question", "sheet"]
+    for option in unsuited:
         if reading.get(option) is not None:
             raise InputError(f"--{option.replace('_', '-')} does not apply to these sequences")
     if is_conll:
         tagged = read_conll(source)
         crowd = tagged.crowd()
-        return crowd, tagged.inputs().select(crowd.items, crowd.name)
+        return _with_sentences(crowd, tagged.inputs())
     table = read_annotations(source, reading)
     labels, tokens = read_spans(table)
     item, items = table.ids("item", labels.cell >= 0)
@@ -37,7 +45,12 @@ def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inpu
             raise InputError(f"{table.place(position)}: the same item had another text before")
     inputs = Inputs(table.name, items[list(sentences)], list(sentences.values()))
     crowd = to_crowd(table, labels, reading.get("repeats", "last"))
-    return crowd, inputs.select(crowd.items, crowd.name)
+    return _with_sentences(crowd, inputs)
+
+
+def _with_sentences(crowd: Crowd, inputs: Inputs) -> tuple[Crowd, Inputs]:
+    inputs = inputs.select(crowd.items, crowd.name)
+    return replace(crowd, sentences=inputs.values), inputs
 
 
 def holds_spans(source: Any) -> bool:
@@ -49,6 +62,19 @@ def holds_spans(source: Any) -> bool:
     return start.startswith((ZIP, PARQUET)) or bool(_EXPORT.search(start.replace(b"\0", b"")))
 
 
-def read_inputs(source: Any, task: str, item_col: str | None = None) -> Inputs:
-    """The inputs of any task: sentences to tag, or whatever `read_features` reads."""
-    return read_conll(source).inputs() if task == "sequence" else read_features(source, item_col)
+def with_gold_tags(crowd: Crowd, path: Any) -> Crowd:
+    """The crowd with the last column of a CoNLL file as gold, for the sentences that it shares."""
+    file = read_conll(path)
+    gold, theirs = file.crowd(slice(-1, None)), file.inputs().values
+    row_of = {tuple(theirs[i]): row for row, i in enumerate(gold.items)}
+    rows = np.array([row_of.get(tuple(sentence), -1) for sentence in crowd.sentences])
+    if (rows < 0).all():
+        raise InputError(f"{gold.name}: none of its sentences is in {crowd.name}")
+    crowd = with_classes(crowd, gold.classes, gold.name)
+    width = min(gold.label.shape[1], crowd.label.shape[1])
+    label = np.zeros((len(rows), crowd.label.shape[1]), np.int32)
+    label[:, :width] = look_up(crowd.classes, gold.classes)[gold.label[rows, :width]]
+    notes = [f"Fixed {count(int((rows >= 0).sum()), 'sentence')} at the gold tags."]
+    if absent := len(row_of.keys() - set(map(tuple, crowd.sentences))):
+        notes.append(f"Left out {count(absent, 'gold sentence')} with no annotation.")
+    return replace(crowd, gold=Gold(label, rows >= 0), notes=crowd.notes + notes)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, find_column
-from lfc_jax.io.names import encode, spoilt
-from lfc_jax.io.reading import Spelling
+from lfc_jax.names import Spelling, encode, spoilt
 
 
 @dataclass

@@ -12,10 +12,10 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 from lfc_jax.em.priors import Counts
 from lfc_jax.joint.base import FLOOR, with_floor
 from lfc_jax.objectives import Consensus, Hyper
-from lfc_jax.rows import Rows, lazy
+from lfc_jax.rows import lazy
 from lfc_jax.training.examples import Data, one_label_each
+from lfc_jax.training.inputs import count_rows, fetch, leaves, map_inputs
 from lfc_jax.training.run import State, first_state, run_epoch
-from lfc_jax.training.streaming import fetch
 from lfc_jax.training.trainer import Trainer
 from lfc_jax.training.weights import frozen
 
@@ -28,7 +28,7 @@ class Network:
     """A module, as `lfc_jax.training.Trainer` takes it, trained on the posteriors.
 
     Attributes:
-        features: The module's inputs, a row for each item. An ``np.memmap`` stays on disk.
+        features: The module's inputs, as `lfc_jax.training.examples` takes them.
         module: Maps them to logits.
         first_epochs: Epochs of a fit from scratch.
         epochs: Epochs of each later M-step. The weights and the optimiser's state carry over.
@@ -39,7 +39,7 @@ class Network:
         floor: See `with_floor`.
     """
 
-    features: Array | Rows
+    features: Any
     module: Any = field(metadata=_STATIC)
     first_epochs: int = field(default=20, metadata=_STATIC)
     epochs: int = field(default=1, metadata=_STATIC)
@@ -50,8 +50,8 @@ class Network:
     floor: ArrayLike = FLOOR
 
     def __post_init__(self) -> None:
-        if isinstance(self.features, np.memmap):
-            object.__setattr__(self, "features", lazy(self.features))
+        if any(isinstance(x, np.memmap) for x in leaves(self.features)):
+            object.__setattr__(self, "features", map_inputs(lazy, self.features))
 
     def init(self, key: PRNGKeyArray, counts: Counts) -> tuple[PRNGKeyArray, State]:
         hyper = Hyper(learning_rate=self.learning_rate)
@@ -70,12 +70,14 @@ class Network:
         self, state: tuple[PRNGKeyArray, State], features: Any
     ) -> Float[Array, "new classes"]:
         """NaN if training has diverged."""
+        features = jnp.asarray(features) if isinstance(features, list) else features
         variables = state[1].weights.variables | frozen(self.pretrained)
 
         def one(row: Array) -> Array:
             return self._trainer.backbone.apply(variables, fetch(features, row[None]))[0][0]
 
-        logits = jax.lax.map(one, jnp.arange(len(features)), batch_size=min(256, len(features)))
+        n = count_rows(features)
+        logits = jax.lax.map(one, jnp.arange(n), batch_size=min(256, n))
         return jnp.where(state[1].run.diverged, jnp.nan, jax.nn.softmax(logits))
 
     @property

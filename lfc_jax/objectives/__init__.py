@@ -1,6 +1,7 @@
 """Objectives: each turns a backbone's outputs and a batch of annotations into a loss."""
 
-from lfc_jax.objectives.base import Batch, Hyper, Objective, Sizes
+from lfc_jax.objectives.annot_mix import AnnotMix
+from lfc_jax.objectives.base import Batch, Hyper, Minibatch, Objective, Sizes
 from lfc_jax.objectives.consensus import Consensus
 from lfc_jax.objectives.crowd_layer import CrowdLayer
 from lfc_jax.objectives.label_selection import LabelSelection
@@ -17,6 +18,7 @@ from lfc_jax.objectives.selectors import (
 from lfc_jax.objectives.transformed import Transformed
 
 __all__ = [
+    "AnnotMix",
     "Batch",
     "ClassSelector",
     "Consensus",
@@ -25,6 +27,7 @@ __all__ = [
     "Hyper",
     "LabelSelection",
     "Likelihood",
+    "Minibatch",
     "Objective",
     "SelectiveNet",
     "Selector",

@@ -1,15 +1,20 @@
 """What the trainer needs of an objective, and what it gives one."""
 
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax.annotations import Annotations
+from lfc_jax.records import Record
 
 
-class Hyper(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Hyper(Record):
     """The numbers that a sweep can vary. They are traced, so a grid compiles once."""
 
     coverage: ArrayLike = 0.5
@@ -19,14 +24,21 @@ class Hyper(NamedTuple):
     learning_rate: ArrayLike = 1e-3
     selector_rate: ArrayLike | None = None
     """The learning rate of the objective's own parameters; ``None`` is ``learning_rate``."""
+    _: KW_ONLY
+    extra: Mapping[str, ArrayLike] = field(default_factory=dict, hash=False)
+    """Any other numbers by name, for an objective or an optimiser factory to read."""
 
 
-class Sizes(NamedTuple):
+@dataclass(frozen=True)
+class Sizes(Record):
     """What an objective's parameters are shaped by."""
 
     workers: int
     outputs: int
     features: int | None
+    _: KW_ONLY
+    items: int | None = None
+    """The rows of the training inputs, which `Batch.items` indexes."""
 
     def hidden(self) -> int:
         """The width of the last hidden layer, for an objective that cannot do without it."""
@@ -38,7 +50,26 @@ class Sizes(NamedTuple):
         return self.features
 
 
-class Batch(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, kw_only=True)
+class Minibatch:
+    """Some items before the backbone has seen them. ``annotations.item`` indexes its rows."""
+
+    inputs: Any
+    """An array or a pytree of them, with a row for each item."""
+    annotations: Annotations
+    mask: Bool[Array, "items tokens"] | None = None
+    items: Int[Array, " items"] | None = None
+    """Each row's number in the inputs that `examples` was given."""
+    step: Int[Array, ""] | None = None
+    """The gradient steps taken so far, pre-training included. None outside training."""
+    aux: Any = None
+    """Whatever an objective's ``prepare`` wants its ``loss`` to know."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Batch(Record):
     """A backbone's results for some items, and the annotations of those items.
 
     ``*tokens`` is one axis for sequence tagging, and none otherwise. Regression has one output.
@@ -48,6 +79,13 @@ class Batch(NamedTuple):
     features: Float[Array, "items *tokens features"] | None
     annotations: Annotations
     mask: Bool[Array, "items tokens"] | None = None
+    _: KW_ONLY
+    key: PRNGKeyArray | None = None
+    """A new key in each step, for the objective alone. None outside training."""
+    items: Int[Array, " items"] | None = None
+    """As in the `Minibatch`. Likewise the next two."""
+    step: Int[Array, ""] | None = None
+    aux: Any = None
 
     @property
     def weight(self) -> Float[Array, "annotations *tokens"]:
@@ -63,7 +101,15 @@ class Batch(NamedTuple):
 
 
 class Objective(Protocol):
-    """A hashable object, such as a frozen dataclass, with these two pure methods."""
+    """An object that compares by value, such as a frozen dataclass, with two pure methods.
+
+    It may have two more:
+
+    - ``prepare(key, minibatch, hyper)`` returns the `Minibatch` that the backbone is to see in
+      training, as mixup and augmentation need.
+    - ``worker_stats(params, batch)`` returns arrays by name, each with a number for each of the
+      batch's labels. `lfc_jax.training.worker_stats` averages them by worker.
+    """
 
     def init(self, key: PRNGKeyArray, sizes: Sizes) -> Any:
         """Its own parameters, which are trained with the backbone's."""
@@ -81,3 +127,8 @@ def linear_init(key: PRNGKeyArray, rows: int, inputs: int) -> dict[str, Array]:
     """A weight ``[rows, inputs]`` and a bias, uniform within ±1/√inputs as in the paper's runs."""
     values = jax.random.uniform(key, (rows, inputs + 1), minval=-1, maxval=1) / inputs**0.5
     return {"weight": values[:, 1:], "bias": values[:, 0]}
+
+
+def linear(params: dict[str, Array], x: Array) -> Array:
+    """Apply a layer that `linear_init` made."""
+    return x @ params["weight"].T + params["bias"]

@@ -22,6 +22,9 @@ class CrowdLayer:
     For classes it acts on the softmax σ, and its result is read as logits: ``mw`` is ``Wσ``, ``vw``
     is ``w ⊙ σ``, ``vb`` is ``σ + b`` and ``vw+b`` is ``w ⊙ σ + b``. For a number μ, ``s`` is
     ``sμ``, ``b`` is ``μ + b`` and ``s+b`` is ``sμ + b``. Each starts as the identity.
+
+    References:
+        Rodrigues and Pereira, "Deep learning from crowds", AAAI 2018.
     """
 
     kind: str = "mw"

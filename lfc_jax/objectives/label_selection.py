@@ -17,6 +17,9 @@ class LabelSelection:
     """Eq. 8: each answer's loss counts by its gate, and the mean gate is held up to the coverage.
 
     ``per_answer(outputs, label)`` may be any unreduced loss.
+
+    References:
+        Yoshimura and Kashima, "Label Selection Approach to Learning from Crowds".
     """
 
     selector: Selector = field(default_factory=FeatureSelector)
@@ -32,3 +35,6 @@ class LabelSelection:
         losses = self.per_answer(predicted, batch.label)
         gates = self.selector.gates(params, batch)
         return selective_loss(losses, gates, batch.weight, hyper.coverage, hyper.penalty)
+
+    def worker_stats(self, params: Any, batch: Batch) -> dict[str, Array]:
+        return {"mean_gate": self.selector.gates(params, batch)}

@@ -10,7 +10,8 @@ from lfc_jax.objectives.base import Batch, Hyper, Sizes, like
 from lfc_jax.objectives.losses import weighted_mean
 
 # At the start a worker ticks the true class with chance .82, and each other one with .18.
-_SKILL, _TICKING = 3.0, -1.5
+_FIRST_SKILL = 3.0
+_FIRST_TICKING = -1.5
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Likelihood:
 
     A worker's logits are ``matrix[true, given] + skill × 1(true = given) + ticking``. For single
     labels their softmax is a confusion matrix, and for candidate sets their sigmoid is α.
+
+    References:
+        Those of `lfc_jax.joint.raykar` and `lfc_jax.joint.jlc`.
     """
 
     def init(self, key: PRNGKeyArray, sizes: Sizes) -> dict[str, Array]:
@@ -26,8 +30,8 @@ class Likelihood:
             raise ValueError("the likelihood needs classes, sets or tags")
         return {
             "matrix": jnp.zeros((sizes.workers, sizes.outputs, sizes.outputs)),
-            "skill": jnp.full(sizes.workers, _SKILL, float),
-            "ticking": jnp.full(sizes.workers, _TICKING, float),
+            "skill": jnp.full(sizes.workers, _FIRST_SKILL, float),
+            "ticking": jnp.full(sizes.workers, _FIRST_TICKING, float),
         }
 
     def loss(self, params: dict[str, Array], batch: Batch, hyper: Hyper) -> Float[Array, ""]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import jax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from lfc_jax.objectives.base import Batch, Hyper, Sizes, linear_init
+from lfc_jax.objectives.base import Batch, Hyper, Sizes, linear, linear_init
 from lfc_jax.objectives.losses import Loss, annotation_loss, weighted_mean
 from lfc_jax.objectives.selective import selective_loss
 
@@ -18,6 +18,10 @@ class SelectiveNet:
 
     The backbone's output is the prediction head f. The selection head g and the auxiliary head h
     are linear layers on its last hidden layer, and are this objective's parameters.
+
+    References:
+        Geifman and El-Yaniv, "SelectiveNet: a deep neural network with an integrated reject
+        option", ICML 2019.
     """
 
     alpha: float = 0.5
@@ -34,7 +38,7 @@ class SelectiveNet:
         self, params: Heads, features: Float[Array, "*batch hidden"]
     ) -> Float[Array, "*batch"]:
         """g(x): how much the model stands by each prediction."""
-        return jax.nn.sigmoid(_linear(params["selection"], features)[..., 0])
+        return jax.nn.sigmoid(linear(params["selection"], features)[..., 0])
 
     def loss(self, params: Heads, batch: Batch, hyper: Hyper) -> Float[Array, ""]:
         assert batch.features is not None
@@ -42,9 +46,5 @@ class SelectiveNet:
         losses = self.per_answer(batch.outputs[item], batch.label)
         gates = self.select(params, batch.features)[item]
         selective = selective_loss(losses, gates, weight, hyper.coverage, hyper.penalty)
-        auxiliary = self.per_answer(_linear(params["auxiliary"], batch.features)[item], batch.label)
+        auxiliary = self.per_answer(linear(params["auxiliary"], batch.features)[item], batch.label)
         return self.alpha * selective + (1 - self.alpha) * weighted_mean(auxiliary, weight)
-
-
-def _linear(params: dict[str, Array], x: Array) -> Array:
-    return x @ params["weight"].T + params["bias"]

@@ -66,6 +66,7 @@ class TargetSelector:
         label = batch.label
         if not jnp.issubdtype(label.dtype, jnp.floating):
             raise ValueError("the target-wise selector needs labels that are numbers")
+        label = label.reshape(batch.weight.shape)
         worker = like(batch.annotations.worker, label)
         line = label * params["weight"][worker] + params["bias"][worker]
         return jax.nn.sigmoid(line**self.degree)

@@ -12,43 +12,40 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax import __version__
-from lfc_jax.api.aggregate import AggregateResult
-from lfc_jax.api.suggestions import suggest
-from lfc_jax.api.workers import rating_error
 from lfc_jax.errors import count
+from lfc_jax.io.files import PathLike
 from lfc_jax.io.output import replacing
-from lfc_jax.io.text import PathLike
 from lfc_jax.report import plots
 from lfc_jax.report.confusion import (
     MOST_SHOWN,
-    as_classes,
     commonest_mistakes,
     confusion_table,
     excerpts,
 )
 from lfc_jax.report.figures import embedded
 from lfc_jax.report.tables import agreement, agreement_among, least_certain
+from lfc_jax.result import Aggregation
+from lfc_jax.tasks import view_of
 
 _MOST_WORKERS = 5000
 _MOST_ITEMS = 100
 _MOST_CHARACTERS = 200
 _DOUBTFUL = 0.8
 _NEGLIGIBLE = 5e-4
-_CONTEXT = 4
 _NO_DATA = 255
 
 
-def write_report(result: AggregateResult, path: PathLike) -> None:
+def write_report(result: Aggregation, path: PathLike) -> None:
     """Write one HTML page that needs no other file and no network, whole or not at all."""
     page = _render(result)
     with replacing(path) as draft:
         draft.write_bytes(page.encode("utf-8", "replace"))
 
 
-def notebook_html(result: AggregateResult) -> str:
+def notebook_html(result: Aggregation) -> str:
     """The summary, the first items and the least reliable workers, without scripts or plots."""
     workers = result.workers
-    risk = rating_error(workers) if result.task == "regression" else -workers["accuracy_upper"]
+    risk = view_of(result).worker_risk()
     weakest = workers.iloc[np.lexsort((-risk, workers["flag"] == ""))[:5]]
     tables = [
         ("Items", "the first", result.items.head(5), len(result.items)),
@@ -57,8 +54,8 @@ def notebook_html(result: AggregateResult) -> str:
     return _templates().get_template("notebook.html").render(summary=result.summary, tables=tables)
 
 
-def _render(result: AggregateResult) -> str:
-    crowd, templates = result._crowd, _templates()
+def _render(result: Aggregation) -> str:
+    crowd, templates, view = result._crowd, _templates(), view_of(result)
     workers, confusion = result.workers, confusion_table(result)
     clear = (workers["flag"] == "").to_numpy()
     script = templates.get_template("page.js").render()
@@ -68,18 +65,19 @@ def _render(result: AggregateResult) -> str:
         "workers": embedded(plots.plot_workers, result),
     }
     if confusion.to_numpy().any() and len(confusion) > 1:
-        pictures["confusion"] = embedded(plots.draw_confusion, confusion, result.task)
+        pictures["confusion"] = embedded(plots.draw_confusion, confusion, view.numeric)
     if len(result.convergence):
         pictures["convergence"] = embedded(plots.plot_convergence, result)
-    doubtful, suggestions = least_certain(result, _MOST_ITEMS), suggest(result, _MOST_ITEMS)
-    if result.task != "regression":
+    doubtful, suggestions = least_certain(result, _MOST_ITEMS), view.suggest(_MOST_ITEMS)
+    if not view.numeric:
         doubtful = doubtful[doubtful["confidence"] < 1 - _NEGLIGIBLE]
         suggestions = suggestions[suggestions["gain"] > _NEGLIGIBLE]
     return templates.get_template("page.html").render(
         version=__version__,
         name=Path(crowd.name).name,
-        task=result.task,
-        method=result.method,
+        view=view,
+        item_columns=view.aggregator.item_columns,
+        item_heads=[(name.capitalize(), "n") for name in view.aggregator.item_columns],
         sets=crowd.has_sets,
         summary=result.summary.splitlines(),
         n_items=len(result.items),
@@ -105,11 +103,11 @@ def _render(result: AggregateResult) -> str:
     )
 
 
-def _worker_rows(result: AggregateResult, workers: pd.DataFrame) -> list[dict[Any, Any]]:
+def _worker_rows(result: Aggregation, workers: pd.DataFrame) -> list[dict[Any, Any]]:
     """The flagged first, then the busiest, each with the data that the page draws a picture of."""
     order = np.lexsort((-workers["annotations"], workers["flag"] == ""))[:_MOST_WORKERS]
     rows = workers.iloc[order].to_dict("records")
-    crowd, probabilities = as_classes(result)
+    crowd, probabilities = view_of(result).as_classes()
     found = excerpts(crowd, probabilities, order)
     for row, name, (classes, counts, totals) in zip(rows, workers.index[order], found, strict=True):
         met = totals[:, None] >= 0.5
@@ -121,21 +119,9 @@ def _worker_rows(result: AggregateResult, workers: pd.DataFrame) -> list[dict[An
     return rows
 
 
-def _item_rows(result: AggregateResult, table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """A token comes with its neighbours, and a sentence with its text."""
-    rows = table.to_dict("records")
-    for row, key in zip(rows, table.index, strict=True):
-        row["name"] = key
-        if result.task == "sequence":
-            row["name"], position = key if table.index.nlevels == 2 else (key, None)
-            tokens = result.items["token"].xs(row["name"], level=0).astype(str)
-            if position is None:
-                row["text"] = " ".join(tokens)
-            else:
-                at, words = tokens.index.tolist().index(position), tokens.tolist()
-                row["before"] = " ".join(words[max(at - _CONTEXT, 0) : at])
-                row["after"] = " ".join(words[at + 1 : at + 1 + _CONTEXT])
-    return rows
+def _item_rows(result: Aggregation, table: pd.DataFrame) -> list[dict[Any, Any]]:
+    rows, view = table.to_dict("records"), view_of(result)
+    return [row | view.context(key) for row, key in zip(rows, table.index, strict=True)]
 
 
 @cache

@@ -9,19 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
-from lfc_jax.api.aggregate import AggregateResult
-from lfc_jax.api.workers import rating_error
 from lfc_jax.report.confusion import MOST_SHOWN, commonest_mistakes, confusion_table
 from lfc_jax.report.figures import BLUE, GREY, RED, as_written, new_axes, short
+from lfc_jax.result import Aggregation
+from lfc_jax.tasks import view_of
 
 _BINS = 20
 # Past this many workers, intervals would hide each other and vector dots would swell the page.
 _FEW_WORKERS = 150
 
 
-def plot_labels(result: AggregateResult) -> Figure:
+def plot_labels(result: Aggregation) -> Figure:
     """How many items got each of the commonest labels, or a histogram of the estimates."""
-    if result.task == "regression":
+    if view_of(result).numeric:
         return _histogram(result.labels.to_numpy(float), "Estimate", "Items")[0]
     counts = result.labels.value_counts()
     shown = counts.iloc[:MOST_SHOWN]
@@ -36,10 +36,10 @@ def plot_labels(result: AggregateResult) -> Figure:
     return figure
 
 
-def plot_confidence(result: AggregateResult) -> Figure:
+def plot_confidence(result: Aggregation) -> Figure:
     """A histogram of the labels' confidence, or of the width of the estimates' intervals."""
     items = result.items
-    if result.task == "regression":
+    if view_of(result).numeric:
         width = (items["upper"] - items["lower"]).to_numpy(float)
         return _histogram(width, "Width of the 90% interval", "Items")[0]
     confidence = items["confidence"].to_numpy(float).round(6).clip(0, 1)
@@ -48,16 +48,16 @@ def plot_confidence(result: AggregateResult) -> Figure:
     return figure
 
 
-def plot_workers(result: AggregateResult) -> Figure:
+def plot_workers(result: Aggregation) -> Figure:
     """Each worker's accuracy, against the number of answers if that varies much.
 
     For numbers, it is each worker's deviation, over the scale, against the bias.
     """
     workers = result.workers
     few = len(workers) <= _FEW_WORKERS
-    if result.task == "regression":
+    if view_of(result).numeric:
         figure, axes = new_axes("Bias (rates low ← → rates high)", "Deviation ÷ scale")
-        x, y = workers["bias"], rating_error(workers)
+        x, y = workers["bias"], view_of(result).worker_risk()
         if y.max() > 20 * y.min() > 0:
             axes.set_yscale("log")
         axes.axvline(0, color=GREY, linewidth=0.6)
@@ -91,15 +91,15 @@ def plot_workers(result: AggregateResult) -> Figure:
     return figure
 
 
-def plot_confusion(result: AggregateResult, worker: Hashable | None = None) -> Figure:
+def plot_confusion(result: Aggregation, worker: Hashable | None = None) -> Figure:
     """The share of each true class's answers that go to each class, for everyone or one worker.
 
     Of more than 12 classes, it shows those in the commonest mistakes.
     """
-    return draw_confusion(confusion_table(result, worker), result.task)
+    return draw_confusion(confusion_table(result, worker), view_of(result).numeric)
 
 
-def draw_confusion(table: pd.DataFrame, task: str) -> Figure:
+def draw_confusion(table: pd.DataFrame, numeric: bool) -> Figure:
     """`plot_confusion` of a `confusion_table`."""
     counts = table.to_numpy()
     totals = counts.sum(1)
@@ -108,7 +108,7 @@ def draw_confusion(table: pd.DataFrame, task: str) -> Figure:
     shown = np.sort(ranked[:MOST_SHOWN])
     shares = (counts[shown][:, shown].T / np.where(totals >= 0.5, totals, np.nan)[shown]).T
 
-    truth = "Estimate" if task == "regression" else "True class (estimated)"
+    truth = "Estimate" if numeric else "True class (estimated)"
     figure, axes = new_axes("Answer given", truth, 4.3)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=1)
     names, centres = short(table.index[shown]), np.arange(len(shown)) + 0.5
@@ -127,7 +127,7 @@ def draw_confusion(table: pd.DataFrame, task: str) -> Figure:
     return figure
 
 
-def plot_convergence(result: AggregateResult) -> Figure:
+def plot_convergence(result: Aggregation) -> Figure:
     """The change in each fitted model's parameters, by iteration. Empty for voting."""
     figure, axes = new_axes("Iteration", "Change in the estimates")
     moving = result.convergence[result.convergence["change"] > 0]
@@ -140,8 +140,8 @@ def plot_convergence(result: AggregateResult) -> Figure:
     return figure
 
 
-def _unit(result: AggregateResult) -> str:
-    return "Tokens" if result.task == "sequence" else "Items"
+def _unit(result: Aggregation) -> str:
+    return f"{view_of(result).unit.title()}s"
 
 
 def _histogram(

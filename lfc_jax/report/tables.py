@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.agreement import krippendorff_alpha
-from lfc_jax.api.aggregate import AggregateResult
-from lfc_jax.api.options import whole
-from lfc_jax.io.crowd import Crowd
+from lfc_jax.crowd import Crowd
+from lfc_jax.options import whole
+from lfc_jax.result import Aggregation
+from lfc_jax.tasks import view_of
 
 
-def agreement(result: AggregateResult) -> float:
+def agreement(result: Aggregation) -> float:
     """Krippendorff's alpha of the annotations: 1 is perfect, 0 is chance, and NaN is undefined.
 
     It does not depend on the method. See `lfc_jax.agreement.krippendorff_alpha`.
@@ -31,13 +32,13 @@ def agreement_among(crowd: Crowd, workers: np.ndarray) -> float:
     return krippendorff_alpha(replace(crowd.annotations(), weight=weight))
 
 
-def least_certain(result: AggregateResult, n: int = 20) -> pd.DataFrame:
+def least_certain(result: Aggregation, n: int = 20) -> pd.DataFrame:
     """The ``n`` rows of ``result.items`` with the lowest confidence, or the widest interval.
 
     ``answers`` adds what the workers said, the commonest first: ``{"cat": 3, "cat|fox": 1}``.
     """
     items = result.items
-    doubt = items["deviation"] if result.task == "regression" else -items["confidence"]
+    doubt = view_of(result).doubt()
     rows = np.lexsort((items["annotations"], -doubt.to_numpy(np.float32)))[: whole("n", n, 0)]
     answers = np.array([_answers(result._crowd, row) for row in rows], object)
     return items.iloc[rows].assign(answers=answers)

@@ -2,7 +2,7 @@
 
 from lfc_jax.objectives.base import Hyper
 from lfc_jax.training.examples import Data, Examples, examples
-from lfc_jax.training.inference import mean_gates, predict
+from lfc_jax.training.inference import mean_gates, predict, worker_stats
 from lfc_jax.training.monitors import SpanF1, agreement, negative_loss
 from lfc_jax.training.run import Run, train
 from lfc_jax.training.trainer import Trainer
@@ -20,4 +20,5 @@ __all__ = [
     "negative_loss",
     "predict",
     "train",
+    "worker_stats",
 ]

@@ -14,11 +14,13 @@ from jaxtyping import Array
 from lfc_jax.devices import each
 from lfc_jax.objectives import Hyper
 from lfc_jax.training.examples import Data
-from lfc_jax.training.run import Run, State, first_state, run_epoch, where
+from lfc_jax.training.run import Run, State, curve_row, first_state, run_epoch, where
 from lfc_jax.training.trainer import Trainer
 
 Member = tuple[int, Hyper]
 """A seed and its hyperparameters."""
+AfterEpoch = Callable[[str, dict[str, Any]], object]
+"""Hears a member's name, and the latest row of its learning curve."""
 
 
 class Store(Protocol):
@@ -28,24 +30,16 @@ class Store(Protocol):
     def interval(self) -> float:
         """Seconds between the saves of an unfinished run."""
 
-    def save(self, name: str, tree: Any) -> None: ...
+    def save(self, name: str, tree: Any, *, finished: bool) -> None:
+        """Keep a member's `State`, or its `Run` in place of that."""
 
-    def has(self, name: str) -> bool: ...
-
-    def load(self, name: str, like: Any) -> Any: ...
-
-    def discard(self, name: str) -> None: ...
-
-
-def done(name: str) -> str:
-    """The name of a member's finished `Run`. Until then, its `State` is under its own name."""
-    return f"{name}-done"
+    def load(self, name: str, like: Any, *, finished: bool) -> Any:
+        """What was kept, or None."""
 
 
 def state_shapes(trainer: Trainer, data: Data, member: Member, size: int) -> State:
     """The shapes of one member's state. They come from the trace that its chunk will use."""
-    states = _start.eval_shape(trainer, data, *_stacked([member], size))
-    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), states)
+    return _one_shape(_start.eval_shape(trainer, data, *_stacked([member], size)))
 
 
 def finish(
@@ -58,6 +52,7 @@ def finish(
     compiling: AbstractContextManager[Any],
     store: Store | None,
     reached: Callable[[float], None],
+    after_epoch: AfterEpoch | None,
 ) -> list[Run]:
     """Train up to ``size`` named members to their end, each from where ``store`` has it.
 
@@ -70,28 +65,44 @@ def finish(
     def keep(state: State, store: Store) -> None:
         for name, one in zip(names, _unstacked(state, len(names)), strict=True):
             if not one.done:
-                store.save(name, one)
+                store.save(name, one, finished=False)
             elif name in unfinished:
-                store.save(done(name), one.run)
-                store.discard(name)
+                store.save(name, one.run, finished=True)
                 unfinished.remove(name)
+
+    def advance(state: State) -> State:
+        was_done = np.array(state.done)
+        state = _advance(trainer, data, *batch, state)
+        if after_epoch is not None:
+            curves = _unstacked(state.run._replace(variables={}, objective=None), len(names))
+            for name, run, skipped in zip(names, curves, was_done, strict=False):
+                if not skipped:
+                    after_epoch(name, curve_row(run, int(run.epochs_run)))
+        return state
 
     with compiling:
         state = _start(trainer, data, *batch)
-        if store is not None and any(map(store.has, names)):
-            fresh = zip(names, _unstacked(state, len(names)), strict=True)
-            state = _stacked([store.load(n, x) if store.has(n) else x for n, x in fresh], size)
-        state = _advance(trainer, data, *batch, jax.device_put(state, device))
+        if store is not None:
+            like = _one_shape(state)
+            found = [store.load(name, like, finished=False) for name in names]
+            if any(found):
+                pairs = zip(found, _unstacked(state, len(names)), strict=True)
+                state = _stacked([stored or fresh for stored, fresh in pairs], size)
+        state = advance(jax.device_put(state, device))
     saved = time.monotonic()
     while not np.asarray(state.done).all():
         if store is not None and time.monotonic() - saved >= store.interval:
             keep(state, store)
             saved = time.monotonic()
         reached(np.asarray(state.run.epochs_run).max() / trainer.total_epochs)
-        state = _advance(trainer, data, *batch, state)
+        state = advance(state)
     if store is not None:
         keep(state, store)
     return _unstacked(state.run, len(names))
+
+
+def _one_shape(states: State) -> State:
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), states)
 
 
 def _stacked(trees: list[Any], size: int) -> Any:

@@ -7,12 +7,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax.errors import FlaxError
 from jaxtyping import Array, Float
 
 from lfc_jax.backbones.adapters import Backbone, Variables, adapt
-from lfc_jax.objectives import Batch, LabelSelection
-from lfc_jax.rows import lazy
+from lfc_jax.objectives import Batch, Minibatch
 from lfc_jax.training.examples import Bucket, Examples
+from lfc_jax.training.inputs import as_inputs, count_rows, map_inputs
 from lfc_jax.training.trainer import Trainer
 
 
@@ -23,20 +24,50 @@ def predict(
 
     With ``features``, the pair of the outputs and the last hidden layer.
     """
-    backbone, inputs = adapt(module), lazy(inputs)
-    n, variables = len(inputs), jax.device_put(variables)
-    if not n:
+    backbone, variables = adapt(module), jax.device_put(variables)
+    inputs = as_inputs(inputs, tuple_is_rows=partial(_takes_rows, backbone, variables))
+    if not (n := count_rows(inputs)):
         raise ValueError("there are no inputs")
     size = min(batch_size, n)
-    batches = (np.asarray(inputs[(at + np.arange(size)) % n]) for at in range(0, n, size))
+    batches = (_read(inputs, (at + np.arange(size)) % n) for at in range(0, n, size))
     parts = [jax.device_get(_forward(backbone, variables, x, features)) for x in batches]
     return jax.tree.map(lambda *x: np.concatenate(x)[:n], *parts)
 
 
+def _read(inputs: Any, rows: np.ndarray) -> Any:
+    return map_inputs(lambda x: np.asarray(x[rows]), inputs)
+
+
+def _takes_rows(backbone: Backbone, variables: Variables, rows: tuple[Any, ...]) -> bool:
+    """Whether the module gives one output for each member of a tuple, when they are stacked."""
+    try:
+        outputs = jax.eval_shape(backbone.apply, variables, np.asarray(rows))[0]
+    except (TypeError, ValueError, IndexError, FlaxError):
+        return not rows
+    return len(outputs) == len(rows)
+
+
 @partial(jax.jit, static_argnums=(0, 3))
-def _forward(backbone: Backbone, variables: Variables, x: Array, features: bool) -> Any:
+def _forward(backbone: Backbone, variables: Variables, x: Any, features: bool) -> Any:
     outputs, hidden, _ = backbone.apply(variables, x)
     return (outputs, hidden) if features else outputs
+
+
+def forward(
+    backbone: Backbone, variables: Variables, minibatch: Minibatch, key: Array | None = None
+) -> tuple[Batch, Variables]:
+    """The backbone's results, and its state after them. A key means training."""
+    outputs, features, state = backbone.apply(variables, minibatch.inputs, key)
+    batch = Batch(
+        outputs,
+        features,
+        minibatch.annotations,
+        minibatch.mask,
+        items=minibatch.items,
+        step=minibatch.step,
+        aux=minibatch.aux,
+    )
+    return batch, state
 
 
 def total_over(
@@ -45,25 +76,40 @@ def total_over(
     """The sum of ``measure`` over batches that hold each annotation once."""
 
     def one_batch(bucket: Bucket, step: Array) -> Any:
-        x, annotations, mask = bucket.batch(jnp.arange(bucket.size), step)
-        outputs, features, _ = trainer.backbone.apply(variables, x)
-        return measure(Batch(outputs, features, annotations, mask))
+        minibatch, _ = bucket.batch(jnp.arange(bucket.size), step)
+        return measure(forward(trainer.backbone, variables, minibatch)[0])
 
     parts = [jax.lax.map(partial(one_batch, b), jnp.arange(b.steps)) for b in examples.buckets]
     return jax.tree.map(lambda *x: jnp.concatenate(x).sum(0), *parts)
 
 
 @partial(jax.jit, static_argnums=0)
+def worker_stats(trainer: Trainer, run: Any, examples: Examples) -> dict[str, Array]:
+    """Each worker's mean of what the objective's ``worker_stats`` gives, if it has that method.
+
+    A worker with no annotation gets NaN.
+    """
+    stats = getattr(trainer.objective, "worker_stats", None)
+    if stats is None:
+        return {}
+
+    def by_worker(batch: Batch) -> Any:
+        a, weight = batch.annotations, batch.weight
+
+        def total(x: Any) -> Array:
+            each = jnp.where(weight > 0, x * weight, 0).reshape(len(weight), -1).sum(1)
+            return jax.ops.segment_sum(each, a.worker, a.n_workers)
+
+        return jax.tree.map(total, (stats(run.objective, batch), 1.0))
+
+    totals, answers = total_over(trainer, run.variables, examples, by_worker)
+    return {name: total / answers for name, total in totals.items()}
+
+
+@partial(jax.jit, static_argnums=0)
 def mean_gates(trainer: Trainer, run: Any, examples: Examples) -> Float[Array, " workers"]:
     """Each worker's mean gate in a label-selection `Run`; NaN for a worker with no annotation."""
-    objective = trainer.objective
-    if not isinstance(objective, LabelSelection):
+    stats = worker_stats(trainer, run, examples)
+    if "mean_gate" not in stats:
         raise ValueError("only label selection has gates")
-
-    def by_worker(batch: Batch) -> Array:
-        a, weight = batch.annotations, batch.weight
-        both = jnp.stack([objective.selector.gates(run.objective, batch) * weight, weight], -1)
-        return jax.ops.segment_sum(both.reshape(len(both), -1, 2).sum(1), a.worker, a.n_workers)
-
-    totals = total_over(trainer, run.variables, examples, by_worker)
-    return totals[:, 0] / totals[:, 1]
+    return stats["mean_gate"]

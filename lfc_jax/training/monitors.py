@@ -28,6 +28,8 @@ def negative_loss(batch: Batch) -> tuple[Array, Array]:
 def agreement(batch: Batch) -> tuple[Array, Array]:
     """Accuracy, where a set of n ticks gives 1/n for each. For numbers, `negative_loss`."""
     label = batch.label
+    if batch.outputs.shape[-1] == 1:
+        return negative_loss(batch)
     predicted = batch.outputs.argmax(-1)[batch.annotations.item]
     if label.ndim > predicted.ndim:
         share = jnp.take_along_axis(label, predicted[..., None], -1)[..., 0]

@@ -1,5 +1,7 @@
 """A whole training run as a pure function of a key, the data and the hyperparameters."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,12 +16,13 @@ from lfc_jax.objectives import Hyper
 from lfc_jax.probability import ratio
 from lfc_jax.training.examples import Data
 from lfc_jax.training.inference import total_over
+from lfc_jax.training.step import descend, first_optimizer_state
 from lfc_jax.training.trainer import Trainer
-from lfc_jax.training.weights import Weights, descend, first_optimizer_state, first_weights, frozen
+from lfc_jax.training.weights import Weights, first_weights, frozen
 
 # Adam's steps are bounded, so a hopeless run can stay finite. One whose loss grows to this many
 # times its first has diverged all the same.
-_BLOW_UP = 1000.0
+_DIVERGENCE_FACTOR = 1000.0
 
 
 class Run(NamedTuple):
@@ -54,19 +57,53 @@ class State(NamedTuple):
     done: Bool[Array, ""]
 
 
-@partial(jax.jit, static_argnums=0)
-def train(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper | None = None) -> Run:
+Callback = Callable[[dict[str, Any]], object]
+"""Hears a row of a learning curve: ``epoch``, ``loss`` and ``score``, and which run it is of."""
+
+
+@partial(jax.jit, static_argnums=0, static_argnames="callback")
+def train(
+    trainer: Trainer,
+    key: PRNGKeyArray,
+    data: Data,
+    hyper: Hyper | None = None,
+    *,
+    callback: Callback | None = None,
+) -> Run:
     """Train as one compiled program, which ``jax.vmap`` maps over keys and hyperparameters.
 
     Each epoch uses every annotated item once, then validates. Check ``Run.diverged``.
+
+    Args:
+        trainer: What to train.
+        key: Draws the weights, the batches and all noise.
+        data: What to train and validate on.
+        hyper: The numbers that are traced.
+        callback: Gets a dict of ``epoch``, ``loss`` and ``score`` after each epoch, on the host.
+            Each new function is a new compilation.
     """
     hyper = Hyper() if hyper is None else hyper
-    state = lax.while_loop(
-        lambda state: ~state.done,
-        lambda state: run_epoch(trainer, key, data, hyper, state),
-        first_state(trainer, key, data, hyper),
-    )
-    return with_frozen(state.run, data)
+
+    def report(run: Run, was_done: Array) -> None:
+        # Under vmap, a run that is done still goes through the epochs of the others.
+        if callback is not None and not was_done:
+            callback(curve_row(run, int(run.epochs_run)))
+
+    def epoch(state: State) -> State:
+        moved = run_epoch(trainer, key, data, hyper, state)
+        if callback is not None:
+            curves = moved.run._replace(variables={}, objective=None)
+            jax.debug.callback(report, curves, state.done)
+        return moved
+
+    first = first_state(trainer, key, data, hyper)
+    return with_frozen(lax.while_loop(lambda state: ~state.done, epoch, first).run, data)
+
+
+def curve_row(run: Run, epoch: int) -> dict[str, Any]:
+    """One epoch of a run's learning curve. They count from 1."""
+    loss, score = (float(np.asarray(x)[epoch - 1]) for x in (run.losses, run.scores))
+    return {"epoch": epoch, "loss": loss, "score": score}
 
 
 def with_frozen(run: Run, data: Data) -> Run:
@@ -83,6 +120,7 @@ def first_state(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper) -
     return State(weights, first_optimizer_state(trainer, weights, hyper), run, nan, nan, zero, no)
 
 
+@partial(jax.jit, static_argnums=0)
 def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, state: State) -> State:
     """Pass over the items, validate, and decide what to keep and whether to stop."""
     epoch = state.run.epochs_run + 1
@@ -90,24 +128,25 @@ def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, sta
     if trainer.pretrain_epochs:
         fresh = first_optimizer_state(trainer, state.weights, hyper)
         optimizer = where(epoch == trainer.pretrain_epochs + 1, fresh, optimizer)
-    pretraining = epoch <= trainer.pretrain_epochs
     weights, optimizer, losses = _pass(
-        trainer, jax.random.fold_in(key, epoch), data, hyper, state.weights, optimizer, pretraining
+        trainer, jax.random.fold_in(key, epoch), data, hyper, state.weights, optimizer, epoch
     )
     loss = losses.mean()
     first_loss = jnp.where(epoch == 1, losses[0], state.first_loss)
     finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(weights)]).all()
-    diverged = ~(finite & (loss < _BLOW_UP * (jnp.abs(first_loss) + 1)))
+    diverged = ~(finite & (loss < _DIVERGENCE_FACTOR * (jnp.abs(first_loss) + 1)))
 
-    score, better = state.run.score, jnp.array(True)
+    score, better, keep = state.run.score, jnp.array(True), jnp.array(True)
     if data.valid is not None:
         variables = weights.variables | frozen(data.pretrained)
         score = ratio(*total_over(trainer, variables, data.valid, trainer.monitor))
         diverged |= ~jnp.isfinite(score)
         better = (epoch <= trainer.pretrain_epochs + 1) | (score > state.best_score)
+        # Accuracy levels off long before the probabilities do, so a tie goes to the later epoch.
+        keep = better | (score == state.best_score)
     best_score, best_epoch = where(better, (score, epoch), (state.best_score, state.best_epoch))
     latest = state.run._replace(**weights._asdict(), score=score, epoch=epoch)
-    kept = latest if trainer.keep == "last" else where(better, latest, state.run)
+    kept = latest if trainer.keep == "last" else where(keep, latest, state.run)
     run = kept._replace(
         score=jnp.where(diverged, jnp.nan, kept.score),
         epochs_run=epoch,
@@ -133,7 +172,7 @@ def _pass(
     hyper: Hyper,
     weights: Weights,
     optimizer: tuple[Any, ...],
-    pretraining: Array,
+    epoch: Array,
 ) -> tuple[Weights, tuple[Any, ...], Array]:
     """One step on every batch. Gives the losses in the order of the steps.
 
@@ -144,20 +183,21 @@ def _pass(
     keys = jax.random.split(key, (len(buckets), 2))
     orders = [jax.random.permutation(keys[i, 0], b.size) for i, b in enumerate(buckets)]
     step_keys = [jax.random.split(keys[i, 1], b.steps) for i, b in enumerate(buckets)]
-    rounds = max(b.steps for b in buckets)
+    rounds, steps = max(b.steps for b in buckets), sum(b.steps for b in buckets)
 
     def take_step(i: int, step: Array, carry: Any) -> Any:
         weights, optimizer, losses, taken = carry
-        batch = buckets[i].batch(orders[i], step)
+        minibatch, gold = buckets[i].batch(orders[i], step)
         weights, optimizer, loss = descend(
             trainer,
             weights,
             optimizer,
-            batch,
-            step_keys[i][step],
-            frozen(data.pretrained),
-            hyper,
-            pretraining,
+            replace(minibatch, step=(epoch - 1) * steps + taken),
+            gold,
+            key=step_keys[i][step],
+            shared=frozen(data.pretrained),
+            hyper=hyper,
+            pretraining=epoch <= trainer.pretrain_epochs,
         )
         return weights, optimizer, losses.at[taken].set(loss), taken + 1
 
@@ -170,5 +210,5 @@ def _pass(
                 carry = lax.fori_loop(due[number], due[number + 1], partial(take_step, i), carry)
         return carry
 
-    carry = weights, optimizer, jnp.zeros(sum(b.steps for b in buckets)), 0
+    carry = weights, optimizer, jnp.zeros(steps), 0
     return lax.fori_loop(0, rounds, take_round, carry)[:3]

@@ -18,7 +18,7 @@ from jaxtyping import Array
 from lfc_jax.devices import default_devices, memory_limit, own_devices
 from lfc_jax.objectives import Hyper
 from lfc_jax.training import chunk
-from lfc_jax.training.chunk import Member, Store
+from lfc_jax.training.chunk import AfterEpoch, Member, Store
 from lfc_jax.training.examples import Data
 from lfc_jax.training.run import Run, State, first_state, with_frozen
 from lfc_jax.training.trainer import Trainer
@@ -45,7 +45,7 @@ class Plan(NamedTuple):
     threads: int
 
 
-def plan(trainer: Trainer, data: Data, members: int, memory: int | None = None) -> Plan:
+def plan(trainer: Trainer, data: Data, hyper: Hyper, members: int, memory: int | None) -> Plan:
     """Spread the runs evenly over the devices, in as few chunks as fit ``memory`` bytes of each."""
     devices = default_devices()
     cores = 1
@@ -54,7 +54,8 @@ def plan(trainer: Trainer, data: Data, members: int, memory: int | None = None) 
     if memory is None:
         limit = memory_limit(devices)
         memory = limit // 2 if limit else _CACHE_BYTES * cores
-    at_once, share = max(memory // _bytes_per_run(trainer, data), 1), -(-members // len(devices))
+    at_once = max(memory // _bytes_per_run(trainer, data, hyper), 1)
+    share = -(-members // len(devices))
     # One small network cannot keep several cores busy, but a chunk for each core does.
     threads = min(cores, at_once, share)
     rounds = math.ceil(share / (at_once // threads * threads))
@@ -70,6 +71,7 @@ def run_members(
     plan: Plan,
     store: Store | None = None,
     report: Callable[[float], None] = lambda share: None,
+    after_epoch: AfterEpoch | None = None,
 ) -> Generator[Run, None, None]:
     """Yield each named member's run, in order, in every process.
 
@@ -78,7 +80,12 @@ def run_members(
     devices, me = default_devices(), jax.process_index()
     processes = sorted({device.process_index for device in devices})
     like = chunk.state_shapes(trainer, data, next(iter(members.values())), plan.size).run
-    found = np.array([store is not None and store.has(chunk.done(name)) for name in members])
+
+    def load(name: str) -> Run | None:
+        return store.load(name, like, finished=True) if store else None
+
+    # Each is read twice, so that a damaged one is known now, and no more than one is held.
+    found = np.array([load(name) is not None for name in members])
     stored = dict(zip(members, _from_all(found, devices).T, strict=True))
     names = [name for name in members if not stored[name].any()]
     chunks = [
@@ -91,7 +98,7 @@ def run_members(
 
     def recalled(name: str, kept: np.ndarray) -> Run:
         """The processes need not see the same folder."""
-        run = store.load(chunk.done(name), like) if store and kept[processes.index(me)] else None
+        run = load(name) if kept[processes.index(me)] else None
         return run if run and kept.all() else shared(run, processes[kept.argmax()])
 
     def trained(mine: Iterator[list[Run]]) -> Iterator[Run]:
@@ -105,7 +112,7 @@ def run_members(
                 yield from (shared(run, owner) for run in runs.get(n, [None] * len(chunks[n])))
 
     own_chunks = chunks[processes.index(me) :: len(processes)]
-    with closing(_train(trainer, data, own_chunks, plan, store, report)) as mine:
+    with closing(_train(trainer, data, own_chunks, plan, store, report, after_epoch)) as mine:
         fresh = trained(mine)
         for name, kept in stored.items():
             yield with_frozen(recalled(name, kept) if kept.any() else next(fresh), data)
@@ -118,6 +125,7 @@ def _train(
     plan: Plan,
     store: Store | None,
     report: Callable[[float], None],
+    after_epoch: AfterEpoch | None,
 ) -> Generator[list[Run], None, None]:
     """Yield each chunk's runs, in order, from the devices of this process."""
     devices = own_devices(default_devices())[: len(chunks)]
@@ -148,6 +156,7 @@ def _train(
                 compiling=lock,
                 store=store,
                 reached=reached,
+                after_epoch=after_epoch,
             )
         reached(1.0)
         return runs
@@ -177,15 +186,15 @@ def _from_all(values: np.ndarray, devices: Sequence[Any]) -> np.ndarray:
     return values[None] if alone else multihost_utils.process_allgather(values)
 
 
-def _bytes_per_run(trainer: Trainer, data: Data) -> int:
+def _bytes_per_run(trainer: Trainer, data: Data, hyper: Hyper) -> int:
     """Twice the state and the largest batch's saved activations, from shapes alone."""
 
-    def footprint(data: Data) -> tuple[State, list[Any]]:
+    def footprint(data: Data, hyper: Hyper) -> tuple[State, list[Any]]:
         key = jax.random.key(0)
-        state = first_state(trainer, key, data, Hyper())
+        state = first_state(trainer, key, data, hyper)
         variables = state.weights.variables | frozen(data.pretrained)
 
-        def outputs(x: Array, params: Any) -> Array:
+        def outputs(x: Any, params: Any) -> Array:
             return trainer.backbone.apply(variables | {"params": params}, x, key)[0]
 
         return state, [
@@ -196,5 +205,5 @@ def _bytes_per_run(trainer: Trainer, data: Data) -> int:
     def size(tree: Any) -> int:
         return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
 
-    state, activations = jax.eval_shape(footprint, data)
+    state, activations = jax.eval_shape(footprint, data, hyper)
     return 2 * (size(state) + max(map(size, activations)))

@@ -1,6 +1,6 @@
 """The part of a training run that is fixed at compile time."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 import optax
@@ -8,8 +8,9 @@ from jaxtyping import ArrayLike
 
 from lfc_jax.backbones.adapters import Backbone, adapt
 from lfc_jax.errors import check_choice
-from lfc_jax.objectives.base import Objective
+from lfc_jax.objectives.base import Hyper, Objective
 from lfc_jax.training.monitors import Monitor, agreement
+from lfc_jax.training.optimizers import Optimizer, build_optimizer
 
 
 @dataclass(frozen=True)
@@ -20,27 +21,31 @@ class Trainer:
         module: A Linen module, an NNX module, or a function from ``nnx.Rngs`` to one. It maps a
             batch of inputs to outputs, or to ``(outputs, features)``.
         objective: Turns the outputs and the annotations into a loss.
-        optimizer: A function from a learning rate to an optax optimiser, or an optimiser, which
-            then keeps its own rate.
+        optimizer: A function from a learning rate to an optax optimiser; or an optimiser, which
+            then keeps its own rate. A function with a second argument also gets the `Hyper`.
         epochs: The most epochs on the objective.
         pretrain_epochs: Epochs on the votes before those. None of them can be the one kept.
         patience: Stop after this many epochs without a better validation score.
         keep: Return the ``"best"`` epoch by validation score, or the ``"last"``. Without
             validation data it is the last.
         monitor: The validation score.
+        worker_optimizer: Like ``optimizer``, for the objective's own parameters, at the rate
+            ``Hyper.selector_rate``. By default they share ``optimizer``, and so its weight decay.
+        freeze: Parts of the module that do not train, such as ``"encoder"`` or
+            ``"encoder/layer_[0-3]"``. Each is a pattern for the start of a parameter's path.
     """
 
     module: object
     objective: Objective
     _: KW_ONLY
-    optimizer: Callable[..., optax.GradientTransformation] | optax.GradientTransformation = (
-        optax.adam
-    )
+    optimizer: Optimizer = optax.adam
     epochs: int = 50
     pretrain_epochs: int = 0
     patience: int | None = None
     keep: str = "best"
     monitor: Monitor = agreement
+    worker_optimizer: Optimizer | None = None
+    freeze: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_choice("keep", self.keep, ("best", "last"))
@@ -64,6 +69,8 @@ class Trainer:
         """The most epochs of a run, pre-training included."""
         return self.pretrain_epochs + self.epochs
 
-    def optimizer_at(self, rate: ArrayLike) -> optax.GradientTransformation:
+    def optimizer_at(
+        self, rate: ArrayLike, hyper: Hyper | None = None
+    ) -> optax.GradientTransformation:
         """The optimiser for this learning rate."""
-        return self.optimizer(rate) if callable(self.optimizer) else self.optimizer
+        return build_optimizer(self.optimizer, rate, Hyper() if hyper is None else hyper)

@@ -1,21 +1,18 @@
-"""A run's weights, and the loss and gradient step on them."""
+"""A run's weights, and how they start."""
 
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
-import optax
 from flax import traverse_util
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
-from lfc_jax.annotations import Annotations
 from lfc_jax.backbones.adapters import Variables
 from lfc_jax.backbones.layers import FROZEN
-from lfc_jax.objectives import Batch, Consensus, Hyper, Sizes
+from lfc_jax.errors import warn
+from lfc_jax.objectives import Sizes, annotation_loss
 from lfc_jax.training.examples import Data
+from lfc_jax.training.monitors import agreement, negative_loss
 from lfc_jax.training.trainer import Trainer
-
-Minibatch = tuple[Array, Annotations, Array | None]
 
 
 class Weights(NamedTuple):
@@ -32,11 +29,13 @@ def first_weights(trainer: Trainer, key: PRNGKeyArray, data: Data) -> Weights:
     x = bucket.head(1)
     variables = _overlay(trainer.backbone.init(module_key, x), data.pretrained or {})
     outputs, features, _ = jax.eval_shape(trainer.backbone.apply, variables, x)
-    a = bucket.annotations
-    if outputs.ndim != 2 + (bucket.mask is not None) or outputs.shape[-1] < a.n_classes:
-        wanted = "batch, " + "tokens, " * (bucket.mask is not None) + str(max(a.n_classes, 1))
+    a, axes = bucket.annotations, ["batch"] if bucket.mask is None else ["batch", "tokens"]
+    if outputs.ndim != len(axes) + 1 or outputs.shape[-1] < a.n_classes:
+        wanted = ", ".join([*axes, str(max(a.n_classes, 1))])
         raise ValueError(f"the module's outputs must be [{wanted}]; got {outputs.shape} for 1 item")
-    sizes = Sizes(a.n_workers, outputs.shape[-1], None if features is None else features.shape[-1])
+    _check_targets(trainer, data)
+    hidden = None if features is None else features.shape[-1]
+    sizes = Sizes(a.n_workers, outputs.shape[-1], hidden, items=bucket.n_inputs)
     own = {name: value for name, value in variables.items() if name not in frozen(data.pretrained)}
     return Weights(own, trainer.objective.init(objective_key, sizes))
 
@@ -46,52 +45,18 @@ def frozen(pretrained: Variables | None) -> Variables:
     return {name: value for name, value in (pretrained or {}).items() if name == FROZEN}
 
 
-def first_optimizer_state(trainer: Trainer, weights: Weights, hyper: Hyper) -> tuple[Any, ...]:
-    """One state for the backbone and one for the objective."""
-    pairs = zip(_optimizers(trainer, hyper), _trained(weights), strict=True)
-    return tuple(optimizer.init(params) for optimizer, params in pairs)
-
-
-def descend(
-    trainer: Trainer,
-    weights: Weights,
-    optimizer_state: tuple[Any, ...],
-    minibatch: Minibatch,
-    key: PRNGKeyArray,
-    shared: Variables,
-    hyper: Hyper,
-    pretraining: Array,
-) -> tuple[Weights, tuple[Any, ...], Array]:
-    """One gradient step, and the loss before it."""
-    x, annotations, mask = minibatch
-
-    def loss(trained: tuple[Any, Any]) -> tuple[Array, Variables]:
-        variables = weights.variables | shared | {"params": trained[0]}
-        outputs, features, state = trainer.backbone.apply(variables, x, key)
-        batch = Batch(outputs, features, annotations, mask)
-        value = trainer.objective.loss(trained[1], batch, hyper)
-        if trainer.pretrain_epochs:
-            value = jnp.where(pretraining, Consensus().loss({}, batch, hyper), value)
-        return value, {name: state[name] for name in state if name not in shared}
-
-    (value, state), gradients = jax.value_and_grad(loss, has_aux=True)(_trained(weights))
-    moved, next_states = [], []
-    for optimizer, params, gradient, before in zip(
-        _optimizers(trainer, hyper), _trained(weights), gradients, optimizer_state, strict=True
+def _check_targets(trainer: Trainer, data: Data) -> None:
+    """The default loss and monitors read a vector of floats as a distribution over the classes."""
+    loss = getattr(trainer.objective, "per_answer", None)
+    for part, is_default, remedy in (
+        (data.train, loss is annotation_loss, "give the objective your own per_answer loss"),
+        (data.valid, trainer.monitor in (agreement, negative_loss), "give the trainer a monitor"),
     ):
-        updates, after = optimizer.update(gradient, before, params)
-        moved.append(optax.apply_updates(params, updates))
-        next_states.append(after)
-    return Weights(state | {"params": moved[0]}, moved[1]), tuple(next_states), value
-
-
-def _trained(weights: Weights) -> tuple[Any, Any]:
-    return weights.variables["params"], weights.objective
-
-
-def _optimizers(trainer: Trainer, hyper: Hyper) -> list[optax.GradientTransformation]:
-    own = hyper.learning_rate if hyper.selector_rate is None else hyper.selector_rate
-    return [trainer.optimizer_at(rate) for rate in (hyper.learning_rate, own)]
+        if part and is_default and part.buckets[0].odd_targets:
+            warn(
+                "each label is a vector that is read as the weights of classes, but these are no "
+                f"distributions; for regression on several numbers, {remedy}"
+            )
 
 
 def _overlay(variables: Variables, pretrained: Variables) -> Variables:

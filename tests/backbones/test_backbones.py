@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax.backbones import MLP, Tagger, TextCNN
-from lfc_jax.backbones.layers import GRU, Conv1D, Dropout
+from lfc_jax.backbones.layers import GRU, Conv1D
 
 KEY = jax.random.key(0)
 RNG = np.random.default_rng(0)
@@ -56,15 +56,17 @@ def test_the_gru_equals_its_equations():
     assert_allclose(GRU(2).apply({"params": p}, x)[0], expected, atol=1e-5)
 
 
-def test_dropout_is_unbiased_and_independent():
-    def drop(key):
-        return Dropout(0.3).apply({}, jnp.ones((4, 16)), True, rngs={"dropout": key}).ravel()
-
-    kept = np.asarray(jax.vmap(drop)(jax.random.split(KEY, 20_000)))
-    assert_allclose(np.unique(kept), [0, 1 / 0.7], rtol=1e-6)
-    assert_allclose(kept.mean(0), 1, atol=0.02)
-    assert_allclose(np.corrcoef(kept.T), np.eye(64), atol=0.035)
-    assert (Dropout(0.3).apply({}, jnp.ones(9), False) == 1).all()
+def test_dropout_is_for_training_only_and_must_leave_some_units():
+    module, x = MLP(2, (4000,), dropout=0.3), jnp.ones((1, 3))
+    variables = module.init(KEY, x)
+    whole, dropped = (
+        module.apply(variables, x, t, rngs={"dropout": KEY})[1] for t in (False, True)
+    )
+    factor = np.asarray(dropped[whole > 0] / whole[whole > 0])
+    assert_allclose(np.unique(factor.round(4)), [0, 1 / 0.7], atol=1e-4)
+    assert_allclose(factor.mean(), 1, atol=0.05)
+    with pytest.raises(ValueError, match="dropout rate"):
+        MLP(2, dropout=1.0).init(KEY, x)
 
 
 def test_padding_changes_no_tag():

@@ -7,7 +7,8 @@ import jax
 import numpy as np
 import pytest
 
-from lfc_jax import Annotations, joint, sparse
+from lfc_jax import Annotations, joint
+from lfc_jax._kernels import sparse
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix, OneCoin, TwoCoin
 from lfc_jax.backbones import MLP, Tagger, TextCNN
 from lfc_jax.objectives import CrowdLayer, LabelSelection

@@ -2,7 +2,8 @@
 
 from unittest.mock import patch
 
-from lfc_jax import em, sparse
+from lfc_jax import em
+from lfc_jax._kernels import sparse
 
 
 def fit_in_blocks(numbers, **options):

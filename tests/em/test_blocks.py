@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from lfc_jax import Annotations, Gold, em, sparse
+from lfc_jax import Annotations, Gold, em
+from lfc_jax._kernels import sparse
+from lfc_jax._kernels.blocks import Blocks
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix, OneCoin, TwoCoin
-from lfc_jax.em.layout import Blocks
 from lfc_jax.joint import NearestNeighbours
 from tests import oracle
 from tests.em.resized import fit_in_blocks

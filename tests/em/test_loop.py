@@ -8,9 +8,8 @@ from numpy.testing import assert_allclose
 
 from lfc_jax import Gold, em
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix
-from lfc_jax.em import restarts
+from lfc_jax.em import table
 from lfc_jax.em.alignment import match_classes
-from lfc_jax.em.loop import with_defaults
 from lfc_jax.votes import count_votes
 from tests import oracle
 
@@ -19,8 +18,7 @@ BOTH = pytest.mark.parametrize("kind", [ConfusionMatrix, CandidateSet])
 
 
 def first_posteriors(key, a, n, start):
-    options = with_defaults(restarts=n, start=start)
-    return restarts.first_posteriors(key, count_votes(a), jnp.arange(n), options, lambda x: x)
+    return table.first_posteriors(start, key, count_votes(a), None, jnp.arange(n), lambda x: x)
 
 
 @BOTH

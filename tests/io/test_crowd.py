@@ -7,7 +7,7 @@ import pytest
 from lfc_jax import InputError
 from lfc_jax.cli.reading import _flags
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels import read_ratings
+from lfc_jax.io.labels.cells import read_ratings
 from lfc_jax.io.reading import Reading
 from tests.io.helpers import rows
 

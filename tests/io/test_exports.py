@@ -6,7 +6,7 @@ import pytest
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.gold import read_gold, read_gold_table, with_gold
-from lfc_jax.io.labels import read_ratings
+from lfc_jax.io.labels.cells import read_ratings
 from tests.io import samples
 from tests.io.helpers import rows, summary
 from tests.io.samples import EXPECTED, EXPORTS, annotation, delimited, mturk

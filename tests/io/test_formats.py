@@ -8,9 +8,10 @@ from openpyxl import load_workbook
 
 from lfc_jax import InputError
 from lfc_jax.io import crowd as crowds
-from lfc_jax.io import parquet, text
+from lfc_jax.io import files
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.features import read_features
+from lfc_jax.io.formats import parquet
 from lfc_jax.io.gold import read_gold, read_gold_table
 from tests.io.helpers import rows, summary, workbook
 
@@ -105,7 +106,7 @@ def test_measurements_are_refused_from_the_first_rows():
     ("module", "limit", "content", "message"),
     [
         (crowds, "MAX_WORKERS", FRAME.to_csv(), "2 workers"),
-        (text, "MAX_TEXT_BYTES", FRAME.to_csv(), "bytes"),
+        (files, "MAX_TEXT_BYTES", FRAME.to_csv(), "bytes"),
         (parquet, "MAX_ROWS", FRAME.to_parquet(), "2 rows"),
     ],
     ids=["workers", "bytes", "rows"],

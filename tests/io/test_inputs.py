@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import InputError, read_glove
-from lfc_jax.io import matrices
 from lfc_jax.io.conll import read_conll
 from lfc_jax.io.features import read_features
+from lfc_jax.io.formats import matrices
 from lfc_jax.text import Vocabulary, tokenize
 
 

@@ -4,7 +4,7 @@ import pytest
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.gold import read_gold, read_gold_table
-from lfc_jax.io.labels import read_ratings
+from lfc_jax.io.labels.cells import read_ratings
 from tests.io.helpers import rows, summary
 
 LONG = [("t", "a", "x"), ("t", "b", "x"), ("u", "a", "y"), ("u", "c", "x")]

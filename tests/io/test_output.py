@@ -87,7 +87,8 @@ CUT_SHORT = """
 import os, resource, signal, sys, warnings
 import numpy as np, pandas as pd
 from lfc_jax.errors import InputError
-from lfc_jax.io import output, parquet, workbook
+from lfc_jax.io import output
+from lfc_jax.io.formats import parquet, workbook
 
 warnings.simplefilter("ignore", DeprecationWarning)
 frame = pd.DataFrame({"p": np.random.default_rng(0).random(3000)})

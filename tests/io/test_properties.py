@@ -9,15 +9,15 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import InputError, aggregate
-from lfc_jax.io import delimited
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.features import read_features
+from lfc_jax.io.formats import delimited
 from lfc_jax.io.gold import read_gold, read_gold_table
-from lfc_jax.io.labels import read_ratings
-from lfc_jax.io.names import encode
+from lfc_jax.io.labels.cells import read_ratings
 from lfc_jax.io.order import sort_annotations
 from lfc_jax.io.output import write_table
 from lfc_jax.io.sequences import read_sequences
+from lfc_jax.names import encode
 from tests.io.helpers import FORMATS, rows, workbook
 from tests.io.samples import EXPORTS, SPANS
 

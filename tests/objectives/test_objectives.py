@@ -9,7 +9,6 @@ from jax.flatten_util import ravel_pytree
 from numpy.testing import assert_allclose
 
 from lfc_jax import Annotations
-from lfc_jax.api.methods import METHODS
 from lfc_jax.objectives import (
     Batch,
     ClassSelector,
@@ -25,6 +24,7 @@ from lfc_jax.objectives import (
     TargetSelector,
     Transformed,
 )
+from lfc_jax.registry import METHODS
 
 KEY, HYPER = jax.random.key(0), Hyper(coverage=0.9, penalty=2.0)
 
@@ -162,7 +162,7 @@ def test_the_published_starts():
 CASES = {
     f"{name}, {task}": (m.objective, task)
     for name, m in METHODS.items()
-    if not m.aggregator
+    if m.objective
     for task in (*m.tasks, *["sets"] * (m.reads_sets and "classification" in m.tasks))
     # A composed selector's parts meet every task on their own.
     if not (name.startswith("select") and "+" in name) or name.startswith("select-simple")
@@ -181,6 +181,7 @@ def case(request):
         label = np.eye(k, dtype=bool)[label] | (rng.random((6, k)) < 0.3)
     a = Annotations.create([0, 0, 1, 2, 2, 3], [0, 1, 0, 0, 1, 2], label, [1, 1, 2, 1, 1, 0])
     mask = jnp.ones((4, 3), bool).at[0, 2].set(False) if tokens else None
+    objective = replace(objective, width=2) if hasattr(objective, "width") else objective
     params = objective.init(KEY, Sizes(3, k, 2))
     params = jax.tree.map(lambda x: np.asarray(x) + rng.normal(0, 0.3, x.shape), params)
     point = params, rng.normal(size=(4, *tokens, k)), rng.normal(size=(4, *tokens, 2))
@@ -214,6 +215,7 @@ def test_missing_annotations_and_padding_give_no_gradient(case):
         assert not gradient[3].any()
         assert gradient.ndim == 2 or not gradient[0, 2].any()
     if "selection" not in params:
+        params = params.get("worker", params)
         assert not any(gradient[2].any() for gradient in jax.tree.leaves(params))
     empty = evaluate(point, replace(a, weight=0 * a.weight))
     assert np.isfinite(empty[0])

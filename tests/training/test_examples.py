@@ -15,7 +15,8 @@ def test_an_epochs_batches_hold_every_annotation_once():
     (bucket,) = examples(np.arange(30), a, batch_size=7).buckets
     order, seen = jnp.asarray(rng.permutation(bucket.size)), []
     for step in range(bucket.steps):
-        x, batch, _ = jax.device_get(bucket.batch(order, step))
+        minibatch, _ = jax.device_get(bucket.batch(order, step))
+        x, batch = minibatch.inputs, minibatch.annotations
         real = batch.weight > 0
         assert (x[batch.item] == batch.label)[real].all()
         seen += batch.worker[real].tolist()

@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import joint, rows, sweep
-from lfc_jax.api.encoders import Scaler
 from lfc_jax.backbones import MLP
-from lfc_jax.io.checkpoints import fingerprint
+from lfc_jax.fitting.encoders import Scaler
 from lfc_jax.objectives import LabelSelection
-from lfc_jax.training import Data, Trainer, examples, mean_gates, predict, streaming
+from lfc_jax.storage.fingerprints import fingerprint
+from lfc_jax.training import Data, Trainer, examples, inputs, mean_gates, predict
 from tests import toy
 
 X, TRUTH, CROWD = toy.blobs(accuracy=(0.9, 0.5))
@@ -21,7 +21,7 @@ same = partial(jax.tree.map, partial(assert_allclose, rtol=1e-4, atol=1e-4))
 @pytest.fixture
 def on_disk(tmp_path, monkeypatch):
     """Maps an array from a file, on a device that has room for 1,000 bytes of inputs."""
-    monkeypatch.setattr(streaming, "memory_limit", lambda devices: 4000)
+    monkeypatch.setattr(inputs, "memory_limit", lambda devices: 4000)
     monkeypatch.setattr(rows, "_BLOCK_NUMBERS", 2**8)
 
     def on_disk(array):

@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
+from lfc_jax.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.codes import trimmed
 from lfc_jax.io.columns import Roles, called, candidates, find_column
 from lfc_jax.io.exports import figure_eight, label_studio, mturk, toloka
 from lfc_jax.io.exports.export import Export
-from lfc_jax.io.sets import from_ticks, read_ticks
+from lfc_jax.io.labels.sets import from_ticks, read_ticks
 from lfc_jax.io.table import Table
 
 _TOOLS = (mturk.read, toloka.read, figure_eight.read, label_studio.read)

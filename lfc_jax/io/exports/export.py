@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from lfc_jax.io.codes import trimmed
+from lfc_jax.codes import trimmed
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.table import Table
 

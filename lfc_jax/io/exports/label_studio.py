@@ -1,15 +1,16 @@
 """Label Studio's exports: JSON with tasks and their annotations, and the flat CSV and JSON-MIN."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lfc_jax.codes import trimmed
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.codes import trimmed
 from lfc_jax.io.columns import is_unnamed
 from lfc_jax.io.exports.export import Export, data_columns, drop_where, headers
-from lfc_jax.io.sets import structure
+from lfc_jax.io.labels.regions import Regions
+from lfc_jax.io.labels.sets import structure
 from lfc_jax.io.table import Table
 
 _TITLE = "a Label Studio export"
@@ -17,12 +18,6 @@ _TWICE = "the same annotation again"
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _OWN |= {"was_cancelled", "ground_truth"}
 _LISTS = (list, np.ndarray)
-
-
-class Regions(NamedTuple):
-    """An answer that marks parts of a task, such as spans of its text."""
-
-    parts: list[dict[str, Any]]
 
 
 def read(table: Table) -> Export | None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from lfc_jax.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.codes import trimmed
 from lfc_jax.io.exports.export import Export, drop_where, headers, prefixed
-from lfc_jax.io.sets import from_ticks
+from lfc_jax.io.labels.sets import from_ticks
 from lfc_jax.io.table import Table
 
 _PREFIX = "answer."

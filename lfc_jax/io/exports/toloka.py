@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from lfc_jax.codes import trimmed
 from lfc_jax.errors import InputError
-from lfc_jax.io.codes import trimmed
 from lfc_jax.io.exports.export import Export, drop_where, headers, prefixed
 from lfc_jax.io.table import Table
 

@@ -1,0 +1,161 @@
+"""The default for classes and sets: an average of the votes and of models that err differently.
+
+Each model is overconfident alone, since real workers' mistakes are not independent. Where they are
+wrong they tend to disagree with each other and with the votes, and the average shows that doubt.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+
+from lfc_jax import em
+from lfc_jax.aggregation.ebcc import SUBTYPES, ebcc
+from lfc_jax.aggregation.one_coin import one_coin
+from lfc_jax.aggregation.shrunk import shrunk
+from lfc_jax.aggregation.voting import vote_shares
+from lfc_jax.annotations import Annotations, Gold, padded_size
+from lfc_jax.em.table import Devices
+from lfc_jax.quality.calibration import calibrate, mix
+
+# A model has half its weight at this many items for each class. With a third of that it has next to
+# none: it would take the peculiarities of those few items for the workers' habits.
+_HALF_WEIGHT_ITEMS = 10
+_MOST_PARAMETERS = 2**26
+# The numbers that one EBCC iteration may move: with several restarts, and with one.
+_EBCC_WORK = 10**7
+_EBCC_MOST_WORK = 3 * 10**7
+_EBCC_MOST_RESTARTS = 4
+
+
+class BlendFit(NamedTuple):
+    """The average, and what went into it."""
+
+    posterior: Float[Array, "items classes"]
+    weights: dict[str, Array]
+    """Of each model, and of ``"vote"``."""
+    sharpness: Float[Array, ""]
+    """The power to which the average was raised; 1 without gold labels."""
+    fits: dict[str, em.Fit]
+
+    @property
+    def labels(self) -> Int[Array, " items"]:
+        """The most probable class of each item."""
+        return self.posterior.argmax(-1)
+
+
+class Plan(NamedTuple):
+    """The models and their weights, of which the votes get the rest, and why any is left out."""
+
+    weights: dict[str, float]
+    ebcc_restarts: int
+    notes: list[str]
+
+
+def blend(
+    key: PRNGKeyArray,
+    annotations: Annotations,
+    *,
+    gold: Gold | None = None,
+    smoothing: ArrayLike = 0.1,
+    restarts: int = 1,
+    start: str = "votes",
+    criterion: str = "marginal",
+    align: bool | None = None,
+    max_iter: ArrayLike = 100,
+    tol: ArrayLike = 1e-4,
+    devices: Devices = None,
+) -> BlendFit:
+    """What `lfc_jax.aggregate` runs by default, less its screening of workers who never vary.
+
+    The models and their weights follow from the annotations' static sizes, so padding counts
+    towards those. Each model is compiled on its own. With ``gold`` they are fitted twice, first
+    without it: how they then do on ten gold items or more adjusts the weights. The other arguments
+    are those of `lfc_jax.em.fit`; of them, EBCC takes only the stopping rule.
+
+    References:
+        The method is this library's own, and docs/aggregation.md describes it. See `shrunk`,
+        `one_coin` and `ebcc` for its members.
+    """
+    a = annotations
+    return run_plan(
+        plan_blend(len(a.item), a.n_items, a.n_workers, a.n_classes, has_sets=a.has_sets),
+        key,
+        annotations,
+        gold=gold,
+        calibrate_on=None if gold is None else gold.known,
+        smoothing=smoothing,
+        restarts=restarts,
+        start=start,
+        criterion=criterion,
+        align=align,
+        max_iter=max_iter,
+        tol=tol,
+        devices=devices,
+    )
+
+
+def plan_blend(
+    answers: int, items: int, workers: int, classes: int, *, has_sets: bool, history: bool = False
+) -> Plan:
+    """``history`` says that some of the items stand for an earlier batch, which EBCC cannot use."""
+    matrices = padded_size(workers, 8) * classes**2 * (2 if has_sets else 1)
+    work = SUBTYPES * (answers * classes + matrices)
+    models, evidence, notes = ["shrunk"], items / classes, []
+    if matrices > _MOST_PARAMETERS or (evidence < _HALF_WEIGHT_ITEMS and not has_sets):
+        # This model tells only right from wrong, as if there were two classes.
+        models, evidence = ["one-coin"], items / 2
+        if matrices > _MOST_PARAMETERS:
+            notes.append("There are too many workers and classes for a matrix for each worker.")
+    elif not has_sets and work > _EBCC_MOST_WORK:
+        notes.append("EBCC would be too slow at this size.")
+    elif not has_sets and not history:
+        models.append("ebcc")
+    trust = 1 / (1 + (_HALF_WEIGHT_ITEMS / evidence) ** 4)
+    if trust < 0.5:
+        notes.append(
+            "So few items show little about the workers. Confidence is mostly the label's share "
+            "of the votes, and no calibrated chance."
+        )
+    # The votes count as one more model, except shares of sets, which are far flatter than any.
+    each = trust / (len(models) if has_sets else len(models) + 1)
+    restarts = min(max(_EBCC_WORK // work, 1), _EBCC_MOST_RESTARTS)
+    return Plan(dict.fromkeys(models, each), restarts, notes)
+
+
+def run_plan(
+    plan: Plan,
+    key: PRNGKeyArray,
+    annotations: Annotations,
+    *,
+    gold: Gold | None,
+    calibrate_on: Bool[ArrayLike, " items"] | None,
+    **options: Any,
+) -> BlendFit:
+    """`blend` with a given plan. ``calibrate_on`` marks the gold items that adjust the weights."""
+    stopping = {name: options[name] for name in ("max_iter", "tol") if name in options}
+    models: dict[str, Callable[..., em.Fit]] = {
+        "shrunk": partial(shrunk, **options),
+        "one-coin": partial(one_coin, **options),
+        "ebcc": partial(ebcc, restarts=plan.ebcc_restarts, average=True, **stopping),
+    }
+
+    def fit(gold: Gold | None) -> tuple[list[Array], dict[str, em.Fit]]:
+        fits = {name: models[name](key, annotations, gold=gold) for name in plan.weights}
+        return [*(one.posterior for one in fits.values()), vote_shares(annotations, gold)], fits
+
+    weights: Any = np.array([*plan.weights.values(), 1 - sum(plan.weights.values())])
+    sharpness = None
+    if gold is not None and calibrate_on is not None:
+        blind = Gold(gold.label, jnp.asarray(gold.known) & ~jnp.asarray(calibrate_on))
+        weights, sharpness = calibrate(fit(blind)[0], Gold(gold.label, calibrate_on), weights)
+    members, fits = fit(gold)
+    return BlendFit(
+        posterior=mix(members, weights, sharpness),
+        weights=dict(zip([*plan.weights, "vote"], weights, strict=True)),
+        sharpness=np.array(1.0) if sharpness is None else sharpness,  # type: ignore[arg-type]
+        fits=fits,
+    )

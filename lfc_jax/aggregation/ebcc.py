@@ -1,0 +1,149 @@
+"""EBCC: each class has subtypes, on which workers' errors agree."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.special import digamma, entr, gammaln
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
+
+from lfc_jax import em
+from lfc_jax._kernels import elementwise
+from lfc_jax._kernels.sparse import Incidence
+from lfc_jax.aggregation.voting import vote_shares
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.annotators import ConfusionMatrix
+from lfc_jax.em.steps import has_labels
+from lfc_jax.probability import normalise
+
+SUBTYPES = 10
+
+# The authors' Dirichlet priors. The first is shared among the subtypes of a class.
+_SUBTYPE_PRIOR_COUNT = 0.1
+_RIGHT_PRIOR_COUNT = 4.0
+_WRONG_PRIOR_COUNT = 1.0
+
+
+class _Dirichlets(NamedTuple):
+    classes: Array
+    """``[restarts, true]``"""
+    subtypes: Array
+    """``[restarts, true, subtypes]``"""
+    answers: Array
+    """``[workers, given, restarts, true, subtypes]``"""
+
+
+class _State(NamedTuple):
+    """Only ``shares``, the posterior over classes and subtypes, changes."""
+
+    shares: Float[Array, "items restarts classes subtypes"]
+    incidence: Incidence
+    labelled: Bool[Array, " items"]
+    prior: _Dirichlets
+
+
+@dataclass(frozen=True)
+class _Ebcc:
+    subtypes: int
+    average: bool
+
+    def init(self, key: PRNGKeyArray, a: Annotations, gold: Gold | None, restarts: int) -> _State:
+        k, labelled, votes = a.n_classes, has_labels(a, gold), vote_shares(a, gold)
+        answers = jnp.where(jnp.eye(k, dtype=bool), _RIGHT_PRIOR_COUNT, _WRONG_PRIOR_COUNT)
+        prior = _Dirichlets(
+            # The sum of the votes, as in the authors' experiments.
+            classes=(votes * labelled[:, None]).sum(0) + 1e-6,
+            subtypes=jnp.array(_SUBTYPE_PRIOR_COUNT / self.subtypes, float),
+            answers=answers.astype(float)[:, None, :, None],
+        )
+
+        def draw(item: Array) -> Array:
+            shape = restarts, k, self.subtypes
+            return jax.random.exponential(jax.random.fold_in(key, item), shape)
+
+        shares = votes[:, None, :, None] * normalise(jax.vmap(draw)(jnp.arange(a.n_items)))
+        return _State(shares, ConfusionMatrix().incidence(a), labelled, prior)
+
+    def step(self, state: _State, a: Annotations, gold: Gold | None) -> tuple[_State, Array]:
+        shares = _e_step(state, _m_step(state), gold)
+        change = jnp.abs((shares - state.shares).sum(-1)) * state.labelled[:, None, None]
+        return state._replace(shares=shares), change.max()
+
+    def finish(
+        self, state: _State, a: Annotations, gold: Gold | None, convergence: em.Convergence
+    ) -> em.Fit:
+        found, prior = _m_step(state), state.prior
+        bound = (
+            _log_beta_ratio(found.classes, prior.classes, 1)
+            + _log_beta_ratio(found.subtypes, prior.subtypes, 2).sum(1)
+            + _log_beta_ratio(found.answers, prior.answers, 1).sum((0, 2, 3))
+            + (entr(state.shares) * state.labelled[:, None, None, None]).sum((0, 2, 3))
+        )
+        best, posteriors = bound.argmax(), state.shares.sum(-1)
+        by_subtype = normalise(jnp.moveaxis(found.answers[:, :, best], 1, -1))
+        return em.Fit(
+            posterior=posteriors.mean(1) if self.average else posteriors[:, best],
+            params=(by_subtype * normalise(found.subtypes[best])[..., None]).sum(2),
+            prior=normalise(found.classes[best]),
+            best=best,
+            restarts=em.Restarts(
+                convergence.converged, convergence.iterations, bound, bound * jnp.nan
+            ),
+            changes=convergence.changes[0],
+        )
+
+
+@partial(jax.jit, static_argnames=("restarts", "subtypes", "average"))
+def ebcc(
+    key: PRNGKeyArray,
+    annotations: Annotations,
+    *,
+    gold: Gold | None = None,
+    restarts: int = 10,
+    subtypes: int = SUBTYPES,
+    average: bool = False,
+    max_iter: ArrayLike = 100,
+    tol: ArrayLike = 1e-4,
+) -> em.Fit:
+    """Mean-field inference from random subtypes, all restarts at once, keeping the best bound.
+
+    The fit's ``log_likelihood`` is the evidence lower bound, and ``params`` holds the confusion
+    matrices over all subtypes. With ``average``, ``posterior`` is the mean over the restarts.
+    They all stop together, once no item's probability moves by ``tol``.
+
+    References:
+        Li, Rubinstein and Cohn, "Exploiting worker correlation for label aggregation in
+        crowdsourcing", ICML 2019.
+    """
+    algorithm = _Ebcc(subtypes, average)
+    return em.run(
+        algorithm, key, annotations, gold=gold, restarts=restarts, max_iter=max_iter, tol=tol
+    )
+
+
+def _m_step(state: _State) -> _Dirichlets:
+    shares, prior = state.shares, state.prior
+    mass = jnp.where(state.labelled[:, None, None, None], shares, 0).sum(0)
+    answers = state.incidence.to_rows(shares).reshape(-1, shares.shape[2], *shares.shape[1:])
+    return _Dirichlets(prior.classes + mass.sum(-1), prior.subtypes + mass, prior.answers + answers)
+
+
+def _e_step(state: _State, found: _Dirichlets, gold: Gold | None) -> Array:
+    n, restarts, k, _ = shape = state.shares.shape
+    totals = found.answers.sum(1, keepdims=True)
+    table = elementwise.digamma_from_one(found.answers) - elementwise.digamma_from_one(totals)
+    log_prior = digamma(found.classes) - digamma(found.subtypes.sum(-1))
+    log_prior = log_prior[..., None] + digamma(found.subtypes)
+    joint = state.incidence.to_items(table.reshape(-1, *shape[1:])) + log_prior
+    if gold is not None:
+        joint = jnp.where(gold.clamp(jnp.ones((n, k)))[:, None, :, None] > 0, joint, -jnp.inf)
+    return jax.nn.softmax(joint.reshape(n, restarts, -1)).reshape(shape)
+
+
+def _log_beta_ratio(posterior: Array, prior: ArrayLike, axis: int) -> Array:
+    """``log B(posterior) - log B(prior)``, cell by cell so that unused cells add no rounding."""
+    prior = jnp.broadcast_to(prior, posterior.shape)
+    cells = (gammaln(posterior) - gammaln(prior)).sum(axis)
+    return cells - (gammaln(posterior.sum(axis)) - gammaln(prior.sum(axis)))

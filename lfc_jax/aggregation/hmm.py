@@ -1,0 +1,191 @@
+"""Tag sequences: a hidden Markov chain of true tags, seen through each worker's confusions.
+
+A worker's tag depends on the true one and on that worker's previous tag, as in Simpson and
+Gurevych's (2019) sequential annotator: someone who missed the start of a name misses the rest too.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+
+from lfc_jax import em
+from lfc_jax._kernels.sparse import Incidence
+from lfc_jax.aggregation.chain import best_path, forward_backward
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.metrics import has_spans
+from lfc_jax.probability import normalise, safe_log
+
+# Each row of a worker's matrices starts with one count for every tag, and these for the right one.
+_RIGHT_PRIOR_COUNT = 10.0
+
+Tokens = Float[Array, "items tokens tags"]
+
+
+class TagsFit(NamedTuple):
+    """In ``params`` and ``transitions``, one more tag stands for the sentence's edge."""
+
+    labels: Int[Array, "items tokens"]
+    """The valid sequence with the most right tags, in expectation."""
+    posterior: Tokens
+    params: Float[Array, "workers previous true given"]
+    transitions: Float[Array, "previous next"]
+    converged: Bool[Array, ""]
+    iterations: Int[Array, ""]
+    changes: Float[Array, " recorded"]
+
+
+def valid_transitions(tags: Sequence[str]) -> Bool[np.ndarray, "tags+1 tags+1"]:
+    """Which tag may follow which under BIO or BIOES; the last stands for the sentence's edge.
+
+    Tags that mark no spans, and types without a ``B-`` tag, may follow anything.
+
+    >>> valid_transitions(["O", "B-X", "I-X"])[:, 2].tolist()
+    [False, True, True, False]
+    """
+    names = [*tags, "O"]
+
+    def valid(before: str, after: str) -> bool:
+        continues = before[0] in "BI" and after[0] in "IE" and before[1:] == after[1:]
+        must_continue = before[0] in "BI" and f"E{before[1:]}" in tags
+        must_follow = after[0] in "IE" and f"B{after[1:]}" in tags
+        return continues or not (must_continue or must_follow)
+
+    spans = has_spans(tags)
+    return np.array([[not spans or valid(before, after) for after in names] for before in names])
+
+
+class _State(NamedTuple):
+    """The first three change."""
+
+    params: Float[Array, "workers previous true given"]
+    transitions: Float[Array, "previous next"]
+    posterior: Tokens
+    incidence: Incidence
+    answered: Bool[Array, "items tokens"]
+    other_evidence: Tokens
+    """That of the words, and of the gold tags."""
+
+
+@dataclass(frozen=True)
+class _Hmm:
+    real: Bool[Array, "items tokens"]
+    valid: Bool[Array, "tags+1 tags+1"]
+    words: Sequence[ArrayLike]
+
+    def init(self, key: PRNGKeyArray, a: Annotations, gold: Gold | None, restarts: int) -> _State:
+        k, incidence = a.n_classes, _incidence(a, self.real)
+        identity = jnp.broadcast_to(jnp.eye(k), (a.n_workers, k + 1, k, k))
+        votes = _at_tokens(incidence, identity, self.real)
+        answered = votes.sum(-1) > 0
+        votes, evidence = normalise(votes) * answered[..., None], jnp.zeros(())
+        if gold is not None:
+            known, truth = jnp.asarray(gold.known)[:, None, None], jax.nn.one_hot(gold.label, k)
+            votes = jnp.where(known, truth * self.real[..., None], votes)
+            evidence = jnp.where(known & (truth == 0), -jnp.inf, 0)
+        pairs = jnp.einsum("ntp,ntq->pq", votes[:, :-1], votes[:, 1:], precision="highest")
+        moves = jnp.pad(pairs, (0, 1)).at[k, :k].set(votes[:, 0].sum(0))
+        params, transitions = _m_step(incidence, votes), normalise((moves + 1) * self.valid)
+        evidence += _word_evidence(votes, self.words)
+        return _State(params, transitions, votes, incidence, answered, evidence)
+
+    def step(self, state: _State, a: Annotations, gold: Gold | None) -> tuple[_State, Array]:
+        evidence = _at_tokens(state.incidence, safe_log(state.params), self.real)
+        evidence += state.other_evidence
+        posterior, moves = forward_backward(evidence, state.transitions, state.answered)
+        params, transitions = (
+            _m_step(state.incidence, posterior),
+            normalise((moves + 1) * self.valid),
+        )
+        moved = state._replace(params=params, transitions=transitions, posterior=posterior)
+        return moved, jnp.abs(params - state.params).max()
+
+    def finish(
+        self, state: _State, a: Annotations, gold: Gold | None, convergence: em.Convergence
+    ) -> TagsFit:
+        posterior = state.posterior
+        labels = best_path(posterior, self.valid, self.real)
+        if gold is not None:
+            known = jnp.asarray(gold.known)[:, None]
+            labels = jnp.where(known, gold.label, labels)
+            truth = jax.nn.one_hot(gold.label, a.n_classes)
+            posterior = jnp.where(known[..., None], truth, posterior)
+        return TagsFit(labels, posterior, state.params, state.transitions, *convergence.of(0))
+
+
+@jax.jit
+def hmm(
+    annotations: Annotations,
+    lengths: Int[ArrayLike, " items"],
+    valid: Bool[ArrayLike, "tags+1 tags+1"] | None = None,
+    *,
+    words: Sequence[Int[ArrayLike, "items tokens"]] = (),
+    gold: Gold | None = None,
+    max_iter: ArrayLike = 100,
+    tol: ArrayLike = 1e-3,
+) -> TagsFit:
+    """EM with the forward-backward algorithm, from the votes.
+
+    Args:
+        annotations: Each is one worker's tags for one whole sentence.
+        lengths: The real tokens of each sentence.
+        valid: From `valid_transitions`; by default any tag may follow any.
+        words: Ids of the tokens, each below their number, from coarse (the shape) to fine (the
+            word). How the crowd tagged the same ids elsewhere is then evidence too.
+        gold: True tags ``[items, tokens]``, for the known sentences.
+        max_iter: The most iterations.
+        tol: Stop once no worker's parameter moves by this much.
+
+    References:
+        Simpson and Gurevych, "A Bayesian approach for sequence tagging with crowds", EMNLP 2019.
+    """
+    a, k = annotations, annotations.n_classes
+    if a.label.ndim != 2 or not jnp.issubdtype(a.label.dtype, jnp.integer):
+        raise ValueError(f"tags must be integers [annotations, tokens]; got shape {a.label.shape}")
+    real = jnp.arange(a.label.shape[1]) < jnp.asarray(lengths)[:, None]
+    valid = jnp.ones((k + 1, k + 1), bool) if valid is None else jnp.asarray(valid)
+    algorithm = _Hmm(real, valid, words)
+    return em.run(algorithm, jax.random.key(0), a, gold=gold, max_iter=max_iter, tol=tol)
+
+
+def _incidence(a: Annotations, real: Array) -> Incidence:
+    """Each token of each answer selects the row of its worker, previous tag and tag."""
+    k, width = a.n_classes, real.shape[1]
+    label = jnp.where(real[a.item], a.label, 0)
+    previous = jnp.pad(label[:, :-1], [(0, 0), (1, 0)], constant_values=k)
+    return Incidence(
+        item=(a.item[:, None] * width + jnp.arange(width)).ravel(),
+        row=((a.worker[:, None] * (k + 1) + previous) * k + label).ravel(),
+        weight=(a.weight[:, None] * real[a.item]).ravel(),
+        n_items=real.size,
+        n_rows=a.n_workers * (k + 1) * k,
+    ).compact()
+
+
+def _at_tokens(incidence: Incidence, table: Array, real: Array) -> Tokens:
+    """Each token's sum of ``table[worker, previous, :, given]`` over its answers."""
+    k = table.shape[-1]
+    return incidence.to_items(table.swapaxes(-1, -2).reshape(-1, k)).reshape(*real.shape, k)
+
+
+def _m_step(incidence: Incidence, posterior: Tokens) -> Array:
+    k = posterior.shape[-1]
+    counts = incidence.to_rows(posterior.reshape(-1, k)).reshape(-1, k + 1, k, k)
+    return normalise(counts.swapaxes(-1, -2) + 1 + _RIGHT_PRIOR_COUNT * jnp.eye(k))
+
+
+def _word_evidence(votes: Tokens, words: Sequence[ArrayLike]) -> Tokens:
+    """How much likelier each tag is on the token's other occurrences than overall, as a log.
+
+    It comes from the votes, once. Refitted from the posterior, it would confirm its own mistakes.
+    """
+    overall = normalise(votes.sum((0, 1)) + 1)
+    belief = jnp.broadcast_to(overall, votes.shape)
+    for ids in map(jnp.asarray, words):
+        totals = jnp.zeros((ids.size, votes.shape[-1])).at[ids].add(votes)
+        belief = normalise(jnp.maximum(totals[ids] - votes, 0) + belief)
+    return safe_log(belief) - safe_log(overall)

@@ -1,0 +1,108 @@
+"""A crowd's annotations as arrays, with the names that the arrays stand for."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.errors import count, first_few
+from lfc_jax.names import Spelling, look_alikes, look_up
+from lfc_jax.quality.answers import Answers
+from lfc_jax.quality.screening import uninformative
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Annotations on the host, sorted by item and worker, so that row order changes nothing."""
+
+    name: str
+    item: np.ndarray
+    worker: np.ndarray
+    label: np.ndarray
+    items: pd.Index
+    workers: pd.Index
+    classes: pd.Index
+    left_out: Counter[str]
+    notes: list[str] = field(default_factory=list)
+    gold: Gold | None = None
+    spelling: Spelling = field(default_factory=Spelling)
+    sentences: list[list[str]] = field(default_factory=list)
+    """For tags, each item's tokens."""
+
+    @property
+    def has_sets(self) -> bool:
+        """Whether the labels are candidate sets."""
+        return self.label.dtype == bool
+
+    @property
+    def answers(self) -> Answers:
+        """The arrays without their names."""
+        sizes = len(self.items), len(self.workers), len(self.classes)
+        return Answers(self.item, self.worker, self.label, *sizes, self.gold)
+
+    def find_classes(self, labels: Any) -> np.ndarray:
+        """The code of each label from another file, or -1. Case counts only if it did here."""
+        return look_up(self.classes, labels, self.spelling.keep_case)
+
+    def annotations(self) -> Annotations:
+        """The annotations on the device."""
+        return Annotations.create(
+            self.item,
+            self.worker,
+            self.label,
+            n_items=len(self.items),
+            n_workers=len(self.workers),
+            n_classes=len(self.classes),
+        )
+
+    def only(self, keep: np.ndarray) -> Self:
+        """The labels of the items where ``keep`` is true. All items and workers stay named."""
+        gold = self.gold and Gold(self.gold.label, self.gold.known & keep)
+        return replace(self._rows(keep[self.item]), gold=gold)
+
+    def screened(self) -> tuple[Self, list[str]]:
+        """The crowd less the answers of workers who never vary, and a note that names them."""
+        ignored = uninformative(self.answers) != ""
+        if not ignored.any():
+            return self, []
+        who = f"{count(int(ignored.sum()), 'worker')} whose answers never vary"
+        note = f"Gave no weight to {who}: {first_few(self.workers[ignored])}."
+        return self._rows(~ignored[self.worker]), [note]
+
+    def answers_per_item(self) -> np.ndarray:
+        """How many annotations each item has."""
+        ends = np.append(np.flatnonzero(self.item[1:] != self.item[:-1]), len(self.item) - 1)
+        sizes = np.zeros(len(self.items), np.int64)
+        sizes[self.item[ends]] = np.diff(ends, prepend=-1)
+        return sizes
+
+    def describe(self) -> list[str]:
+        """What was read and what was left out, a sentence to a line."""
+        read = (
+            f"Read {count(len(self.item), 'annotation')} of {count(len(self.items), 'item')} by "
+            f"{count(len(self.workers), 'worker')}"
+        )
+        lines = [
+            read + (f", in {count(len(self.classes), 'class')}." if len(self.classes) else ".")
+        ]
+        if self.has_sets:
+            size = np.count_nonzero(self.label) / len(self.label)
+            lines.append(f'Several ticks mean "one of these"; a set has {size:.2f} on average.')
+        lines += [f"Left out {count(n, 'row')}: {why}." for why, n in self.left_out.items() if n]
+        if len(alike := look_alikes(self.classes)):
+            lines.append(
+                f"Warning: these look alike, but are separate classes: {first_few(alike)}."
+            )
+        return lines + self.notes
+
+    def warnings(self) -> list[str]:
+        """What limits any result on this crowd."""
+        if len(self.workers) == 1:
+            return ["Warning: there is only one worker, so nothing checks the answers."]
+        return []
+
+    def _rows(self, keep: np.ndarray) -> Self:
+        return replace(self, item=self.item[keep], worker=self.worker[keep], label=self.label[keep])

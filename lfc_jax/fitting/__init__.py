@@ -1,0 +1,1 @@
+"""From a crowd and its inputs to the arrays that the core fits, for every task."""

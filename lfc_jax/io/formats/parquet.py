@@ -1,0 +1,93 @@
+"""Parquet files, a column at a time."""
+
+from collections.abc import Iterable
+from typing import Any, BinaryIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lfc_jax.codes import as_text, release
+from lfc_jax.errors import InputError
+from lfc_jax.io.columns import Roles, candidates, is_of_an_export
+from lfc_jax.io.files import PathLike, opening
+from lfc_jax.io.limits import MAX_ROWS, check_limit
+from lfc_jax.io.table import Table
+
+
+def read_parquet(path: PathLike, roles: Roles, only_roles: bool) -> Table:
+    """With ``only_roles``, a long table's other columns stay on the disk."""
+    with opening(path) as file, file.open("rb") as opened:
+        try:
+            frame = _read(str(path), opened, roles, only_roles)
+        except InputError:
+            raise
+        except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"{path}: not a whole Parquet file: {cause}") from error
+    return Table(str(path), frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
+
+
+def write_parquet(frame: pd.DataFrame, blocks: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    """Write the ``blocks`` of ``frame``. A column of mixed types becomes text."""
+    types = []
+    for _, column in frame.items():
+        try:
+            types.append(pa.array(column if column.dtype == object else column[:1]).type)
+        except (pa.ArrowException, OverflowError):
+            types.append(None)
+    names = [str(name) for name in frame]
+    schema = pa.schema(zip(names, [kind or pa.large_string() for kind in types], strict=True))
+    with pq.ParquetWriter(file, schema) as writer:
+        for block in blocks:
+            arrays = [
+                as_text(column) if kind is None else pa.array(column, kind)
+                for kind, (_, column) in zip(types, block.items(), strict=True)
+            ]
+            writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+
+
+def _read(name: str, opened: Any, roles: Roles, only_roles: bool) -> pd.DataFrame:
+    file = pq.ParquetFile(opened)
+    check_limit(name, file.metadata.num_rows, MAX_ROWS, "rows", "split it by item")
+    schema, names = file.schema_arrow, file.schema_arrow.names
+    if len(set(names)) < len(names):
+        raise InputError(f"{name}: two columns have one name; rename one")
+    found = {role: candidates(names, role, given) for role, given in roles.items()}
+    if only_roles and all(found.values()) and not any(map(is_of_an_export, names)):
+        names = [n for n in names if any(n in columns for columns in found.values())]
+        # Workers and labels repeat, so their text is held once.
+        few = [
+            n
+            for n in found.get("worker", []) + found.get("label", [])
+            if schema.field(n).type in (pa.string(), pa.large_string())
+        ]
+        file = pq.ParquetFile(opened, metadata=file.metadata, read_dictionary=few)
+    columns = _range_index(schema, file.metadata.num_rows)
+    for column in names:
+        columns[column] = _to_series(file.read([column], use_threads=False).column(column))
+        release(file.metadata.num_rows)
+    if len({len(column) for column in columns.values()}) > 1:
+        raise ValueError("its columns differ in length")
+    return pd.DataFrame(columns, copy=False)
+
+
+def _to_series(column: Any) -> pd.Series:
+    if pa.types.is_binary(column.type) or pa.types.is_string_view(column.type):
+        column = column.cast(pa.large_string())
+    column.validate(full=True)
+    # A null would otherwise turn long ids into floats, which round them.
+    nullable = {pa.uint64(): pd.UInt64Dtype()}.get(column.type, pd.Int64Dtype())
+    if pa.types.is_integer(column.type) and column.null_count:
+        return column.to_pandas(types_mapper=lambda _: nullable)
+    return column.to_pandas()
+
+
+def _range_index(schema: Any, rows: int) -> dict[str, pd.Series]:
+    """pandas stores an index of evenly spaced ids as three numbers, and not as a column."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index.get("name") is not None:
+            ids = range(index["start"], index["stop"], index["step"])
+            if len(ids) == rows:
+                return {index["name"]: pd.Series(ids)}
+    return {}

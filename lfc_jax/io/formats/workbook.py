@@ -1,0 +1,147 @@
+"""Excel workbooks, in and out."""
+
+import datetime
+import math
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, BinaryIO
+
+import pandas as pd
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.writer.excel import ExcelWriter
+
+from lfc_jax.errors import InputError, first_few
+from lfc_jax.io.columns import Roles, called
+from lfc_jax.io.files import PathLike, opening
+from lfc_jax.io.formats.grid import HEADER_SEARCH, Header, find_header, to_table
+from lfc_jax.io.limits import MAX_OBJECT_CELLS, MAX_WORKBOOK_BYTES, check_limit
+from lfc_jax.io.table import Table
+
+# Excel's own limits.
+_ROWS, _COLUMNS, _CHARACTERS, _DIGITS = 1_048_576, 16_384, 32_767, 15
+
+_SAVE_AS = "save it as CSV or Parquet"
+
+
+def read_workbook(path: PathLike, roles: Roles, what: str, sheet: str | None) -> Table:
+    """The sheet that is asked for, or is called ``what``, or alone has the needed columns."""
+    with opening(path) as file, file.open("rb") as opened, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They are about styles and extensions.
+        try:
+            with zipfile.ZipFile(opened) as archive:
+                size = sum(part.file_size for part in archive.infolist())
+            check_limit(path, size, MAX_WORKBOOK_BYTES, "bytes when unpacked", _SAVE_AS)
+            book = load_workbook(opened, read_only=True, data_only=True, keep_links=False)
+            title, header = _choose_sheet(str(path), book, roles, what, sheet)
+            rows = list(islice(_rows(book[title]), header.row, None))
+        except InputError:
+            raise
+        except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+            raise InputError(
+                f"{path}: not a whole .xlsx workbook ({error!r}); unpack a zip archive, and save "
+                "other spreadsheets as .xlsx or CSV"
+            ) from error
+    while not rows[-1]:
+        rows.pop()
+    width = max(map(len, rows))
+    check_limit(path, len(rows) * width, MAX_OBJECT_CELLS, "cells", _SAVE_AS)
+    cells = pd.DataFrame([row + [""] * (width - len(row)) for row in rows])
+    table = to_table(str(path), cells, header.row, roles)
+    if others := [name for name in book.sheetnames if name != title]:
+        table.remarks.append(f"Read sheet {title!r} of {path}, and not {first_few(others)}.")
+    return table
+
+
+def write_workbook(
+    name: PathLike, shape: tuple[int, int], blocks: Iterable[pd.DataFrame], file: BinaryIO
+) -> None:
+    """Text stays text, whatever Excel would make of it if it were typed."""
+    remedy = "Excel holds no more, so write .csv or .parquet"
+    check_limit(name, shape[0], _ROWS - 1, "rows to write", remedy)
+    check_limit(name, shape[1], _COLUMNS, "columns to write", remedy)
+    book = Workbook(write_only=True)
+    sheet: Any = book.create_sheet("results")
+    sheet.freeze_panes = "A2"
+    try:
+        for number, block in enumerate(blocks):
+            if not number:
+                sheet.append([_cell(name, sheet, str(title)) for title in block])
+            for row in block.astype(object).where(block.notna(), None).to_numpy():
+                sheet.append([_cell(name, sheet, value) for value in row])
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            ExcelWriter(book, archive).write_data()
+    except (OSError, InputError):
+        # The sheet's half-written stream would otherwise fail again, aloud, when it is collected.
+        with suppress(Exception):
+            sheet.close()
+        raise
+
+
+def _choose_sheet(
+    name: str, book: Any, roles: Roles, what: str, wanted: str | None
+) -> tuple[str, Header]:
+    titles: list[Any] = [s.title for s in book.worksheets if s.sheet_state == "visible"]
+    if wanted is not None and not (titles := called(book.sheetnames, wanted)):
+        raise InputError(
+            f"{name}: there is no sheet {wanted!r}; the sheets are {first_few(book.sheetnames, 8)}"
+        )
+    tops = {title: list(islice(_rows(book[title]), HEADER_SEARCH)) for title in titles}
+    headers = {title: found for title, top in tops.items() if (found := find_header(top, roles))}
+    if not headers:
+        empty = not any(row for top in tops.values() for row in top)
+        raise InputError(f"{name}: {'the workbook is empty' if empty else 'no header was found'}")
+    most = max(header.likeness for header in headers.values())
+    best: list[Any] = called(headers, what) or [t for t in headers if headers[t].likeness == most]
+    if len(best) > 1:
+        remedy = "choose with --sheet" if what == "annotations" else f"call one of them {what!r}"
+        raise InputError(f"{name}: sheets {first_few(best)} could each hold the {what}; {remedy}")
+    return best[0], headers[best[0]]
+
+
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # Some programs state a wrong size, which would cut the sheet short.
+    for cells in islice(sheet.iter_rows(), _ROWS):
+        row = [_text(cell) for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        yield row
+
+
+def _text(cell: Any) -> str:
+    """What a CSV file would hold, with every digit of a number."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        value = int(value)
+    if type(value) is int and re.fullmatch("00+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        value = value.date()
+    return str(value).replace("_x000D_", "").strip()
+
+
+def _cell(name: PathLike, sheet: Any, value: Any) -> Any:
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    if isinstance(value, int) and abs(value) < 10**_DIGITS:
+        return value
+    text = str(value)
+    if len(text) > _CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text) or "\uffff" in text:
+        raise InputError(
+            f"{name}: a cell cannot hold {first_few([text])}, which is too long or has a control "
+            "character; write .csv or .parquet"
+        )
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"
+    if text.startswith(("=", "+", "-", "@")):
+        cell.quotePrefix = True  # It then stays text when somebody edits the cell.
+    return cell

@@ -1,0 +1,1 @@
+"""From cells to labels: classes, candidate sets, numbers and spans."""

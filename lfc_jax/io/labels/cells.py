@@ -1,0 +1,213 @@
+"""Turn a column of labels into classes, candidate sets or numbers."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.codes import as_text, distinct, recode
+from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.io.labels.numbers import read_numbers
+from lfc_jax.io.labels.regions import Regions
+from lfc_jax.io.labels.sets import COLLECTIONS, ticks_of
+from lfc_jax.io.limits import MAX_CLASSES, MAX_DECLARED_CLASSES, MAX_LABEL_CELLS, check_limit
+from lfc_jax.io.table import Table
+from lfc_jax.names import encode, folded, look_up, spoilt
+
+_FIRST_LOOK = 20_000
+
+
+class Labels(NamedTuple):
+    """Row i has the label ``values[cell[i]]``, or none where ``cell[i]`` is -1.
+
+    ``values`` holds codes of classes, or booleans ``[cells, classes]`` if any cell has a set, or
+    numbers, or codes of tags ``[cells, tokens]``.
+    """
+
+    cell: np.ndarray
+    values: np.ndarray
+    classes: pd.Index
+
+
+def read_classes(table: Table) -> Labels:
+    """Read the label column. Each distinct cell is parsed once."""
+    column = _label_column(table)
+    if len(column) > 10 * _FIRST_LOOK:
+        # Free text is refused before all of it is hashed.
+        _ticks(table, *_distinct_cells(table, column.iloc[:_FIRST_LOOK]))
+    cell, cells = _distinct_cells(table, column)
+    owner, tick, names = _ticks(table, cell, cells)
+    code, classes = _classes(table, names, cell, owner, tick)
+    tick = recode(tick, code)
+    owner, tick = owner[tick >= 0], tick[tick >= 0]
+    owner, tick = np.divmod(np.unique(owner * len(classes) + tick), max(len(classes), 1))
+    size = np.bincount(owner, minlength=len(cells))
+    cell = recode(cell, np.where(size > 0, np.arange(len(cells)), -1))
+    if cell.max() < 0:
+        raise InputError(f"{table.name}: every label is blank")
+    if size.max() > 1:
+        remedy = "split it by item"
+        ticks = len(cell) * len(classes)
+        check_limit(table.name, ticks, MAX_LABEL_CELLS, "candidate sets × classes", remedy)
+        values: np.ndarray = np.zeros((len(cells), len(classes)), bool)
+        values[owner, tick] = True
+    else:
+        values = np.zeros(len(cells), np.int32)
+        values[owner] = tick
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype) and not table.is_file
+    if is_categorical and classes.isin(cells).all():
+        classes = classes.astype(column.dtype)
+    if not table.spelling.classes:
+        table.remarks += _doubts(classes)
+    return Labels(cell, values, classes)
+
+
+def read_ratings(table: Table) -> Labels:
+    """Read the label column as numbers. There are no classes."""
+    if table.spelling.classes:
+        raise InputError("--classes is for classes, and these labels are read as numbers")
+    column = _label_column(table)
+    if column.dtype == object:
+        column = column.map(lambda x: x[0] if isinstance(x, list | tuple) and len(x) == 1 else x)
+    markers = pd.Series(table.spelling.missing, dtype=object)
+    if len(markers):
+        text = as_text(column).to_pandas().str.strip()
+        column = column.where(look_up(pd.Index(markers), text) < 0)
+    values, blank = (x[:, 0] for x in read_numbers(table, column.to_frame()))
+    blank |= np.isin(values, pd.to_numeric(markers, errors="coerce"))
+    if (bad := np.isnan(values) & ~blank).any():
+        raise InputError(
+            f"{table.place(int(bad.argmax()))}: the label {first_few(column[bad][:1])} is not a "
+            "finite number; leave a missing rating blank, or name its marker with --missing"
+        )
+    if blank.all():
+        raise InputError(f"{table.name}: every label is blank")
+    return Labels(np.where(blank, -1, np.arange(len(blank), dtype=np.int32)), values, pd.Index([]))
+
+
+def _label_column(table: Table) -> pd.Series:
+    column = table.columns["label"]
+    if column.dtype == object and Regions in set(map(type, column.to_numpy())):
+        raise InputError(
+            f"{table.name}: question {column.name!r} marks regions, and not whole items; "
+            "spans of text are read with --task sequence"
+        )
+    return column
+
+
+def _distinct_cells(table: Table, column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """A category that is declared and never used is among them, so it keeps its column."""
+    try:
+        return distinct(column)
+    except (TypeError, NotImplementedError):  # Lists and objects cannot be hashed.
+        cells = column.tolist()
+    for position, cell in enumerate(cells):
+        if isinstance(cell, (*COLLECTIONS, dict)):
+            try:
+                cells[position] = tuple(ticks_of(cell))
+            except (ValueError, TypeError) as error:
+                raise _no_label(table, position, cell) from error
+    return distinct(pd.Series(cells, dtype=object))
+
+
+def _no_label(table: Table, position: int, cell: Any) -> InputError:
+    return InputError(
+        f"{table.place(position)}: the label {first_few([cell])} is no class or list of classes"
+    )
+
+
+def _ticks(
+    table: Table, cell: np.ndarray, cells: pd.Index
+) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """For each tick in the distinct cells, its cell and its name's code; and the names."""
+    if cells.dtype.kind in "biuf":
+        owner, ticked = np.arange(len(cells)), pd.Series(cells)
+    else:
+        ticks = []
+        for code, one in enumerate(cells):
+            try:
+                ticks.append(ticks_of(one))
+            except ValueError as error:
+                raise _no_label(table, int((cell == code).argmax()), one) from error
+        owner = np.repeat(np.arange(len(cells)), [len(t) for t in ticks])
+        ticked = pd.Series([tick for t in ticks for tick in t], dtype=object)
+    try:
+        tick, names = encode(ticked)
+    except ValueError as error:
+        raise InputError(f"{table.name}: a label holds half of a character") from error
+    # The spellings of one class are counted again, more exactly, once they are merged.
+    _check_count(
+        table, names, 4 * MAX_DECLARED_CLASSES if table.spelling.classes else 4 * MAX_CLASSES
+    )
+    return owner, tick, names
+
+
+def _check_count(table: Table, names: pd.Index, most: int) -> None:
+    if len(names) > most:
+        raise InputError(
+            f"{table.name}: column {table.columns['label'].name!r} has at least {len(names):,} "
+            f"different labels, such as {first_few(names, 3)}, and the most is {MAX_CLASSES:,}; "
+            "choose a column of classes with --label-col, read measurements with --task "
+            f"regression, or declare up to {MAX_DECLARED_CLASSES:,} with --classes"
+        )
+
+
+def _classes(
+    table: Table, names: pd.Index, cell: np.ndarray, owner: np.ndarray, tick: np.ndarray
+) -> tuple[np.ndarray, pd.Index]:
+    """The class of each name, or -1 for a marker of no answer; and the classes."""
+    keep_case, missing, declared = table.spelling
+    real = look_up(pd.Index(missing, dtype=object), names) < 0
+    if declared:
+        classes = encode(pd.Series(declared, dtype=object))[1]
+        remedy = "merge some"
+        check_limit("--classes", len(classes), MAX_DECLARED_CLASSES, "classes", remedy)
+        code = look_up(classes, names, keep_case)
+        if (
+            strange := np.isin(cell, owner[np.isin(tick, np.flatnonzero(real & (code < 0)))])
+        ).any():
+            position = int(strange.argmax())
+            raise InputError(
+                f"{table.place(position)}: the label "
+                f"{first_few(table.columns['label'].iloc[[position]])} is not among the --classes "
+                f"({first_few(classes)}); add it there, or to --missing"
+            )
+    else:
+        classes = names[real]
+        if not keep_case and len(set(keys := folded(as_text(classes)).to_pylist())) < len(keys):
+            rows = np.bincount(cell + 1, minlength=owner.max() + 2)[1:]
+            uses = np.bincount(tick + 1, rows[owner], len(names) + 1)[1:][real]
+            # The commonest spelling stands for a class; of equals the last, which is lower case.
+            order = np.argsort(uses, kind="stable")
+            classes = classes[np.sort(order[~pd.Index(keys)[order].duplicated(keep="last")])]
+        classes = encode(classes)[1] if len(classes) < len(names) else classes
+        _check_count(table, classes, MAX_CLASSES)
+        code = look_up(classes, names, keep_case)
+    code = np.where(real, code, -1)
+    if (other := (code >= 0) & (look_up(classes, names) < 0)).any():
+        pairs = zip(names[other][:3], classes[code[other]], strict=False)
+        shown = ", ".join(f"{first_few([a])} as {first_few([b])}" for a, b in pairs)
+        table.remarks.append(
+            f"Ignored letter case in {count(int(other.sum()), 'spelling')}, and read {shown}"
+            f"{', ...' * (int(other.sum()) > 3)}; --keep-case keeps them apart."
+        )
+    return code, classes
+
+
+def _doubts(classes: pd.Index) -> list[str]:
+    """Warnings about classes that were probably not meant as classes."""
+    names = {name for name in classes if isinstance(name, str)}
+    lines = []
+    if len(errors := spoilt(classes)):
+        lines.append(
+            f"Warning: a spreadsheet's error is read as a class: {first_few(errors)}; "
+            "if it means no answer, name it with --missing."
+        )
+    parts = {name: re.split(r"\s*[,;]\s*", name) for name in sorted(names)}
+    if joined := [name for name, each in parts.items() if len(each) > 1 and names >= set(each)]:
+        lines.append(
+            f"Warning: each of these is read as one class: {first_few(joined)}; "
+            "write a candidate set as cat|fox."
+        )
+    return lines

@@ -1,0 +1,110 @@
+"""Label Studio's spans of characters as a BIO tag for each token."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.codes import trimmed
+from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.io.labels.cells import Labels
+from lfc_jax.io.labels.regions import Regions
+from lfc_jax.io.limits import MAX_CLASSES, MAX_LABEL_CELLS, check_limit
+from lfc_jax.io.table import Table
+from lfc_jax.text import TOKEN
+
+
+def read_spans(table: Table) -> tuple[Labels, list[list[str]]]:
+    """The tags and the tokens of each row. An annotation with no span says that all is ``O``."""
+    answers = table.columns["label"].tolist()
+    if not any(isinstance(answer, Regions) for answer in answers):
+        raise InputError(
+            f"{table.name}: holds no spans of text; sequences are read from CoNLL columns, or from "
+            "the spans of a Label Studio export"
+        )
+    spans = [answer.parts if isinstance(answer, Regions) else [] for answer in answers]
+    is_done = (trimmed(table.columns["worker"]) != "").to_numpy()
+    changes: Counter[str] = Counter()
+    tokens, tags = [], []
+    for position, text in enumerate(_texts(table, spans)):
+        found = list(TOKEN.finditer(text))
+        tokens.append([token[0] for token in found])
+        try:
+            places = [(*_place(text, span), _kind(span)) for span in spans[position]]
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(
+                f"{table.place(position)}: not a span of {first_few([text])}: {error}"
+            ) from error
+        tags.append(_tags([token.span() for token in found], places, changes))
+    lengths = np.array([len(row) for row in tags])
+    size = len(tags) * int(lengths.max())
+    check_limit(
+        table.name, size, MAX_LABEL_CELLS, "annotations × tokens", "split the longest texts"
+    )
+    codes, classes = pd.factorize(pd.Index([tag for row in tags for tag in row]), sort=True)
+    check_limit(table.name, len(classes), MAX_CLASSES, "tags", "choose another --question")
+    values = np.zeros((len(tags), lengths.max()), np.int32)
+    values[np.arange(lengths.max()) < lengths[:, None]] = codes
+    table.remarks += [what.format(count(n, "span")) for what, n in changes.items() if n]
+    cell = np.where((lengths > 0) & (is_done | [bool(s) for s in spans]), np.arange(len(tags)), -1)
+    return Labels(cell.astype(np.int32), values, classes), tokens
+
+
+def _texts(table: Table, spans: list[list[dict[str, Any]]]) -> list[str]:
+    """The field of the tasks' data that the spans quote."""
+    fields = {}
+    for name, column in table.frame.items():
+        texts = [cell if isinstance(cell, str) else "" for cell in column]
+        pairs = [(text, span) for text, row in zip(texts, spans, strict=True) for span in row]
+        if name != table.columns["label"].name and any(texts):
+            quoted = sum(_quotes(text, span) for text, span in pairs)
+            fields[quoted, name == "text", sum(map(len, texts))] = texts
+    if not fields:
+        raise InputError(f"{table.name}: the tasks hold no text for the spans to mark")
+    return fields[max(fields)]
+
+
+def _quotes(text: str, span: dict[str, Any]) -> bool:
+    start, end = span.get("start"), span.get("end")
+    return isinstance(start, int) and isinstance(end, int) and text[start:end] == span.get("text")
+
+
+def _place(text: str, span: dict[str, Any]) -> tuple[int, int]:
+    """Emoji, line ends and stripped spaces shift the offsets, so a span's own text comes first."""
+    start, end = int(span["start"]), int(span["end"])
+    quoted = str(span.get("text") or "").strip()
+    if not quoted or text[start:end].strip() == quoted:
+        if not 0 <= start < end <= len(text):
+            raise ValueError(f"it runs from {start} to {end}")
+        return start, end
+    for form in (quoted, quoted.replace("\\n", "\n").strip()):
+        near = text.rfind(form, 0, start + len(form)), text.find(form, max(start, 0))
+        if found := [at for at in near if at >= 0]:
+            at = min(found, key=lambda at: abs(at - start))
+            return at, at + len(form)
+    raise ValueError(f"{first_few([quoted])} is not in it")
+
+
+def _kind(span: dict[str, Any]) -> str:
+    if isinstance(span["labels"], str) or len(span["labels"]) != 1:
+        raise ValueError(f"it needs one label, and has {span['labels']}")
+    return str(span["labels"][0])
+
+
+def _tags(
+    tokens: list[tuple[int, int]], spans: list[tuple[int, int, str]], changes: Counter[str]
+) -> list[str]:
+    starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
+    tags = ["O"] * len(tokens)
+    for start, end, kind in sorted(spans, key=lambda span: (span[0] - span[1], span)):
+        first, past = bisect_right(ends, start), bisect_left(starts, end)
+        if first >= past:
+            changes["Left out {} of only spaces."] += 1
+        elif any(tag != "O" for tag in tags[first:past]):
+            changes["Left out {} overlapping a longer one of the same annotation."] += 1
+        else:
+            changes["Widened {} to whole words."] += starts[first] < start or end < ends[past - 1]
+            tags[first:past] = [f"B-{kind}"] + [f"I-{kind}"] * (past - first - 1)
+    return tags

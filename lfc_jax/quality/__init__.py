@@ -1,0 +1,1 @@
+"""How far to trust workers and labels: accuracy, flags, calibration and the next items."""

@@ -1,0 +1,191 @@
+"""Every method by name: the one table that aggregate, train, the estimator and --help read."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from lfc_jax import aggregation, annotators, objectives
+from lfc_jax.aggregation.ebcc import SUBTYPES
+from lfc_jax.objectives import CrowdLayer, LabelSelection, Objective, Transformed
+from lfc_jax.objectives.crowd_layer import CLASS_KINDS, NUMBER_KINDS
+
+AUTO = "auto"
+
+_CLASSES = ("classification",)
+_NUMBERS = ("regression",)
+_TAGS = ("sequence",)
+_ALL = _CLASSES + _NUMBERS + _TAGS
+
+
+@dataclass(frozen=True)
+class Aggregator:
+    """A function of `lfc_jax.aggregation`, which is given those of the options that it names.
+
+    A fit of classes has a ``posterior``, and is either an `lfc_jax.em.Fit` or has ``converged``,
+    ``iterations`` and ``changes``.
+
+    Attributes:
+        fit: The function.
+        title: Its name in a sentence.
+        states: The latent states of each class, for each of which a worker has a row of
+            parameters. It is 0 if a worker's parameters do not grow with the classes.
+        takes_prior: It can start from an earlier batch.
+        score: What a fit's ``log_likelihood`` is.
+        item_columns: The fit's fields that become columns of the items' table.
+        worker_columns: Likewise for the workers'.
+        counts_votes: Its confidence is a share of the votes, and no probability.
+        overconfident: The report says that its confidence runs high.
+    """
+
+    fit: Callable[..., Any]
+    title: str
+    _: KW_ONLY
+    states: int = 0
+    takes_prior: bool = True
+    score: str = "log-likelihood"
+    item_columns: tuple[str, ...] = ()
+    worker_columns: tuple[str, ...] = ()
+    counts_votes: bool = False
+    overconfident: bool = False
+
+    @property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        """The function's."""
+        return inspect.signature(self.fit).parameters
+
+
+@dataclass(frozen=True)
+class Method:
+    """A method trains a network with its ``objective`` or, having none, on its own posteriors.
+
+    Attributes:
+        name: As in ``--method``.
+        tasks: The tasks that it suits.
+        reads_sets: It takes candidate sets too.
+        aggregator: What `lfc_jax.aggregate` runs.
+        joint: The annotator model of an EM whose class prior is the classifier.
+        objective: What the network minimises.
+        selects: The objective has a coverage, which is searched.
+        selector_rate: For the methods whose paper does not fix it. At the network's rate, the
+            workers' parameters would hardly leave their start.
+        reads_texts: It can train on token ids, and not only on numbers.
+    """
+
+    name: str
+    tasks: tuple[str, ...]
+    _: KW_ONLY
+    reads_sets: bool = False
+    aggregator: Aggregator | None = None
+    joint: Callable[..., annotators.AnnotatorModel] | None = None
+    objective: Objective | None = None
+    selects: bool = False
+    selector_rate: float | None = None
+    reads_texts: bool = True
+
+
+def _of_classes(name: str, *what: Any, reads_sets: bool = True, **more: Any) -> Method:
+    """An aggregator of classes, which also takes tags one token at a time."""
+    aggregator = Aggregator(*what, **more)
+    return Method(name, _CLASSES + _TAGS, reads_sets=reads_sets, aggregator=aggregator)
+
+
+_SELECTORS: dict[str, tuple[objectives.Selector, tuple[str, ...]]] = {
+    "simple": (objectives.SimpleSelector(), _ALL),
+    "class": (objectives.ClassSelector(), _CLASSES + _TAGS),
+    "target": (objectives.TargetSelector(), _NUMBERS),
+    "feature": (objectives.FeatureSelector(), _ALL),
+}
+_LAYERS = dict.fromkeys(CLASS_KINDS, _CLASSES + _TAGS) | dict.fromkeys(NUMBER_KINDS, _NUMBERS)
+
+VOTE = Method(
+    "vote",
+    _ALL,
+    reads_sets=True,
+    aggregator=Aggregator(
+        aggregation.vote_shares, "the votes", takes_prior=False, counts_votes=True
+    ),
+    objective=objectives.Consensus(),
+)
+"""The baseline that every trained model is set beside."""
+
+_ROWS = [
+    VOTE,
+    _of_classes(
+        "ds", aggregation.dawid_skene, "Dawid-Skene", reads_sets=False, states=1, overconfident=True
+    ),
+    _of_classes("slc", aggregation.slc, "SL-C", states=1, overconfident=True),
+    _of_classes("one-coin", aggregation.one_coin, "One-coin EM"),
+    _of_classes("shrunk", aggregation.shrunk, "Shrunk EM", states=1),
+    _of_classes(
+        "ebcc",
+        aggregation.ebcc,
+        "EBCC",
+        reads_sets=False,
+        states=SUBTYPES,
+        takes_prior=False,
+        score="lower bound",
+    ),
+    _of_classes(
+        "glad",
+        aggregation.glad,
+        "GLAD",
+        reads_sets=False,
+        takes_prior=False,
+        item_columns=("difficulty",),
+        worker_columns=("ability",),
+        overconfident=True,
+    ),
+    _of_classes("blend", aggregation.blend, "The blend"),
+    Method(
+        "gaussian",
+        _NUMBERS,
+        aggregator=Aggregator(
+            aggregation.gaussian, "The model of each worker's bias, scale and noise"
+        ),
+    ),
+    Method("hmm", _TAGS, aggregator=Aggregator(aggregation.hmm, "The hidden Markov model")),
+    Method("raykar", _CLASSES, joint=annotators.ConfusionMatrix),
+    Method("jlc", _CLASSES, reads_sets=True, joint=annotators.CandidateSet),
+    Method(
+        "likelihood",
+        _CLASSES + _TAGS,
+        reads_sets=True,
+        objective=objectives.Likelihood(),
+        selector_rate=0.03,
+    ),
+    Method("annot-mix", _CLASSES, objective=objectives.AnnotMix(), reads_texts=False),
+    *(
+        Method(f"crowd-layer-{kind}", on, objective=CrowdLayer(kind))
+        for kind, on in _LAYERS.items()
+    ),
+    *(
+        Method(f"select-{name}", on, reads_sets=True, objective=LabelSelection(gate), selects=True)
+        for name, (gate, on) in _SELECTORS.items()
+    ),
+    *(
+        Method(
+            f"select-{name}+{kind}",
+            _LAYERS[kind],
+            reads_sets=True,
+            objective=LabelSelection(Transformed(gate, CrowdLayer(kind))),
+            selects=True,
+            selector_rate=None if name == "feature" else 0.01,
+        )
+        for name, (gate, on) in _SELECTORS.items()
+        for kind in ("mw", "b", "s+b")
+        if set(_LAYERS[kind]) <= set(on)
+    ),
+]
+
+METHODS = {method.name: method for method in _ROWS}
+
+
+def is_auto(name: object) -> bool:
+    """Whether the user leaves the choice to us."""
+    return isinstance(name, str) and name == AUTO
+
+
+def default_joint(has_sets: bool) -> Method:
+    """What the estimator's ``auto`` is."""
+    return METHODS["jlc" if has_sets else "raykar"]

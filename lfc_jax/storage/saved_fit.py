@@ -1,0 +1,92 @@
+"""A saved fit: how often each worker gave each answer to each truth, as JSON."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.errors import InputError
+from lfc_jax.io.files import PathLike
+from lfc_jax.io.output import replacing
+from lfc_jax.storage.versioned import read_versioned
+
+FORMAT, VERSION = "lfc-jax fit", 1
+
+
+@dataclass(frozen=True)
+class SavedFit:
+    """In effect, ``weight`` times, ``worker`` said ``label`` of an item whose truth was ``true``.
+
+    With classes, ``true`` is a code and ``label`` a code or a row of ticks. Without, both are
+    numbers. ``items`` counts the items that it was learned from.
+    """
+
+    name: str
+    items: int
+    workers: pd.Index
+    classes: pd.Index
+    worker: np.ndarray
+    true: np.ndarray
+    label: np.ndarray
+    weight: np.ndarray
+
+
+def write_fit(fit: SavedFit, path: PathLike) -> None:
+    """A set is stored as the list of its classes' codes."""
+    label = (
+        [np.flatnonzero(x).tolist() for x in fit.label]
+        if fit.label.ndim > 1
+        else fit.label.tolist()
+    )
+    stored = {
+        "format": FORMAT,
+        "version": VERSION,
+        "items": fit.items,
+        "workers": fit.workers.tolist(),
+        "classes": fit.classes.tolist(),
+        "worker": fit.worker.tolist(),
+        "true": fit.true.tolist(),
+        "label": label,
+        "weight": fit.weight.astype(float).round(5).tolist(),
+    }
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(stored, separators=(",", ":"), default=str) + "\n", "utf-8")
+
+
+def read_fit(path: PathLike) -> SavedFit:
+    """Read what `write_fit` wrote."""
+    stored = read_versioned(path, FORMAT, VERSION)
+    try:
+        return _checked(str(path), stored)
+    except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:
+        raise InputError(f"{path}: damaged: {error!r}") from error
+
+
+def _checked(name: str, stored: dict) -> SavedFit:
+    workers, classes = (
+        pd.Index(stored[key], tupleize_cols=False) for key in ("workers", "classes")
+    )
+    k, given = len(classes), stored["label"]
+    if k and isinstance(given[0], list):
+        label = np.zeros((len(given), k), bool)
+        for row, ticks in zip(label, given, strict=True):
+            row[_codes(ticks, k)] = True
+    else:
+        label = _codes(given, k) if k else np.array(given, float)
+    true = _codes(stored["true"], k) if k else np.array(stored["true"], float)
+    worker, weight = _codes(stored["worker"], len(workers)), np.array(stored["weight"], float)
+    if not worker.shape == true.shape == weight.shape == (len(label),) != (0,):
+        raise ValueError("its columns are empty, or differ in length")
+    if not all(np.isfinite(x).all() for x in (true, label, weight)) or weight.min() < 0:
+        raise ValueError("it holds a number that is not finite, or a negative weight")
+    if workers.astype(str).has_duplicates or classes.astype(str).has_duplicates:
+        raise ValueError("it names a worker or a class twice")
+    return SavedFit(name, int(stored["items"]), workers, classes, worker, true, label, weight)
+
+
+def _codes(values: list[int], size: int) -> np.ndarray:
+    codes = np.array(values, np.int32)
+    if ((codes < 0) | (codes >= size)).any():
+        raise ValueError("a code is out of range")
+    return codes

@@ -1,0 +1,23 @@
+"""The JSON files that we store, each of which names its format and its version."""
+
+import json
+from typing import Any
+
+from lfc_jax.errors import InputError
+from lfc_jax.io.files import PathLike, read_text
+
+
+def read_versioned(path: PathLike, kind: str, version: int) -> dict[str, Any]:
+    """The file's content, if it is of this format and of a version that this release reads."""
+    try:
+        stored = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: damaged: {error.msg}") from error
+    if not isinstance(stored, dict) or stored.get("format") != kind:
+        raise InputError(f"{path}: not an {kind}")
+    if stored.get("version") not in range(1, version + 1):
+        raise InputError(
+            f"{path}: is format version {stored.get('version')!r}, and this release reads up to "
+            f"{version}; upgrade lfc-jax"
+        )
+    return stored

@@ -1,0 +1,184 @@
+"""What the workflows and the report need of a task."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.crowd import Crowd
+from lfc_jax.errors import InputError, check_choice
+from lfc_jax.fitting.head import Head
+from lfc_jax.io.features import Inputs, read_features
+from lfc_jax.io.gold import read_gold_table
+from lfc_jax.io.reading import Reading
+from lfc_jax.io.table import Table
+from lfc_jax.options import whole
+from lfc_jax.registry import AUTO, METHODS, Aggregator, Method, is_auto
+from lfc_jax.result import Aggregation
+from lfc_jax.storage.saved_fit import SavedFit
+
+
+class Labelled(NamedTuple):
+    """Inputs, and the gold label of each: a class's code, a number or the codes of tags."""
+
+    inputs: Inputs
+    label: np.ndarray
+
+
+class TrainingFiles(NamedTuple):
+    """Row i of ``inputs`` is the crowd's item i."""
+
+    crowd: Crowd
+    inputs: Inputs
+    valid: Labelled | None
+
+
+@dataclass(frozen=True)
+class View(ABC):
+    """A result as the report and the suggestions read it."""
+
+    result: Aggregation
+
+    unit: ClassVar[str] = "item"
+    """What has a label."""
+    numeric: ClassVar[bool] = False
+    """Labels have intervals, and workers a bias and a scale, in place of probabilities."""
+    has_context: ClassVar[bool] = False
+    """What has a label is a part of an item, and `context` shows the rest."""
+
+    @property
+    def aggregator(self) -> Aggregator:
+        """The method that ran."""
+        return METHODS[self.result.method].aggregator  # type: ignore[return-value]
+
+    @abstractmethod
+    def as_classes(self) -> tuple[Crowd, np.ndarray]:
+        """The answers as classes, and each item's probability of each, to count confusions."""
+
+    @abstractmethod
+    def doubt(self) -> pd.Series:
+        """For each row of the items' table, a number that is higher where it is less certain."""
+
+    @abstractmethod
+    def worker_risk(self) -> pd.Series:
+        """For each worker, a number that is higher for the less reliable."""
+
+    @abstractmethod
+    def gains(self) -> pd.DataFrame:
+        """What can be sent out again, with its ``annotations`` and the ``gain`` from one more."""
+
+    def suggest(self, n: int | None = None) -> pd.DataFrame:
+        """The ``n`` rows of `gains`, or all, best first."""
+        n, table = None if n is None else whole("n", n, 0), self.gains()
+        # Gains that differ only by rounding are tied, and the item with fewer answers goes first.
+        rank = (table["gain"] / (table["gain"].max() or 1)).round(7)
+        return table.iloc[np.lexsort((table["annotations"], -rank))[:n]]
+
+    def context(self, key: Any) -> dict[str, Any]:
+        """What the report shows of the row with this index: at least its ``name``."""
+        return {"name": key}
+
+
+class Task(ABC):
+    """All that differs between kinds of label. The defaults suit a table with one label a cell."""
+
+    name: ClassVar[str]
+    default_aggregator: ClassVar[str]
+    saves_fits: ClassVar[bool] = True
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        """This task's rows of the registry."""
+        return {name: method for name, method in METHODS.items() if self.name in method.tasks}
+
+    def aggregation_method(self, name: str) -> Method:
+        """The method of ``lfc aggregate --method``."""
+        suited = [name for name, method in self.methods.items() if method.aggregator]
+        check_choice(f"for {self.name}, method", name, [AUTO, *suited])
+        return METHODS[self.default_aggregator if is_auto(name) else name]
+
+    def training_methods(self, name: str, crowd: Crowd) -> list[Method]:
+        """The methods that ``lfc train --method`` tries. One that does not suit is refused."""
+        check_choice("method", name, [AUTO, *METHODS])
+        if is_auto(name):
+            return [METHODS[name] for name in self.default_trainers(crowd)]
+        suited = [name for name, m in self.methods.items() if m.reads_sets or not crowd.has_sets]
+        if name not in suited:
+            what = (
+                f"the candidate sets in {crowd.name}" if crowd.has_sets else f"--task {self.name}"
+            )
+            raise InputError(f"method {name} does not suit {what}; use one of {', '.join(suited)}")
+        return [METHODS[name]]
+
+    def check_saves_fits(self) -> None:
+        """Refuse to save a fit for the next batch, or to start from one, if this task cannot."""
+        if not self.saves_fits:
+            raise InputError(f"--task {self.name} cannot start from a prior, or save a fit for one")
+
+    @abstractmethod
+    def read(self, source: Any, gold: Any, reading: Reading) -> Crowd:
+        """The annotations, with the export's own gold labels and then those of ``gold``."""
+
+    def read_inputs(self, source: Any, item_col: str | None) -> Inputs:
+        """What a network takes."""
+        return read_features(source, item_col)
+
+    def read_training(
+        self, source: Any, gold: Any, reading: Reading, features: Any, valid: tuple[Any, Any]
+    ) -> TrainingFiles:
+        """All that a training job reads. ``valid`` is the validation features and labels."""
+        valid_features, valid_labels = valid
+        if features is None:
+            raise InputError("training needs the items' features: give --features")
+        if (valid_features is None) != (valid_labels is None):
+            raise InputError("give both --valid-features and --valid-labels, or neither")
+        crowd, item_col = self.read(source, gold, reading), reading.get("item_col")
+        inputs = self.read_inputs(features, item_col).select(crowd.items, crowd.name)
+        if valid_labels is None:
+            return TrainingFiles(crowd, inputs, None)
+        table = gold_table(valid_labels, reading)
+        crowd, label, notes = self.read_labels(crowd, table)
+        held = self.read_inputs(valid_features, item_col).select(label.index, table.name)
+        held = replace(held, notes=held.notes + notes)
+        return TrainingFiles(crowd, inputs, Labelled(held, label.to_numpy()))
+
+    def read_labels(self, crowd: Crowd, table: Table) -> tuple[Crowd, pd.Series, list[str]]:
+        """For `read_training`: the crowd with any new class, other items' gold codes, and notes."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def estimate(
+        self, crowd: Crowd, method: Method, earlier: SavedFit | None, **options: Any
+    ) -> Any:
+        """Run an aggregator. ``options`` are some of `lfc_jax.options.em_options`."""
+
+    @abstractmethod
+    def tabulate(self, crowd: Crowd, found: Any, earlier: SavedFit | None) -> Aggregation:
+        """What `estimate` found, under the crowd's own names."""
+
+    @abstractmethod
+    def targets(self, crowd: Crowd, found: Any) -> np.ndarray:
+        """What `estimate` found, as a label for each item that a network can be trained on."""
+
+    @abstractmethod
+    def view(self, result: Aggregation) -> View:
+        """The result as the report reads it."""
+
+    @abstractmethod
+    def default_trainers(self, crowd: Crowd) -> tuple[str, ...]:
+        """What ``auto`` tries. With nothing to validate on, it takes the first."""
+
+    @abstractmethod
+    def head(self, crowd: Crowd) -> Head:
+        """The end of a network for this crowd."""
+
+    @abstractmethod
+    def load_head(self, stored: dict[str, Any]) -> Head:
+        """The head in a model's manifest."""
+
+
+def gold_table(source: Any, reading: Reading) -> Table:
+    """Gold labels, whose columns may have the names that were given for the annotations."""
+    return read_gold_table(source, reading.get("item_col"), reading.get("label_col"))

@@ -1,0 +1,177 @@
+"""``--task classification``: each item has one true class, and an answer is a class or a set."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax import em
+from lfc_jax.crowd import Crowd
+from lfc_jax.errors import InputError, count
+from lfc_jax.fitting.aggregators import aggregator_of
+from lfc_jax.fitting.head import Head, check_outputs
+from lfc_jax.io.crowd import read_crowd
+from lfc_jax.io.features import Inputs
+from lfc_jax.io.gold import read_gold, with_classes, with_gold
+from lfc_jax.io.reading import Reading
+from lfc_jax.io.table import Table
+from lfc_jax.objectives.losses import Loss, cross_entropy
+from lfc_jax.quality.gain import class_gain
+from lfc_jax.quality.workers import assess_workers
+from lfc_jax.registry import Method
+from lfc_jax.result import Aggregation, convergence_table, restarts_table
+from lfc_jax.storage.saved_fit import SavedFit
+from lfc_jax.tasks.base import Task, View, gold_table
+from lfc_jax.tasks.class_estimates import ClassEstimate, estimate_classes
+
+# Probabilities this close differ only by rounding.
+_TIE = 1e-5
+_BLOCK = 2**18
+# Past this many, probabilities stay float32.
+_MOST_DOUBLES = 2**25
+
+
+class Classes(Task):
+    name = "classification"
+    default_aggregator = "blend"
+
+    def read(self, source: Any, gold: Any, reading: Reading) -> Crowd:
+        crowd = read_crowd(source, **reading)
+        return crowd if gold is None else with_gold(crowd, gold_table(gold, reading))
+
+    def read_labels(self, crowd: Crowd, table: Table) -> tuple[Crowd, pd.Series, list[str]]:
+        gold, notes = read_gold(replace(table, spelling=crowd.spelling))
+        crowd = with_classes(crowd, gold, table.name)
+        return crowd, pd.Series(crowd.find_classes(gold), gold.index), notes
+
+    def estimate(
+        self, crowd: Crowd, method: Method, earlier: SavedFit | None, **options: Any
+    ) -> ClassEstimate:
+        return estimate_classes(crowd, method, earlier, **options)
+
+    def tabulate(self, crowd: Crowd, found: ClassEstimate, earlier: SavedFit | None) -> Aggregation:
+        classes, p = crowd.classes.rename("label"), found.probabilities
+        items, workers = (
+            _items(crowd, p),
+            pd.DataFrame(assess_workers(crowd.answers, p), crowd.workers),
+        )
+        if found.labels is not None:
+            items["label"] = crowd.classes[found.labels].array
+            items["confidence"] = p[np.arange(len(p)), found.labels].astype(float)
+        aggregator, own = aggregator_of(found.method), found.fits.get(found.method.name)
+        for table, names in (
+            (items, aggregator.item_columns),
+            (workers, aggregator.worker_columns),
+        ):
+            for name in names:
+                table[name] = getattr(own, name)[: len(table)].astype(float)
+        lines = crowd.describe() + found.notes
+        if ties := int(items["tie"].sum()):
+            lines.append(f"A tie in {count(ties, 'item')} went to the class that sorts first.")
+        if len(classes) == 1:
+            lines.append("Warning: there is only one class, so every item gets it.")
+        main = next((fit for fit in found.fits.values() if isinstance(fit, em.Fit)), None)
+        prior = own.prior if isinstance(own, em.Fit) else p.mean(0, float)
+        shown = p.astype(float) if p.size <= _MOST_DOUBLES else p
+        return Aggregation(
+            task=self.name,
+            method=found.method.name,
+            items=items,
+            probabilities=pd.DataFrame(shown, crowd.items, classes, copy=False),
+            workers=workers,
+            class_prior=pd.Series(np.asarray(prior, float), classes, name="prior"),
+            restarts=restarts_table(main),
+            convergence=convergence_table({name: fit.changes for name, fit in found.fits.items()}),
+            summary="\n".join(lines + crowd.warnings()),
+            _crowd=crowd,
+            _truth=p if main is None else np.asarray(main.posterior)[: len(p)],
+            _earlier=earlier,
+        )
+
+    def targets(self, crowd: Crowd, found: ClassEstimate) -> np.ndarray:
+        return found.probabilities
+
+    def view(self, result: Aggregation) -> View:
+        return ClassView(result)
+
+    def default_trainers(self, crowd: Crowd) -> tuple[str, ...]:
+        if crowd.has_sets:
+            return "likelihood", "select-feature", "blend"
+        return "select-feature", "likelihood", "blend"
+
+    def head(self, crowd: Crowd) -> Head:
+        if len(crowd.classes) == 1:
+            raise InputError(
+                f"{crowd.name}: every label is {crowd.classes[0]!r}; there is nothing to learn"
+            )
+        return ClassHead(crowd.classes)
+
+    def load_head(self, stored: dict[str, Any]) -> Head:
+        return ClassHead(pd.Index(stored["classes"]))
+
+
+class ClassView(View):
+    def as_classes(self) -> tuple[Crowd, np.ndarray]:
+        probabilities = self.result.probabilities.to_numpy()
+        if self.aggregator.counts_votes:
+            # Shares would make each mistake the mirror of its reverse, so the winners stand in.
+            winners = probabilities >= probabilities.max(1, keepdims=True) - _TIE
+            probabilities = winners / winners.sum(1, keepdims=True)
+        return self.result._crowd, probabilities
+
+    def doubt(self) -> pd.Series:
+        return -self.result.items["confidence"]
+
+    def worker_risk(self) -> pd.Series:
+        return -self.result.workers["accuracy_upper"]
+
+    def gains(self) -> pd.DataFrame:
+        table = self.result.items[["label", "confidence", "annotations"]]
+        votes = table["annotations"].to_numpy() if self.aggregator.counts_votes else None
+        probabilities = self.result.probabilities.to_numpy()
+        return table.assign(gain=class_gain(self.result._crowd.answers, probabilities, votes))
+
+
+class ClassHead(Head):
+    @property
+    def loss(self) -> Loss:
+        return cross_entropy
+
+    @property
+    def measure(self) -> str:
+        return "Accuracy"
+
+    def decode(self, inputs: Inputs, x: Any, outputs: np.ndarray) -> pd.DataFrame:
+        p = self.probabilities(outputs, inputs.items, inputs.name)
+        return self.table(inputs.items, p, p.argmax(1))
+
+    def probabilities(self, outputs: np.ndarray, items: pd.Index, source: str) -> np.ndarray:
+        """The softmax, in float64."""
+        check_outputs(outputs, items, source)
+        odds = np.exp(outputs - outputs.max(-1, keepdims=True), dtype=float)
+        return odds / odds.sum(-1, keepdims=True)
+
+    def table(self, items: pd.Index, p: np.ndarray, best: np.ndarray, **more: Any) -> pd.DataFrame:
+        """``more`` is columns that go before the probabilities."""
+        first = {"item": items, "label": self.classes[best], "confidence": p[range(len(p)), best]}
+        each = {f"p_{name}": p[:, k] for k, name in enumerate(self.classes)}
+        return pd.DataFrame(first | more | each)
+
+
+def _items(crowd: Crowd, probabilities: np.ndarray) -> pd.DataFrame:
+    n, k = probabilities.shape
+    label, top, tie = np.empty(n, np.int32), np.empty(n), np.empty(n, bool)
+    for start in range(0, n, step := max(_BLOCK // k, 1)):
+        rows = slice(start, start + step)
+        by_class = np.ascontiguousarray(probabilities[rows].T)
+        top[rows] = best = by_class.max(0)
+        leaders = by_class >= best - _TIE
+        label[rows], tie[rows] = leaders.argmax(0), leaders.sum(0) > 1
+    columns = {
+        "label": crowd.classes[label].array,
+        "confidence": top,
+        "annotations": crowd.answers_per_item(),
+        "tie": tie,
+    }
+    return pd.DataFrame(columns, crowd.items, copy=False)

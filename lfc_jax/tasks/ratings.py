@@ -1,0 +1,166 @@
+"""``--task regression``: each item has a true number, and an answer is a number or a step."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.crowd import Crowd
+from lfc_jax.fitting.encoders import Scaler
+from lfc_jax.fitting.head import Head, check_outputs
+from lfc_jax.io.features import Inputs
+from lfc_jax.io.rated import read_gold_ratings, read_rated, with_gold_ratings
+from lfc_jax.io.reading import Reading
+from lfc_jax.io.table import Table
+from lfc_jax.objectives.losses import Loss, squared_error
+from lfc_jax.quality.gain import rating_gain
+from lfc_jax.quality.screening import uninformative
+from lfc_jax.registry import Method
+from lfc_jax.result import Aggregation, convergence_table, restarts_table
+from lfc_jax.storage.saved_fit import SavedFit
+from lfc_jax.tasks.base import Task, View, gold_table
+from lfc_jax.tasks.rating_estimates import RatingEstimate, estimate_ratings
+
+_CONFIDENCE = 0.9
+_Z_90 = 1.6448536
+# A scale with more points than this is shown as ranges.
+_MOST_POINTS = 12
+
+
+class Ratings(Task):
+    name = "regression"
+    default_aggregator = "gaussian"
+
+    def read(self, source: Any, gold: Any, reading: Reading) -> Crowd:
+        crowd = read_rated(source, reading)
+        return crowd if gold is None else with_gold_ratings(crowd, gold_table(gold, reading))
+
+    def read_labels(self, crowd: Crowd, table: Table) -> tuple[Crowd, pd.Series, list[str]]:
+        return crowd, *read_gold_ratings(crowd, table)
+
+    def estimate(
+        self, crowd: Crowd, method: Method, earlier: SavedFit | None, **options: Any
+    ) -> RatingEstimate:
+        return estimate_ratings(crowd, method, earlier, **options)
+
+    def tabulate(
+        self, crowd: Crowd, found: RatingEstimate, earlier: SavedFit | None
+    ) -> Aggregation:
+        items = {
+            "label": found.mean,
+            "confidence": _CONFIDENCE,
+            "lower": found.mean - _Z_90 * found.deviation,
+            "upper": found.mean + _Z_90 * found.deviation,
+            "deviation": found.deviation,
+            "annotations": crowd.answers_per_item(),
+        }
+        flag = uninformative(crowd.answers)
+        workers = pd.DataFrame(found.workers, crowd.workers)
+        workers[flag != ""] = np.nan
+        workers.insert(0, "annotations", np.bincount(crowd.worker))
+        return Aggregation(
+            task=self.name,
+            method=found.method,
+            items=pd.DataFrame(items, crowd.items),
+            probabilities=pd.DataFrame(index=crowd.items),
+            workers=workers.assign(flag=flag),
+            class_prior=pd.Series([], dtype=float, name="prior"),
+            restarts=restarts_table(None),
+            convergence=convergence_table(found.changes),
+            summary="\n".join(crowd.describe() + found.notes + crowd.warnings()),
+            _crowd=crowd,
+            _truth=found.own,
+            _earlier=earlier,
+        )
+
+    def targets(self, crowd: Crowd, found: RatingEstimate) -> np.ndarray:
+        return found.mean
+
+    def view(self, result: Aggregation) -> View:
+        return RatingView(result)
+
+    def default_trainers(self, crowd: Crowd) -> tuple[str, ...]:
+        return "gaussian", "crowd-layer-b", "select-simple+s+b"
+
+    def head(self, crowd: Crowd) -> Head:
+        return RatingHead(crowd.classes, Scaler.fit(crowd.label))
+
+    def load_head(self, stored: dict[str, Any]) -> Head:
+        return RatingHead(pd.Index(stored["classes"]), Scaler.from_json(stored["ratings"]))
+
+
+class RatingView(View):
+    numeric = True
+
+    def as_classes(self) -> tuple[Crowd, np.ndarray]:
+        """The classes are a scale's points, or ranges."""
+        crowd = self.result._crowd
+        points = np.unique(crowd.label)
+        if len(points) <= _MOST_POINTS:
+            edges, names = (points[1:] + points[:-1]) / 2, [f"{x:.10g}" for x in points]
+        else:
+            from matplotlib.ticker import MaxNLocator
+
+            # A few wild ratings must not squeeze the rest into one range.
+            low, high = np.quantile(crowd.label, [0.005, 0.995])
+            edges = np.asarray(MaxNLocator(10).tick_values(low, high))[1:-1]
+            text = [f"{x:.15g}" for x in edges.round(12 - int(np.log10(np.abs(edges).max() or 1)))]
+            ranges = [f"{a} to {b}" for a, b in pairwise(text)]
+            names = [f"below {text[0]}", *ranges, f"{text[-1]} or more"]
+        given, true = (
+            np.searchsorted(edges, x, "right") for x in (crowd.label, self.result.labels)
+        )
+        binned = replace(crowd, label=given, classes=pd.Index(names))
+        return binned, np.eye(len(names), dtype=np.float32)[true]
+
+    def doubt(self) -> pd.Series:
+        return self.result.items["deviation"]
+
+    def worker_risk(self) -> pd.Series:
+        """How far one rating leaves the truth: half the scale means twice the noise."""
+        workers = self.result.workers
+        return (workers["deviation"] / workers["scale"].abs()).replace(np.inf, np.nan)
+
+    def gains(self) -> pd.DataFrame:
+        table = self.result.items[["label", "deviation", "annotations"]]
+        gain = rating_gain(
+            deviation=table["deviation"].to_numpy(float),
+            worker_error=self.worker_risk().to_numpy(float),
+            worker_answers=self.result.workers["annotations"].to_numpy(),
+        )
+        return table.assign(gain=gain)
+
+
+@dataclass(frozen=True)
+class RatingHead(Head):
+    """The network predicts standardised ratings."""
+
+    scaler: Scaler
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    @property
+    def loss(self) -> Loss:
+        return squared_error
+
+    @property
+    def measure(self) -> str:
+        return "RMSE"
+
+    def score(self, monitored: Any) -> Any:
+        return np.sqrt(-monitored) * float(self.scaler.scale)
+
+    def encode(self, label: np.ndarray) -> np.ndarray:
+        return self.scaler.apply(label)
+
+    def decode(self, inputs: Inputs, x: Any, outputs: np.ndarray) -> pd.DataFrame:
+        check_outputs(outputs, inputs.items, inputs.name)
+        label = outputs[:, 0] * self.scaler.scale + self.scaler.mean
+        return pd.DataFrame({"item": inputs.items, "label": label})
+
+    def to_json(self) -> dict[str, Any]:
+        return {"ratings": self.scaler.to_json()}

@@ -1,0 +1,181 @@
+"""``--task sequence``: each token of a sentence has a true tag, and a row in the tables."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from lfc_jax.aggregation import valid_transitions
+from lfc_jax.aggregation.chain import best_path
+from lfc_jax.crowd import Crowd
+from lfc_jax.errors import InputError, count
+from lfc_jax.fitting.head import Head
+from lfc_jax.io.conll import read_conll
+from lfc_jax.io.features import Inputs
+from lfc_jax.io.gold import with_classes
+from lfc_jax.io.reading import Reading
+from lfc_jax.io.sequences import holds_spans, read_sequences, with_gold_tags
+from lfc_jax.metrics import has_spans
+from lfc_jax.names import look_up
+from lfc_jax.registry import Method
+from lfc_jax.result import Aggregation
+from lfc_jax.storage.saved_fit import SavedFit
+from lfc_jax.tasks.base import Labelled, TrainingFiles, View
+from lfc_jax.tasks.class_estimates import ClassEstimate
+from lfc_jax.tasks.classes import Classes, ClassHead, ClassView
+from lfc_jax.tasks.tag_estimates import by_token, estimate_tags, real_tokens, transitions
+
+if TYPE_CHECKING:
+    from lfc_jax.fitting.networks import Network
+
+_CONTEXT_TOKENS = 4
+
+
+class Tags(Classes):
+    name = "sequence"
+    default_aggregator = "hmm"
+    saves_fits = False
+
+    def read(self, source: Any, gold: Any, reading: Reading) -> Crowd:
+        crowd = read_sequences(source, **reading)[0]
+        return crowd if gold is None else with_gold_tags(crowd, gold)
+
+    def read_inputs(self, source: Any, item_col: str | None) -> Inputs:
+        return read_conll(source).inputs()
+
+    def read_training(
+        self, source: Any, gold: Any, reading: Reading, features: Any, valid: tuple[Any, Any]
+    ) -> TrainingFiles:
+        """The files hold their own tokens, so separate features are only checked against them."""
+        valid_features, valid_labels = valid
+        crowd, inputs = read_sequences(source, **reading)
+        crowd = crowd if gold is None else with_gold_tags(crowd, gold)
+        if features is not None:
+            if holds_spans(source):
+                raise InputError(f"{crowd.name}: holds its own texts; leave out --features")
+            read_conll(source).check_same_tokens(self.read_inputs(features, None))
+        if valid_labels is None and valid_features is None:
+            return TrainingFiles(crowd, inputs, None)
+        checked = read_conll(valid_features if valid_labels is None else valid_labels)
+        if valid_features is not None:
+            checked.check_same_tokens(self.read_inputs(valid_features, None))
+        truth = checked.crowd(slice(-1, None))
+        crowd = with_classes(crowd, truth.classes, truth.name)
+        held = checked.inputs().select(truth.items, truth.name)
+        label = look_up(crowd.classes, truth.classes)[truth.label]
+        return TrainingFiles(crowd, inputs, Labelled(held, label))
+
+    def estimate(
+        self, crowd: Crowd, method: Method, earlier: SavedFit | None, **options: Any
+    ) -> ClassEstimate:
+        return estimate_tags(crowd, method, **options)
+
+    def tabulate(self, crowd: Crowd, found: ClassEstimate, earlier: SavedFit | None) -> Aggregation:
+        result = super().tabulate(by_token(crowd), found, earlier)
+        tokens = [token for sentence in crowd.sentences for token in sentence]
+        result.items.insert(2, "token", tokens)
+        first = (
+            f"{crowd.describe()[0]} The items are sentences, with {count(len(tokens), 'token')}."
+        )
+        return replace(result, summary="\n".join([first, *result.summary.split("\n")[1:]]))
+
+    def targets(self, crowd: Crowd, found: ClassEstimate) -> np.ndarray:
+        real = real_tokens(crowd)
+        return found.probabilities[np.cumsum(real).reshape(real.shape) - 1]
+
+    def view(self, result: Aggregation) -> View:
+        return TagView(result)
+
+    def default_trainers(self, crowd: Crowd) -> tuple[str, ...]:
+        return "hmm", "crowd-layer-mw"
+
+    def head(self, crowd: Crowd) -> Head:
+        valid, _ = transitions(crowd)
+        return TagHead(super().head(crowd).classes, valid is not None and not valid.all())
+
+    def load_head(self, stored: dict[str, Any]) -> Head:
+        return TagHead(pd.Index(stored["classes"]), bool(stored.get("valid_spans")))
+
+
+class TagView(ClassView):
+    unit = "token"
+    has_context = True
+
+    def gains(self) -> pd.DataFrame:
+        """A sentence is sent out whole, and gains what all its tokens do."""
+        by_sentence = super().gains().groupby(level=0, sort=False)
+        return by_sentence.agg(
+            tokens=("gain", "size"), annotations=("annotations", "max"), gain=("gain", "sum")
+        )
+
+    def context(self, key: Any) -> dict[str, Any]:
+        """A sentence comes with its text, and a token with its neighbours."""
+        name, position = key if isinstance(key, tuple) else (key, None)
+        words = self.result.items["token"].xs(name, level=0).astype(str).tolist()
+        if position is None:
+            return {"name": name, "text": " ".join(words)}
+        before = words[max(position - _CONTEXT_TOKENS, 0) : position]
+        after = words[position + 1 : position + 1 + _CONTEXT_TOKENS]
+        return {"name": name, "before": " ".join(before), "after": " ".join(after)}
+
+
+@dataclass(frozen=True)
+class TagHead(ClassHead):
+    """With ``valid_spans``, the labels are the best sequence that keeps to BIO or BIOES."""
+
+    valid_spans: bool
+
+    @property
+    def monitor(self) -> Any:
+        from lfc_jax.training import SpanF1
+
+        return SpanF1(self._tags) if has_spans(self._tags) else super().monitor
+
+    @property
+    def measure(self) -> str:
+        return "Span F1" if has_spans(self._tags) else super().measure
+
+    def to_validate_on(self, targets: np.ndarray) -> np.ndarray:
+        """Spans need whole tags."""
+        return targets.argmax(-1).astype(np.int32)
+
+    def network(self, inputs: Inputs, embeddings: Any, train_embeddings: bool | None) -> "Network":
+        from lfc_jax.fitting.networks import token_network
+
+        return token_network(inputs, self.outputs, embeddings, train_embeddings)
+
+    def lengths(self, inputs: Inputs) -> np.ndarray:
+        return np.array([len(sentence) for sentence in inputs.values])
+
+    def run(self, module: Any, variables: Any, x: Any) -> np.ndarray:
+        """Sentences run at the next power of two of their length."""
+        widths = np.maximum(2 ** np.ceil(np.log2((x > 0).sum(1))).astype(int), 16)
+        outputs = np.zeros((*x.shape, self.outputs), np.float32)
+        for width in np.unique(widths):
+            rows = widths == width
+            outputs[rows, :width] = super().run(module, variables, x[rows, :width])
+        return outputs[x > 0]
+
+    def by_row(self, label: np.ndarray, x: Any) -> np.ndarray:
+        return label[:, : x.shape[1]][x > 0]
+
+    def decode(self, inputs: Inputs, x: Any, outputs: np.ndarray) -> pd.DataFrame:
+        sentence, position = np.nonzero(x)
+        items = inputs.items[sentence]
+        p = self.probabilities(outputs, items, inputs.name)
+        best = p.argmax(1)
+        if self.valid_spans:
+            gain = np.zeros((*x.shape, p.shape[1]), np.float32)
+            gain[x > 0] = p
+            best = np.asarray(jax.jit(best_path)(gain, valid_transitions(self._tags), x > 0))[x > 0]
+        tokens = [token for words in inputs.values for token in words]
+        return self.table(items, p, best, position=position, token=tokens)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"valid_spans": self.valid_spans}
+
+    @property
+    def _tags(self) -> tuple[str, ...]:
+        return tuple(map(str, self.classes))

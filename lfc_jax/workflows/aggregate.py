@@ -1,0 +1,85 @@
+"""``lfc_jax.aggregate``: from a table of annotations to labels, confidences and workers."""
+
+from typing import Unpack
+
+from lfc_jax.errors import InputError
+from lfc_jax.fitting import history
+from lfc_jax.fitting.aggregators import aggregator_of
+from lfc_jax.io.files import PathLike
+from lfc_jax.io.formats.tables import Source
+from lfc_jax.io.gold import GoldSource
+from lfc_jax.io.reading import Reading, check_reading
+from lfc_jax.options import em_options
+from lfc_jax.storage.saved_fit import read_fit
+from lfc_jax.tasks import check_prior, find_task
+from lfc_jax.workflows.result import AggregateResult
+
+
+def aggregate(
+    annotations: Source,
+    method: str = "auto",
+    *,
+    task: str = "classification",
+    gold: GoldSource | None = None,
+    prior: PathLike | AggregateResult | None = None,
+    restarts: int | None = None,
+    max_iter: int = 100,
+    tol: float = 1e-4,
+    seed: int = 0,
+    smoothing: float = 0.1,
+    start: str = "votes",
+    criterion: str = "marginal",
+    align: bool | None = None,
+    **reading: Unpack[Reading],
+) -> AggregateResult:
+    """Estimate each item's truth from a crowd's labels, candidate sets, ratings or tags.
+
+    Args:
+        annotations: A table or a labelling tool's export, as a file or a data frame. The plainest
+            has columns ``item``, ``worker`` and ``label``. A candidate set is ``"cat|fox"`` or a
+            list, and means "one of these".
+        method: ``"auto"`` is ``"blend"`` for classes and sets, ``"gaussian"`` for numbers and
+            ``"hmm"`` for sequences. ``"vote"`` is the majority, or for numbers the mean.
+            ``lfc aggregate --help`` lists the others, and docs/aggregation.md describes them.
+        task: ``"classification"``, ``"regression"`` or ``"sequence"``.
+        gold: Known labels: a file or frame with ``item`` and ``label``, or a Series or dict by
+            item; for sequences, a CoNLL file. They are held fixed, and calibrate ``auto``.
+        prior: An earlier batch's result, or the file of its `AggregateResult.save_fit`.
+        restarts: Runs of EM; by default 10 for ``slc`` and ``ebcc``, and otherwise 1.
+        max_iter: The most iterations of a run.
+        tol: A run stops once no worker's parameter moves by this much; 0 runs ``max_iter``.
+        seed: Draws the sampled starts.
+        smoothing: A count added to each worker's statistics; 0 is the published method.
+        start: ``"votes"`` starts the first run from the vote shares, and samples the others.
+            ``"sample"`` samples them all.
+        criterion: Keep the run with the best ``"marginal"`` or ``"expected"`` log-likelihood.
+        align: Match the fitted classes to the votes; by default whenever a start is sampled.
+        **reading: How the table is read, such as ``item_col``, ``worker_col``, ``label_col`` and
+            ``repeats``. See docs/input.md.
+
+    Raises:
+        InputError: The input cannot be used; the message says where and why.
+
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame(
+    ...     {"item": list("ttt"), "worker": list("abc"), "label": ["cat", "cat|fox", "dog|cat"]}
+    ... )
+    >>> aggregate(frame, "vote").labels.to_dict()
+    {'t': 'cat'}
+    """
+    check_reading("aggregate", reading)
+    kind = find_task(task)
+    chosen = kind.aggregation_method(method)
+    options = em_options(restarts, max_iter, tol, seed, smoothing, start, criterion, align)
+    earlier = None
+    if prior is not None:
+        kind.check_saves_fits()
+        if not aggregator_of(chosen).takes_prior:
+            raise InputError(f"{chosen.name} cannot start from a prior")
+        earlier = prior._saved_fit() if isinstance(prior, AggregateResult) else read_fit(prior)
+        check_prior(kind, earlier)
+    crowd = kind.read(annotations, gold, reading)
+    if earlier is not None:
+        crowd, earlier = history.match(crowd, earlier)
+    found = kind.estimate(crowd, chosen, earlier, **options)
+    return AggregateResult(**vars(kind.tabulate(crowd, found, earlier)))

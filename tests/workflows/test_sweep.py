@@ -1,0 +1,122 @@
+from dataclasses import dataclass, replace
+
+import jax
+import numpy as np
+import optax
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+from lfc_jax import InputError, sweep
+from lfc_jax.backbones import MLP
+from lfc_jax.objectives import LabelSelection
+from lfc_jax.storage.checkpoints import Checkpoints
+from lfc_jax.training import Data, Hyper, Trainer, examples, negative_loss, train
+from lfc_jax.training import sweep as engine
+from tests import toy
+
+X, TRUTH, CROWD = toy.blobs()
+DATA = Data(examples(X, CROWD), examples(X, np.where(np.arange(150) % 3, TRUTH, 0)))
+TRAINER = Trainer(MLP(3, (8,)), LabelSelection(), epochs=12, patience=2, monitor=negative_loss)
+
+
+def weights(run):
+    return {"weights": float(sum(np.abs(x).sum() for x in jax.tree.leaves(run.variables)))}
+
+
+@pytest.mark.parametrize("memory", [None, 1], ids=["batched", "one by one"])
+def test_a_member_equals_the_lone_run(memory):
+    grid = {"coverage": [0.3, 0.9], "learning_rate": np.array([0.01, 0.1]), "penalty": 8}
+    table = sweep(TRAINER, DATA, [3, 5], **grid, evaluate=lambda run: {"run": run}, memory=memory)
+    assert len(table.drop_duplicates(["seed", "coverage", "learning_rate"])) == 8
+    assert table["epochs_run"].nunique() > 1
+    for row in table.itertuples():
+        alone = train(
+            TRAINER, jax.random.key(row.seed), DATA, Hyper(row.coverage, 8.0, row.learning_rate)
+        )
+        assert (row.epoch, row.epochs_run) == (alone.epoch, alone.epochs_run)
+        jax.tree.map(lambda a, b: assert_allclose(a, b, atol=2e-4), row.run, alone)
+
+
+def test_a_grid_in_uneven_chunks_compiles_once():
+    traces = []
+
+    @dataclass(frozen=True)
+    class Counting(LabelSelection):
+        def loss(self, *arguments):
+            traces.append(1)
+            return super().loss(*arguments)
+
+    trainer = replace(TRAINER, objective=Counting())
+    memory = 2 * engine._bytes_per_run(trainer, DATA, Hyper())
+    for rate in (0.01, 0.02):
+        table = sweep(trainer, DATA, 3, coverage=[0.2, 0.5, 0.8], learning_rate=rate, memory=memory)
+    assert (len(table), len(traces)) == (9, 1)
+
+
+@pytest.mark.parametrize("members", [1, 7, 100])
+def test_a_plan_fits_its_memory(members):
+    size, threads = engine.plan(
+        TRAINER, DATA, Hyper(), members, 5 * engine._bytes_per_run(TRAINER, DATA, Hyper())
+    )
+    assert 1 <= size * threads <= 5
+    assert size * threads > 1 or members == 1
+
+
+def test_a_diverged_member_harms_no_other():
+    table = sweep(TRAINER, DATA, 4, learning_rate=[1e30, 0.01], evaluate=weights)
+    assert table["diverged"].tolist() == [True] * 4 + [False] * 4
+    assert table[["score", "weights"]].isna().sum().tolist() == [4, 4]
+
+
+def test_an_interrupted_sweep_resumes_with_the_same_result(tmp_path, monkeypatch):
+    options = {"evaluate": weights, "memory": 1, "checkpoint_seconds": 0}
+    expected = sweep(TRAINER, DATA, 3, **options)
+    total, saves, save = expected["epochs_run"].sum(), [], Checkpoints.save
+
+    def dying(*arguments, **options):
+        saves.append(save(*arguments, **options))
+        if len(saves) == expected["epochs_run"][0] + 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoints, "save", dying)
+    with pytest.raises(KeyboardInterrupt):
+        sweep(TRAINER, DATA, 3, checkpoints=tmp_path, **options)
+    for _ in range(2):
+        assert_frame_equal(
+            sweep(TRAINER, DATA, 3, checkpoints=tmp_path, **options), expected, check_exact=True
+        )
+        assert len(saves) == total, "an epoch was run twice"
+
+
+def test_finished_runs_are_kept_for_another_grid_and_chunk_size(tmp_path):
+    def written():
+        return {path.name: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
+
+    first = sweep(TRAINER, DATA, [2, 0], checkpoints=tmp_path, evaluate=weights, memory=1)
+    before = written()
+    again = sweep(
+        TRAINER, DATA, [0, 1, 2, 3, 4, 5, 6, 7, 0], checkpoints=tmp_path, evaluate=weights
+    )
+    assert (len(before), len(written())) == (2, 8)
+    assert before.items() <= written().items()
+    assert again["weights"][[2, 0, 8]].tolist() == first["weights"][[0, 1, 1]].tolist()
+
+
+def test_threads_enter_the_callers_contexts():
+    trainer = replace(TRAINER, epochs=1)
+    with jax.enable_x64():
+        data = Data(examples(X.astype(float), CROWD))
+        run = sweep(trainer, data, memory=1, evaluate=lambda run: {"run": run})["run"][0]
+    assert run.losses.dtype == np.float64
+
+
+@pytest.mark.parametrize("options", [{"coverage": 1.5}, {"seeds": []}, {"penalty": [-1]}])
+def test_refusals(options):
+    with pytest.raises(InputError):
+        sweep(TRAINER, DATA, **options)
+
+
+def test_a_rate_is_refused_for_an_optimiser_that_has_its_own():
+    with pytest.raises(InputError, match="a function from a rate"):
+        sweep(replace(TRAINER, optimizer=optax.sgd(0.1)), DATA, learning_rate=0.1)
