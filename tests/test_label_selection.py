@@ -23,6 +23,16 @@ def run(tmp_path_factory):
     return run
 
 
+def cells(text, method):
+    """The method's row in each table: runs, coverage, then ours and the paper's figures."""
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines()]
+    return [row for row in rows if row[:1] == [method]]
+
+
+def spread(values):
+    return f"{values.mean():.3f} ± {values.std():.3f}"
+
+
 def test_every_row_of_the_paper_is_a_method():
     for table in (paper.TABLE_2, paper.TABLE_3, paper.TABLE_4, *paper.TABLE_5.values()):
         assert set(table) <= {"gold", *METHODS}
@@ -30,13 +40,25 @@ def test_every_row_of_the_paper_is_a_method():
 
 def test_the_four_tables_and_resuming(run, monkeypatch):
     runs, text = run(table2, "gold", "select-simple")
-    assert "0.907 ± 0.006" in text
-    assert runs.query("method == 'gold'")["auc"].min() > 0.55
+    gold = runs.query("method == 'gold'")
+    assert cells(text, "gold")[0][:5] == [
+        "gold",
+        "2",
+        "",
+        spread(gold["accuracy"]),
+        "0.907 ± 0.006",
+    ]
+    assert gold["auc"].min() > 0.55
     selected = runs.query("method == 'select-simple'")
     best = selected.query("seed == 0").sort_values("score", ascending=False, kind="stable").iloc[0]
     assert selected.query("chosen")[["seed", "coverage"]].to_numpy().tolist() == [
         [0, best["coverage"]],
         [1, best["coverage"]],
+    ]
+    chosen = selected.query("chosen")
+    assert cells(text, "select-simple")[0][2:4] == [
+        f"{best['coverage']:g}",
+        spread(chosen["accuracy"]),
     ]
     runs, _ = run(table3, "select-simple")
     assert (runs["rmse"] >= runs["mae"]).all()
@@ -46,5 +68,7 @@ def test_the_four_tables_and_resuming(run, monkeypatch):
 
     monkeypatch.setattr("lfc_jax.sweep", None, raising=False)
     runs, text = run(table5, "select-simple")
-    assert "-0.680 ± 0.110" in text
+    by_data = runs.query("chosen").groupby("data", sort=False)["correlation"]
+    assert [row[3] for row in cells(text, "select-simple")] == [spread(x) for _, x in by_data]
+    assert cells(text, "select-simple")[1][4] == "-0.680 ± 0.110"
     assert runs.groupby("data")["correlation"].count().to_dict() == dict.fromkeys(paper.TABLE_5, 3)

@@ -10,7 +10,7 @@ import pandas as pd
 
 import lfc_jax
 from experiments.benchmarks.cases import Setting, Side
-from experiments.benchmarks.crowds import ITERATIONS, accuracy, read_arrays, sizes
+from experiments.benchmarks.crowds import ITERATIONS, accuracy, read_arrays, sentiment, sizes
 from lfc_jax.aggregation import dawid_skene, slc
 
 _EXACT = {"max_iter": ITERATIONS, "tol": 0.0}
@@ -20,6 +20,11 @@ def from_frame(setting: Setting) -> Side:
     """Rows in no order, through to the tables of items and workers."""
     frame, aggregate = pd.read_parquet(setting.crowd), lfc_jax.aggregate
     return lambda: partial(accuracy, aggregate(frame, "ds", **_EXACT).labels, setting.crowd)
+
+
+def glad(setting: Setting) -> Side:
+    frame, score = sentiment(setting.data_dir)
+    return lambda: partial(score, lfc_jax.aggregate(frame, "glad").labels)
 
 
 def on_arrays(setting: Setting, restarts: int = 1) -> Side:

@@ -50,6 +50,11 @@ CASES = {
         },
         f"{_1M}.parquet",
     ),
+    "glad": Case(
+        "GLAD from a data frame, 27,746 real annotations",
+        "accuracy",
+        {"ours": "aggregation.glad", "crowd-kit": "peers.crowdkit_glad"},
+    ),
     "command": Case("The command, 1M annotations in CSV", "accuracy", _SCRIPT, f"{_1M}.csv", 1),
     "dog": Case("The command, 8,070 real annotations", "", _SCRIPT | {"ours, ds": "commands.ds"}),
     "1M": Case("The command, 1M annotations in Parquet", "accuracy", _COMMAND, f"{_1M}.parquet", 1),

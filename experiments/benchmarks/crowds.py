@@ -1,8 +1,11 @@
 """Simulated crowds of any size, as files. Item i's true class is i modulo the classes."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
 
@@ -46,3 +49,12 @@ def read_arrays(path: Path) -> list[np.ndarray]:
 def accuracy(labels: np.ndarray, path: Path) -> float:
     """The share of right labels, which are in the items' order."""
     return float(np.mean(np.asarray(labels) == np.arange(len(labels)) % sizes(path)[1]))
+
+
+def sentiment(data_dir: str | None) -> tuple[pd.DataFrame, Callable[[pd.Series], float]]:
+    """The real sentiment crowd, and a function from labels by item to their accuracy."""
+    folder = Path(data_dir or os.environ.get("LFC_JAX_DATA", ""), "sentiment")
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is missing")
+    gold = pd.read_csv(folder / "gold.csv", index_col="item")["label"]
+    return pd.read_csv(folder / "annotations.csv"), lambda x: (x[gold.index] == gold).mean()

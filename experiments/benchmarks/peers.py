@@ -1,11 +1,13 @@
 """The aggregation benchmarks' other sides: crowd-kit, and EM on SciPy's sparse matrices."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import scipy.sparse
 
 from experiments.benchmarks.cases import Setting, Side
-from experiments.benchmarks.crowds import ITERATIONS, accuracy, read_arrays
+from experiments.benchmarks.crowds import ITERATIONS, accuracy, read_arrays, sentiment
 
 
 def crowdkit(setting: Setting) -> Side:
@@ -14,6 +16,14 @@ def crowdkit(setting: Setting) -> Side:
     frame = pd.read_parquet(setting.crowd).rename(columns={"item": "task"})
     model = DawidSkene(n_iter=ITERATIONS, tol=-np.inf)
     return lambda: accuracy(model.fit_predict(frame).sort_index(), setting.crowd)
+
+
+def crowdkit_glad(setting: Setting) -> Side:
+    from crowdkit.aggregation import GLAD
+
+    frame, score = sentiment(setting.data_dir)
+    frame = frame.rename(columns={"item": "task"})
+    return lambda: partial(score, GLAD().fit_predict(frame))
 
 
 def sparse(setting: Setting) -> Side:

@@ -132,7 +132,10 @@ class _Nnx:
 
         if isinstance(self.source, nnx.Module):
             return nnx.merge(*nnx.split(self.source), copy=True)
-        rngs = inspect.signature(self.source).parameters.get("rngs")
+        make: Any = self.source.func if isinstance(self.source, partial) else self.source
+        # NNX's metaclass hides the signature of a class.
+        signature = inspect.signature(make.__init__ if inspect.isclass(make) else make)
+        rngs = signature.parameters.get("rngs")
         if rngs is not None and rngs.kind is not rngs.POSITIONAL_ONLY:
             return self.source(rngs=nnx.Rngs(key))
         return self.source(nnx.Rngs(key))

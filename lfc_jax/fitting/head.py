@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ class Head(ABC):
     """The defaults suit one label for each item. Aggregation loads no network, nor Flax."""
 
     classes: pd.Index
+
+    tolerance: ClassVar[float] = 0.0
+    """The trainer's, in choosing the epoch."""
 
     @property
     def outputs(self) -> int:

@@ -63,7 +63,7 @@ class AnnotMix:
         def mix(x: Array) -> Array:
             if not jnp.issubdtype(x.dtype, jnp.floating):
                 raise ValueError(f"Annot-Mix mixes inputs, which must be floats; got {x.dtype}")
-            return _mix(x[a.item], partner, share)
+            return _mix(jnp.asarray(x)[a.item], partner, share)
 
         return replace(
             minibatch,

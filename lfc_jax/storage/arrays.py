@@ -1,6 +1,6 @@
 """Pytrees of arrays in safetensors files, which hold no code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,11 +26,13 @@ def read_metadata(path: PathLike) -> dict[str, str]:
         return file.metadata() or {}
 
 
-def unpack(path: PathLike, like: Any) -> Any:
-    """Read a pytree with the structure and shapes of ``like``."""
+def unpack(path: PathLike, like: Any, absent: Mapping[str, float] | None = None) -> Any:
+    """Read a pytree with the structure and shapes of ``like``. ``absent`` fills leaves by path."""
     with _opened(path) as file:
 
         def read(place: Any, wanted: Any) -> np.ndarray:
+            if absent and _name(place) in absent:
+                return np.full(wanted.shape, absent[_name(place)], wanted.dtype)
             array = file.get_tensor(_name(place))
             if array.shape != wanted.shape:
                 raise InputError(f"{path}: {_name(place)} is {array.shape}, not {wanted.shape}")

@@ -22,6 +22,9 @@ from lfc_jax.storage.fingerprints import fingerprint
 
 FORMAT, VERSION = "lfc-jax checkpoint", 2
 
+# With this value, the epoch that a resumed run has kept gives way only to a better score.
+_NOT_IN_FORMAT_1 = {"lowest_loss": 0.0}
+
 
 class Checkpoints:
     """One job's files, in a folder that other jobs may share."""
@@ -53,7 +56,7 @@ class Checkpoints:
             return None
         try:
             metadata = read_metadata(path)
-            tree = unpack(path, like)
+            tree = unpack(path, like, _NOT_IN_FORMAT_1 if metadata.get("version") == "1" else {})
             if metadata.get("format") != FORMAT:
                 raise InputError(f"{path}: not an {FORMAT}")
             if metadata.get("version") != "1" and metadata.get("checksum") != fingerprint("", tree):

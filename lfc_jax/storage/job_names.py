@@ -13,7 +13,8 @@ from lfc_jax.training.optimizers import takes_hyper
 
 def job_name(trainer: Trainer, data: Data) -> str:
     """A name for all that a sweep's members share. Stored checkpoints have it: keep it as it is."""
-    updates = _first_updates(trainer)
+    # `lfc train` had no tolerance in format 1. The program's hash tells such runs apart.
+    trainer, updates = replace(trainer, tolerance=0.0), _first_updates(trainer)
     if not callable(trainer.optimizer):
         trainer, updates = replace(trainer, optimizer=optax.adam), [*updates, "own rate"]
     first = data.train.buckets[0]

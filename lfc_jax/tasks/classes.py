@@ -134,6 +134,8 @@ class ClassView(View):
 
 
 class ClassHead(Head):
+    tolerance = 1.0
+
     @property
     def loss(self) -> Loss:
         return cross_entropy

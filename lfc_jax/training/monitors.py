@@ -6,13 +6,15 @@ annotations are treated alike.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
 from lfc_jax.metrics import span_counts
-from lfc_jax.objectives.base import Batch
+from lfc_jax.objectives.base import Batch, Hyper
+from lfc_jax.objectives.consensus import Consensus
 from lfc_jax.objectives.losses import annotation_loss
 from lfc_jax.probability import ratio
 
@@ -23,6 +25,18 @@ def negative_loss(batch: Batch) -> tuple[Array, Array]:
     """Minus the cross-entropy, or minus the squared error."""
     losses = annotation_loss(batch.outputs[batch.annotations.item], batch.label)
     return -(losses * batch.weight).sum(), batch.weight.sum()
+
+
+def majority_loss(batch: Batch) -> tuple[Array, Array]:
+    """The cross-entropy against each item's majority vote, or its distribution's top class.
+
+    Against every answer, the loss would be lowest for a model that is as unsure as one worker.
+    """
+    a, label = batch.annotations, batch.label
+    if jnp.issubdtype(label.dtype, jnp.floating) and batch.outputs.shape[-1] > 1:
+        batch = batch._replace(annotations=replace(a, label=label.argmax(-1)))
+    items = (jax.ops.segment_sum(batch.weight, a.item, a.n_items) > 0).sum()
+    return Consensus().loss({}, batch, Hyper()) * items, items
 
 
 def agreement(batch: Batch) -> tuple[Array, Array]:

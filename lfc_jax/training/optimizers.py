@@ -85,12 +85,13 @@ def _call(factory: Callable[..., Any], hyper: Hyper) -> optax.GradientTransforma
 
 
 def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    """An operator of `_NotZero`, and its reflection. With a constant, the result stays one."""
+    """An operator of `_NotZero`, and its reflection. Arithmetic with a constant gives another."""
 
     def apply(self: "_NotZero", other: Any, reflected: bool = False) -> Any:
         value = other.value if isinstance(other, _NotZero) else other
         result = function(value, self.value) if reflected else function(self.value, value)
-        return _NotZero(result, self.compared) if isinstance(other, Real | _NotZero) else result
+        is_number = isinstance(other, Real | _NotZero) and jnp.result_type(result).kind != "b"
+        return _NotZero(result, self.compared) if is_number else result
 
     return apply, lambda self, other: apply(self, other, reflected=True)
 
@@ -116,8 +117,13 @@ class _NotZero:
     def __jax_array__(self) -> Any:
         return self.value
 
+    __lt__, __gt__ = _arithmetic(operator.lt)
+    __le__, __ge__ = _arithmetic(operator.le)
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)
     __mul__, __rmul__ = _arithmetic(operator.mul)
     __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
     __pow__, __rpow__ = _arithmetic(operator.pow)
+
+    def __neg__(self) -> Any:
+        return self * -1

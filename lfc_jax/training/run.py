@@ -12,10 +12,11 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax.backbones.adapters import Variables
-from lfc_jax.objectives import Hyper
+from lfc_jax.objectives import Batch, Hyper
 from lfc_jax.probability import ratio
-from lfc_jax.training.examples import Data
+from lfc_jax.training.examples import Data, Examples
 from lfc_jax.training.inference import total_over
+from lfc_jax.training.monitors import majority_loss
 from lfc_jax.training.step import descend, first_optimizer_state
 from lfc_jax.training.trainer import Trainer
 from lfc_jax.training.weights import Weights, first_weights, frozen
@@ -55,6 +56,8 @@ class State(NamedTuple):
     best_score: Float[Array, ""]
     best_epoch: Int[Array, ""]
     done: Bool[Array, ""]
+    lowest_loss: Float[Array, ""]
+    """The validation loss at the last gain."""
 
 
 Callback = Callable[[dict[str, Any]], object]
@@ -117,7 +120,16 @@ def first_state(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper) -
     nan, zero, no = jnp.full((), jnp.nan, float), jnp.zeros((), int), jnp.zeros((), bool)
     history = jnp.full(trainer.total_epochs, nan)
     run = Run(*weights, nan, zero, zero, no, history, history)
-    return State(weights, first_optimizer_state(trainer, weights, hyper), run, nan, nan, zero, no)
+    return State(
+        weights=weights,
+        optimizer=first_optimizer_state(trainer, weights, hyper),
+        run=run,
+        first_loss=nan,
+        best_score=nan,
+        best_epoch=zero,
+        done=no,
+        lowest_loss=jnp.full((), jnp.inf, float),
+    )
 
 
 @partial(jax.jit, static_argnums=0)
@@ -136,15 +148,24 @@ def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, sta
     finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(weights)]).all()
     diverged = ~(finite & (loss < _DIVERGENCE_FACTOR * (jnp.abs(first_loss) + 1)))
 
-    score, better, keep = state.run.score, jnp.array(True), jnp.array(True)
+    score, best_score, lowest_loss = state.run.score, state.best_score, state.lowest_loss
+    gain = keep = jnp.array(True)
     if data.valid is not None:
         variables = weights.variables | frozen(data.pretrained)
-        score = ratio(*total_over(trainer, variables, data.valid, trainer.monitor))
+        score, valid_loss = _validate(trainer, variables, data.valid)
         diverged |= ~jnp.isfinite(score)
-        better = (epoch <= trainer.pretrain_epochs + 1) | (score > state.best_score)
-        # Accuracy levels off long before the probabilities do, so a tie goes to the later epoch.
-        keep = better | (score == state.best_score)
-    best_score, best_epoch = where(better, (score, epoch), (state.best_score, state.best_epoch))
+        gain = (epoch <= trainer.pretrain_epochs + 1) | (score > best_score)
+        best_score = jnp.where(gain, score, best_score)
+        # Accuracy levels off long before the probabilities do. An early epoch that ties, or that
+        # leads by chance, would give the right labels with far too little confidence.
+        if trainer.tolerance:
+            close = score >= best_score - trainer.tolerance * _standard_error(
+                best_score, data.valid
+            )
+            gain |= close & (valid_loss < lowest_loss)
+            lowest_loss = jnp.where(gain, valid_loss, lowest_loss)
+        keep = gain | (score == best_score)
+    best_epoch = jnp.where(gain, epoch, state.best_epoch)
     latest = state.run._replace(**weights._asdict(), score=score, epoch=epoch)
     kept = latest if trainer.keep == "last" else where(keep, latest, state.run)
     run = kept._replace(
@@ -157,12 +178,29 @@ def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, sta
     done = diverged | (epoch >= trainer.total_epochs)
     if trainer.patience is not None:
         done |= epoch - best_epoch >= trainer.patience
-    return State(weights, optimizer, run, first_loss, best_score, best_epoch, done)
+    return State(weights, optimizer, run, first_loss, best_score, best_epoch, done, lowest_loss)
 
 
 def where(condition: Array, yes: Any, no: Any) -> Any:
     """``jnp.where`` over two pytrees."""
     return jax.tree.map(partial(jnp.where, condition), yes, no)
+
+
+def _validate(trainer: Trainer, variables: Variables, valid: Examples) -> tuple[Array, Array]:
+    """The monitor's score, and the loss against each item's most likely class."""
+
+    def measure(batch: Batch) -> Any:
+        return trainer.monitor(batch), majority_loss(batch) if trainer.tolerance else (0, 0)
+
+    score, loss = total_over(trainer, variables, valid, measure)
+    return ratio(*score), ratio(*loss)
+
+
+def _standard_error(share: Array, valid: Examples) -> Array:
+    """Of a share of the validation items. One more right and one more wrong keep it above 0."""
+    n = sum(bucket.size for bucket in valid.buckets)
+    share = (jnp.clip(share, 0, 1) * n + 1) / (n + 2)
+    return jnp.sqrt(share * (1 - share) / n)
 
 
 def _pass(

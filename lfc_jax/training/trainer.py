@@ -26,9 +26,11 @@ class Trainer:
         epochs: The most epochs on the objective.
         pretrain_epochs: Epochs on the votes before those. None of them can be the one kept.
         patience: Stop after this many epochs without a better validation score.
-        keep: Return the ``"best"`` epoch by validation score, or the ``"last"``. Without
-            validation data it is the last.
+        keep: Return the ``"best"`` epoch by validation score, or the ``"last"``. A tie goes to
+            the later epoch. Without validation data it is the last.
         monitor: The validation score.
+        tolerance: For a score that is a share, such as accuracy. An epoch within this many
+            standard errors of the best counts as a gain if it lowers the validation loss.
         worker_optimizer: Like ``optimizer``, for the objective's own parameters, at the rate
             ``Hyper.selector_rate``. By default they share ``optimizer``, and so its weight decay.
         freeze: Parts of the module that do not train, such as ``"encoder"`` or
@@ -44,6 +46,7 @@ class Trainer:
     patience: int | None = None
     keep: str = "best"
     monitor: Monitor = agreement
+    tolerance: float = 0.0
     worker_optimizer: Optimizer | None = None
     freeze: str | Sequence[str] = ()
 

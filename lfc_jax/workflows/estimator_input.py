@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from lfc_jax.annotations import Annotations, Gold
@@ -72,6 +73,8 @@ def read_answers(y: Any, rows: pd.Index) -> Answered:
         item, worker = np.nonzero(wide.any(2))
         a = Annotations.create(item, worker, wide[item, worker] > 0, n_workers=wide.shape[1])
         return read_answers(a, rows)
+    if not isinstance(y, pd.DataFrame | list) and wide.shape[1:] == (1,):
+        wide = column_or_1d(wide, warn=True)
     if wide.ndim == 1 and wide.dtype.kind == "f":
         check_classification_targets(wide[~np.isnan(wide)])
     wide = wide.reshape(len(rows), -1)

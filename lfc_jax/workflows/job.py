@@ -106,6 +106,7 @@ class Job:
             patience=network.patience,
             keep=self.keep,
             monitor=self.head.monitor,
+            tolerance=self.head.tolerance,
         )
 
     def _targets(self, method: Method, crowd: Crowd) -> np.ndarray:

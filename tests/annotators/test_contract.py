@@ -14,7 +14,8 @@ from lfc_jax.annotators.shrunk import ShrunkCandidateSet, ShrunkConfusionMatrix
 from tests import oracle
 
 KEY = jax.random.key(0)
-MODELS = [m for name in annotators.__all__ if is_dataclass(m := getattr(annotators, name))]
+EXACT = [m for name in annotators.__all__ if is_dataclass(m := getattr(annotators, name))]
+MODELS = [*EXACT, ShrunkConfusionMatrix, ShrunkCandidateSet]
 
 
 @pytest.fixture(params=MODELS)
@@ -26,7 +27,7 @@ def model(request):
 def crowd(model):
     """Draws crowds with sets if the model reads them, and with single labels if not."""
     try:
-        model.incidence(oracle.random_crowd(0, sets=True))
+        jax.eval_shape(model.incidence, oracle.random_crowd(0, sets=True))
         sets = True
     except ValueError:
         sets = False
@@ -35,33 +36,37 @@ def crowd(model):
 
 def test_posterior_equals_brute_force(model, crowd):
     a = crowd(1, n_items=4, size=9)
-    params, prior = map(np.asarray, em.m_step(model, oracle.vote_shares(a), a))
+    params, prior = map(np.asarray, jax.jit(em.m_step)(model, oracle.vote_shares(a), a))
     mass, matrices = np.zeros((4, 3)), oracle.untied(params, 3)
     for truth in itertools.product(range(3), repeat=4):
         joint = np.prod(prior[list(truth)], dtype=float)
         for item, worker, label, weight in oracle.entries(a):
             joint *= oracle.chance(matrices[worker, truth[item]], label) ** float(weight)
         mass[range(4), truth] += joint
-    found = em.e_step(model, params, prior, a)
+    found = jax.jit(em.e_step)(model, params, prior, a)
     assert_allclose(found.posterior, mass / mass[0].sum(), atol=2e-6)
     assert_allclose(found.log_likelihood, np.log(mass[0].sum()), rtol=1e-5)
 
 
-@pytest.mark.parametrize("smoothing", [0.0, 0.1, 2.0])
-def test_the_objective_never_falls(model, crowd, smoothing):
-    model = replace(model, smoothing=smoothing)
-
-    def step(carry, _):
-        posterior, a = carry
+@jax.jit
+def objectives(model, start, a):
+    def step(posterior, _):
         params, prior = em.m_step(model, posterior, a)
         found = em.e_step(model, params, prior, a)
-        penalty = model.log_prior(params) + smoothing * jnp.log(prior).sum()
-        return (found.posterior, a), found.log_likelihood + penalty
+        penalty = model.log_prior(params) + model.smoothing * jnp.log(prior).sum()
+        return found.posterior, found.log_likelihood + penalty
 
+    return jax.lax.scan(step, start, length=40)[1]
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1, 2.0])
+def test_the_objective_never_falls(model, crowd, smoothing):
+    """The shrunk models estimate their priors as they go, so their likelihood need only rise."""
+    model = replace(model, smoothing=smoothing)
     for seed in range(4):
-        start = jnp.asarray(np.random.default_rng(seed).dirichlet(np.ones(3), 30))
-        objective = jax.lax.scan(step, (start, crowd(seed)), length=40)[1]
-        assert np.diff(objective).min() > -2e-4
+        start = np.random.default_rng(seed).dirichlet(np.ones(3), 30)
+        objective = np.asarray(objectives(model, start, crowd(seed)))
+        assert np.diff(objective).min() > -2e-4 or type(model) not in EXACT
         assert objective[-1] > objective[0] + 1
 
 
@@ -113,7 +118,5 @@ def test_the_steps_have_finite_gradients(model, crowd):
 
 
 def test_no_two_models_can_share_a_compiled_program():
-    structures = [
-        jax.tree.structure(kind()) for kind in (*MODELS, ShrunkCandidateSet, ShrunkConfusionMatrix)
-    ]
+    structures = [jax.tree.structure(kind()) for kind in MODELS]
     assert all(a != b for a, b in itertools.combinations(structures, 2))

@@ -1,38 +1,141 @@
-from dataclasses import field, make_dataclass
-from functools import partial
+"""A checkpoint serves the run that wrote it, and no other without a word."""
+
+import subprocess
+import sys
+import warnings
+from dataclasses import replace
+from pathlib import Path
 
 import flax.linen as nn
+import jax
 import numpy as np
 import optax
-from flax import nnx
+import pytest
 
-from lfc_jax.storage.fingerprints import describe
+from lfc_jax import sweep
+from lfc_jax.backbones import MLP
+from lfc_jax.objectives import Consensus, LabelSelection, annotation_loss
+from lfc_jax.storage import checkpoints
+from lfc_jax.training import Data, Hyper, Trainer, examples, program
+from tests import toy
+
+X, TRUTH, CROWD = toy.blobs()
+DATA = Data(examples(X, CROWD), examples(X, TRUTH))
+TRAINER = Trainer(MLP(3, ()), Consensus(), epochs=2)
+SELECTING = Trainer(MLP(3), LabelSelection())
 
 
-def test_a_new_setting_changes_a_description_only_when_it_is_used():
-    old = make_dataclass("Net", ["width", ("depth", int, 2)])
-    new = make_dataclass(
-        "Net", ["width", ("skips", list, field(default_factory=list)), ("depth", int, 2)]
+def with_loss(scale):
+    return replace(TRAINER, objective=Consensus(lambda out, y: scale * annotation_loss(out, y)))
+
+
+def with_schedule(step):
+    return replace(
+        TRAINER, optimizer=optax.sgd(optax.piecewise_constant_schedule(0.1, {step: 0.1}))
     )
-    assert describe(old(8, depth=3)) == describe(new(8, depth=3)) == "Net(depth=3, width=8)"
-    assert describe(new(8, [1], 3)) == "Net(depth=3, skips=(1), width=8)"
 
 
-def test_modules_functions_and_arrays_are_told_apart():
-    def examples():
-        long = np.zeros(10_000)
-        return [
-            nn.Sequential([nn.Dense(3), nn.relu]),
-            nn.Sequential([nn.Dense(3), nn.tanh]),
-            nn.Sequential([nn.Dense(3, use_bias=False), nn.relu]),
-            *(nnx.Linear(2, 3, rngs=nnx.Rngs(seed)) for seed in (0, 1)),
-            *(nnx.Sequential(nnx.Dropout(rate, rngs=nnx.Rngs(0))) for rate in (0.1, 0.2)),
-            *(partial(optax.adam, b1=b1) for b1 in (0.8, 0.9)),
-            long,
-            long + (np.arange(10_000) == 5000),
-        ]
+def with_module(slope):
+    class Net(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            return nn.Dense(3)(nn.leaky_relu(x, slope))
 
-    first, second = (list(map(describe, examples())) for _ in range(2))
-    assert first == second
-    assert len(set(first)) == len(first)
-    assert first[0] == "Sequential(layers=(Dense(features=3), relu))"
+    return replace(TRAINER, module=Net())
+
+
+def with_gradient(scale):
+    same = jax.custom_vjp(lambda x: x)
+    same.defvjp(lambda x: (x, None), lambda _, g: (scale * g,))
+    return replace(TRAINER, objective=Consensus(lambda out, y: annotation_loss(same(out), y)))
+
+
+def with_monitor(cap):
+    return replace(TRAINER, monitor=lambda batch: (batch.outputs.clip(max=cap).sum(), 1.0))
+
+
+def digest(trainer):
+    return program.digest(program.trace(trainer, DATA, Hyper()))
+
+
+def run(trainer, folder, data=DATA):
+    """The last loss, and how many epochs were trained for it."""
+    heard = []
+    table = sweep(
+        trainer,
+        data,
+        checkpoints=folder,
+        callback=heard.append,
+        evaluate=lambda r: {"x": r.losses[-1]},
+    )
+    return table["x"][0], len(heard)
+
+
+@pytest.mark.parametrize(
+    ("make", "one", "other"),
+    [
+        (with_loss, 1.0, 1.0000002),
+        (with_loss, np.arange(64.0), np.arange(64.0) + (np.arange(64) == 30)),
+        (with_schedule, 1000, 1001),
+        (with_module, 0.1, 0.2),
+        (with_gradient, 2.0, 3.0),
+        (with_monitor, 1e6, 1e7),
+    ],
+    ids=["loss", "array", "schedule", "module", "gradient", "monitor"],
+)
+def test_a_run_is_known_by_what_it_computes(make, one, other):
+    assert digest(make(one)) == digest(make(one)) != digest(make(other))
+
+
+def test_another_process_finds_the_same_program():
+    script = "from tests.storage.test_checkpoints import *; print(digest(SELECTING))"
+    root = Path(__file__).parents[2]
+    theirs = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True)
+    assert theirs.strip() == digest(SELECTING)
+
+
+def test_experiments_share_a_folder_and_each_resumes_its_own(tmp_path):
+    other_data = DATA._replace(train=examples(-X, CROWD))
+    jobs = [(with_schedule(4), tmp_path), (with_schedule(1000), tmp_path)]
+    jobs.append((*jobs[0], other_data))
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        first = [run(*job) for job in jobs]
+        assert [epochs for _, epochs in first] == [2, 2, 2]
+        assert len({loss for loss, _ in first}) == 3
+        assert [run(*job) for job in jobs] == [(loss, 0) for loss, _ in first]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:50], lambda b: b[:-3] + bytes([b[-3] ^ 1]) + b[-2:]], ids=["cut", "bit"]
+)
+def test_a_damaged_checkpoint_is_redone_with_a_notice(tmp_path, damage):
+    expected, _ = run(TRAINER, tmp_path)
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.warns(UserWarning, match="damaged.*trained again"):
+        assert run(TRAINER, tmp_path) == (expected, 2)
+    assert run(TRAINER, tmp_path) == (expected, 0)
+
+
+def test_other_softwares_checkpoint_resumes_with_a_notice_unless_there_are_several(
+    tmp_path, monkeypatch
+):
+    expected, _ = run(TRAINER, tmp_path)
+    monkeypatch.setattr(checkpoints, "__version__", "99")
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="the code cannot be compared"):
+            assert run(TRAINER, tmp_path) == (expected, 0)
+    (path,) = tmp_path.iterdir()
+    path.with_name(path.name.replace("-done", "0-done")).write_bytes(path.read_bytes())
+    with pytest.warns(UserWarning, match="no telling which"):
+        assert run(TRAINER, tmp_path) == (expected, 2)
+
+
+def test_a_result_that_python_computes_is_never_reused(tmp_path):
+    def monitor(batch):
+        return jax.pure_callback(np.mean, batch.outputs[0, 0], batch.outputs), 1.0
+
+    trainer = replace(TRAINER, monitor=monitor)
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="call back into Python"):
+            assert run(trainer, tmp_path)[1] == 2

@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pytest
 from safetensors.numpy import load_file
 
-from lfc_jax import Annotations, sweep
+from lfc_jax import Annotations, sweep, train
 from lfc_jax.backbones import MLP
 from lfc_jax.objectives import LabelSelection
 from lfc_jax.training import Data, Trainer, examples
@@ -23,9 +25,23 @@ def run(folder, **options):
 def test_a_version_1_sweep_keeps_its_finished_run_and_resumes_the_other(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("checkpoint-v1"), tmp_path / "copy")
     stored = {path.stem.endswith("done"): load_file(path) for path in folder.iterdir()}
-    kept, resumed = run(folder)["run"]
+    with pytest.warns(UserWarning, match="resuming 2 runs"):
+        kept, resumed = run(folder)["run"]
     assert [path.stem[-4:] for path in folder.iterdir()] == ["done", "done"]
     kernel = kept.variables["params"]["output"]["kernel"]
     assert (kernel == stored[True]["variables/params/output/kernel"]).all()
     assert (stored[False]["run/epochs_run"], resumed.epochs_run) == (1, 3)
     assert resumed.losses[0] == stored[False]["run/losses"][0]
+
+
+def test_a_version_1_training_job_resumes(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("checkpoint-train-v1"), tmp_path / "copy")
+    frame = pd.DataFrame(
+        {"item": [0, 0, 1, 2, 3], "worker": list("ababb"), "label": [0, 0, 1, 0, 1]}
+    )
+    with pytest.warns(UserWarning, match="resuming 1 run"):
+        model = train(
+            frame, np.array([[0.0], [1], [2], [4]]), "select-simple", epochs=2, checkpoints=folder
+        )
+    (path,) = folder.iterdir()
+    assert model.curves["loss"].tolist() == load_file(path)["losses"].tolist()

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from lfc_jax.registry import METHODS
+from lfc_jax.tasks import TASKS
 from tests.stored import interface
 
 RELEASES = [json.loads(p.read_text()) for p in sorted(Path(__file__).parent.glob("interface-*"))]
@@ -41,3 +43,12 @@ def test_columns_keep_their_names_and_order(release):
     columns = interface.columns()
     for table, old in release["columns"].items():
         assert [name for name in columns[table] if name in old] == old, table
+
+
+def test_methods(release):
+    named = json.loads(Path(__file__).with_name("methods-1.json").read_text())
+    for task, names in named["aggregate"].items():
+        assert all(TASKS[task].aggregation_method(name).aggregator for name in names)
+    assert all(METHODS[name].reads_sets for name in named["train"].pop("sets"))
+    for task, names in named["train"].items():
+        assert set(names) <= set(TASKS[task].methods)

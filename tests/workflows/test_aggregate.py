@@ -144,6 +144,6 @@ def test_dawid_skene_on_the_twelve_benchmarks(real_data):
     assert np.mean(list(scores.values())) >= 0.825
 
 
-@pytest.mark.parametrize("name", ["animals", "languages"])
-def test_slc_on_real_sets_is_far_above_chance(real_data, name):
-    assert accuracy(real_data("candidate_sets") / name, "slc") >= 0.4
+@pytest.mark.parametrize(("name", "right"), [("animals", 12 / 16), ("languages", 19 / 25)])
+def test_slc_on_real_sets_scores_what_the_manual_says(real_data, name, right):
+    assert accuracy(real_data("candidate_sets") / name, "slc") == pytest.approx(right)

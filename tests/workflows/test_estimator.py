@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lfc_jax import CrowdClassifier, DivergedError, InputError
 from lfc_jax.backbones import MLP
@@ -58,6 +59,63 @@ def test_it_works_in_a_pipeline_under_cross_validation_and_between_processes():
     assert (cross_val_predict(pipeline, X * 100, WIDE, cv=KFold(2)) == NAMES[TRUTH]).mean() > 0.93
     pipeline.fit(X, WIDE)
     assert (pickle.loads(pickle.dumps(pipeline)).predict(X) == pipeline.predict(X)).all()
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_long_table_follows_the_index_through_a_pipeline(nested):
+    long = pd.DataFrame({"item": CROWD.item, "worker": CROWD.worker, "label": NAMES[CROWD.label]})
+    shuffled = pd.DataFrame(X).sample(frac=1, random_state=0)
+    last = make_pipeline(StandardScaler(), CrowdClassifier()) if nested else CrowdClassifier()
+    pipeline = make_pipeline(StandardScaler(), last).fit(shuffled, long)
+    assert (pipeline.predict(shuffled) == NAMES[TRUTH[shuffled.index]]).mean() > 0.95
+    assert pipeline.score(shuffled, long) == pipeline.score(X, WIDE)
+    assert pipeline.fit(X, long).score(X, NAMES[TRUTH]) > 0.95
+
+
+def test_a_wide_frame_that_names_its_items_is_matched_by_them():
+    items = pd.Index([f"item {i}" for i in range(150)])
+    x, y = pd.DataFrame(X, items), pd.DataFrame(WIDE, items)
+    assert CrowdClassifier().fit(x, y.sort_index()).score(x, NAMES[TRUTH]) > 0.95
+    with pytest.raises(InputError, match="name different items"):
+        CrowdClassifier().fit(x[:100], y[50:])
+
+
+def test_the_score_is_agreement_with_the_answers():
+    model = CrowdClassifier().fit(X, WIDE)
+    x = 5 * np.eye(6)[:2]
+    assert model.predict(x).tolist() == ["cat", "dog"]
+    assert model.score(x, [["cat", "owl", None], ["dog", "dog", "cat"]]) == 3 / 5
+    assert model.score(x, [["cat|fox"], ["fox"]], sample_weight=[3, 1]) == 1.5 / 4
+    assert model.score(x, ["dog", "dog"]) == 0.5
+    assert model.score(X, TICKS) == model.score(X, CROWD) == model.score(X, WIDE)
+
+
+NUMBERS = pd.DataFrame(WIDE).map({"cat": 0, "dog": 1, "fox": 2}.get).astype(float)
+
+
+# For a number of folds, scikit-learn sorts y to see whether to stratify, and cannot sort a blank.
+@pytest.mark.parametrize(
+    ("y", "cv"),
+    [(WIDE, KFold(2)), (pd.DataFrame(WIDE), KFold(2)), (NUMBERS, KFold(2)), (TICKS, 2)],
+    ids=["words", "frame", "NaN", "ticks"],
+)
+def test_model_selection_scores_a_wide_y(y, cv):
+    scores = cross_val_score(CrowdClassifier(), X, y, cv=cv, error_score="raise")
+    assert_allclose(scores, (TRUTH[CROWD.item] == CROWD.label).mean(), atol=0.06)
+    search = GridSearchCV(CrowdClassifier(), {"classifier_options": [{"l2": 1e9}, None]}, cv=cv)
+    assert search.fit(X, y).best_index_ == 1
+
+
+def test_a_feature_that_was_constant_is_ignored():
+    x = np.where(np.arange(6) == 5, 0, X)
+    model = CrowdClassifier("vote", MLP(3)).fit(x, WIDE)
+    assert (model.predict_proba(x + 500 * np.eye(6)[5]) == model.predict_proba(x)).all()
+    assert model.score(x, NAMES[TRUTH]) > 0.9
+
+
+@parametrize_with_checks([CrowdClassifier()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
 
 
 def test_refusals():

@@ -3,13 +3,14 @@ from dataclasses import dataclass, replace
 import jax
 import numpy as np
 import optax
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
-from lfc_jax import InputError, sweep
+from lfc_jax import InputError, learning_curves, sweep
 from lfc_jax.backbones import MLP
-from lfc_jax.objectives import LabelSelection
+from lfc_jax.objectives import Consensus, LabelSelection
 from lfc_jax.storage.checkpoints import Checkpoints
 from lfc_jax.training import Data, Hyper, Trainer, examples, negative_loss, train
 from lfc_jax.training import sweep as engine
@@ -111,10 +112,63 @@ def test_threads_enter_the_callers_contexts():
     assert run.losses.dtype == np.float64
 
 
-@pytest.mark.parametrize("options", [{"coverage": 1.5}, {"seeds": []}, {"penalty": [-1]}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"coverage": 1.5},
+        {"seeds": []},
+        {"penalty": [-1]},
+        *({"grid": grid} for grid in ({"a": []}, {"a": "x"}, {"seed": 1}, {"coverage": 1})),
+    ],
+)
 def test_refusals(options):
     with pytest.raises(InputError):
         sweep(TRAINER, DATA, **options)
+
+
+def test_a_grid_of_any_numbers_is_traced_once_and_resumes(tmp_path):
+    traces, heard = [], []
+
+    @dataclass(frozen=True)
+    class Scaled(Consensus):
+        def loss(self, params, batch, hyper):
+            traces.append(1)
+            return hyper.extra["alpha"] * super().loss(params, batch, hyper)
+
+    def optimizer(rate, hyper):
+        return optax.chain(optax.add_decayed_weights(hyper.extra["decay"]), optax.sgd(rate))
+
+    trainer = Trainer(MLP(3, ()), Scaled(), optimizer=optimizer, epochs=3)
+    options = {
+        "learning_rate": 0.1,
+        "evaluate": weights,
+        "checkpoints": tmp_path,
+        "callback": heard.append,
+    }
+    grid = {"alpha": [0, -1, 2], "decay": [0.0, 0.5]}
+    table, curves = sweep(trainer, DATA, grid=grid, return_curves=True, **options)
+    assert len(traces) == 1
+    assert table[["alpha", "decay"]].to_numpy().tolist() == [
+        [a, d] for a in (0, -1, 2) for d in (0, 0.5)
+    ]
+    # With no gradient, 9 steps of decay are all that happens.
+    assert_allclose(table["weights"][1] / table["weights"][0], 0.95**9, rtol=1e-5)
+    hyper = Hyper(learning_rate=0.1, extra={"alpha": 2.0, "decay": 0.5})
+    alone = train(trainer, jax.random.key(0), DATA, hyper)
+    assert_allclose(table["weights"][5], weights(alone)["weights"], rtol=1e-5)
+    assert_allclose(curves[-3:][["epoch", "loss", "score"]], learning_curves(alone), rtol=1e-5)
+    order = ["alpha", "decay", "epoch"]
+    logged, returned = (
+        x.sort_values(order, ignore_index=True) for x in (pd.DataFrame(heard), curves)
+    )
+    assert_frame_equal(logged, returned)
+
+    heard.clear()
+    wider = sweep(trainer, DATA, grid={"decay": [0.5, 0.0], "alpha": [2, 1, 0, -1]}, **options)
+    assert {row["alpha"] for row in heard} == {1}
+    assert wider["weights"][0] == table["weights"][5]
+    with pytest.warns(UserWarning, match="nothing reads 'aplha' from"):
+        sweep(trainer, DATA, grid=grid | {"aplha": 1})
 
 
 def test_a_rate_is_refused_for_an_optimiser_that_has_its_own():
