@@ -58,6 +58,7 @@ def aggregate(
     **reading: Any,
 ) -> None:
     """Estimate each item's true label, with a confidence."""
+    cache_compilations()
     from lfc_jax.io.output import check_output, check_writable, write_results
     from lfc_jax.tasks import find_task
     from lfc_jax.workflows.aggregate import aggregate
@@ -74,7 +75,6 @@ def aggregate(
             taken.append(path)
     if save_fit:
         find_task(task).check_saves_fits()
-    cache_compilations()
     result = aggregate(
         annotations,
         method,

@@ -45,7 +45,11 @@ def say(message: str) -> None:
 
 
 def cache_compilations() -> None:
-    """Keep compiled programs on disk: compiling is most of a small job's first run."""
+    """Keep compiled programs on disk: compiling is most of a small job's first run.
+
+    A command calls this first. Deep in a chain of other imports, importing JAX has taken half a
+    second longer.
+    """
     import jax
 
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]

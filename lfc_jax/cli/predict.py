@@ -17,12 +17,12 @@ def predict(
     item_col: Column = None,
 ) -> None:
     """Label new items with a trained model."""
+    cache_compilations()
     from lfc_jax.io.output import check_output, write_results
     from lfc_jax.workflows.model import Model
 
     if out:
         check_output(out, [features])
-    cache_compilations()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lfc_jax")  # The summary has them too.
         table = Model.load(folder).predict(features, item_col=item_col)

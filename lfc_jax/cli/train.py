@@ -61,12 +61,12 @@ def train(
     **reading: Any,
 ) -> None:
     """Train a model straight from the annotations. Run it again to resume after a kill."""
+    cache_compilations()
     from lfc_jax.errors import DivergedError
     from lfc_jax.storage.model_folder import CHECKPOINTS, check_model_folder
     from lfc_jax.workflows.train import train
 
     check_model_folder(out)
-    cache_compilations()
     is_new = not out.exists()
     try:
         model = train(

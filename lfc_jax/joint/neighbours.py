@@ -80,16 +80,11 @@ def _nearest(queries: Array, features: Array, mask: Array, k: int, skip_own_row:
     features, rows = features - centre, jnp.arange(features.shape[0])
     norms = (features**2).sum(1)
 
-    def take_closest(closeness: Array, _: None) -> tuple[Array, Array]:
-        # Under vmap, top_k sorts whole rows on a CPU; k passes are several times as fast.
-        closest = jnp.where(closeness == closeness.max(), rows, len(rows) - 1).min()
-        return jnp.where(rows == closest, -jnp.inf, closeness), closest
-
     def one(query: tuple[Array, Array]) -> Array:
         x, row = query
         closeness = 2 * jnp.dot(features, x - centre, precision="highest") - norms
         allowed = mask & (rows != row) if skip_own_row else mask
-        return jax.lax.scan(take_closest, jnp.where(allowed, closeness, -jnp.inf), length=k)[1]
+        return jax.lax.top_k(jnp.where(allowed, closeness, -jnp.inf), k)[1]
 
     size = min(max(_PAIRS // len(rows), 1), len(queries))
     return jax.lax.map(one, (queries, jnp.arange(len(queries))), batch_size=size)
