@@ -1,10 +1,9 @@
 """From a user's optimiser factory to an optimiser, at hyperparameters that are traced."""
 
 import inspect
-import operator
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
-from numbers import Real
+from functools import partial
 from typing import Any, TypeAlias
 
 import jax
@@ -14,6 +13,7 @@ from jaxtyping import ArrayLike
 
 from lfc_jax.errors import first_few
 from lfc_jax.objectives.base import Hyper
+from lfc_jax.training.assumed import AssumedPositive
 
 Optimizer: TypeAlias = Callable[..., optax.GradientTransformation] | optax.GradientTransformation
 
@@ -21,23 +21,24 @@ Optimizer: TypeAlias = Callable[..., optax.GradientTransformation] | optax.Gradi
 def build_optimizer(
     optimizer: Optimizer, rate: ArrayLike, hyper: Hyper
 ) -> optax.GradientTransformation:
-    """Call a factory. If Python must know whether a traced number is 0, it is taken not to be."""
+    """Call a factory. Where Python must know a traced number's sign, it is taken to be positive."""
     if not callable(optimizer):
         return optimizer
-    hyper = hyper._replace(learning_rate=rate)
-    try:
-        return _call(optimizer, hyper)
-    except jax.errors.TracerBoolConversionError:
-        compared: list[Any] = []
-    try:
-        built = _call(optimizer, jax.tree.map(lambda x: _NotZero(x, compared), hyper))
-    except jax.errors.ConcretizationTypeError as error:
-        raise ValueError(
-            "the optimiser's factory branches on a hyperparameter, which is traced so that a sweep "
-            "compiles once: use jnp.where, or make a Trainer for each value"
-        ) from error
-    # Where the assumption is false, the run diverges, and gives no result of the wrong branch.
-    return optax.chain(built, optax.scale(jnp.where(jnp.array(compared).all(), 1.0, jnp.nan)))
+    hyper, assumed = hyper._replace(learning_rate=rate), list[Any]()
+    positive = partial(jax.tree.map, lambda x: AssumedPositive(x, assumed))
+    # As few numbers as will do, so that the others may still be 0.
+    for given in (hyper, hyper._replace(learning_rate=positive(rate)), positive(hyper)):
+        assumed.clear()
+        try:
+            built = _call(optimizer, given)
+        except jax.errors.ConcretizationTypeError as error:
+            cause = error
+        else:
+            return built if given is hyper else optax.chain(built, _nan_unless(assumed))
+    raise ValueError(
+        "the optimiser's factory needs the value of a hyperparameter, which is traced so that a "
+        "sweep compiles once: use jnp.where for a branch, or make a Trainer for each value"
+    ) from cause
 
 
 def takes_hyper(optimizer: Optimizer) -> bool:
@@ -65,6 +66,11 @@ def with_frozen_parts(
     return optax.selective_transform(optimizer, freeze_mask=frozen)
 
 
+def _nan_unless(conditions: list[Any]) -> optax.GradientTransformation:
+    """Where an assumption is false the run diverges, and gives no result of the wrong branch."""
+    return optax.scale_by_schedule(lambda _: jnp.where(jnp.array(conditions).all(), 1.0, jnp.nan))
+
+
 def _dotted(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator=".")
 
@@ -82,48 +88,3 @@ def _call(factory: Callable[..., Any], hyper: Hyper) -> optax.GradientTransforma
         return factory(hyper.learning_rate)
     *rate, name = _required(factory)
     return factory(*[hyper.learning_rate for _ in rate], **{name: hyper})
-
-
-def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    """An operator of `_NotZero`, and its reflection. Arithmetic with a constant gives another."""
-
-    def apply(self: "_NotZero", other: Any, reflected: bool = False) -> Any:
-        value = other.value if isinstance(other, _NotZero) else other
-        result = function(value, self.value) if reflected else function(self.value, value)
-        is_number = isinstance(other, Real | _NotZero) and jnp.result_type(result).kind != "b"
-        return _NotZero(result, self.compared) if is_number else result
-
-    return apply, lambda self, other: apply(self, other, reflected=True)
-
-
-class _NotZero:
-    """A traced number whose comparison with 0 has an answer in Python.
-
-    Optax's warm-up cosine schedules ask ``peak_value == 0``, which a tracer cannot tell.
-    """
-
-    def __init__(self, value: Any, compared: list[Any]) -> None:
-        self.value, self.compared = value, compared
-
-    def __eq__(self, other: object) -> Any:
-        if not (isinstance(other, Real) and other == 0):
-            return self.value == other
-        self.compared.append(self.value)
-        return False
-
-    def __bool__(self) -> bool:
-        return not self.__eq__(0)
-
-    def __jax_array__(self) -> Any:
-        return self.value
-
-    __lt__, __gt__ = _arithmetic(operator.lt)
-    __le__, __ge__ = _arithmetic(operator.le)
-    __add__, __radd__ = _arithmetic(operator.add)
-    __sub__, __rsub__ = _arithmetic(operator.sub)
-    __mul__, __rmul__ = _arithmetic(operator.mul)
-    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
-    __pow__, __rpow__ = _arithmetic(operator.pow)
-
-    def __neg__(self) -> Any:
-        return self * -1

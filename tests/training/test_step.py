@@ -121,6 +121,17 @@ def test_a_schedule_at_a_traced_rate_equals_that_at_a_number(schedule):
     assert_allclose(traced(np.array([0.5, 0.1]))[1], updates(factory(0.1)), rtol=1e-5, atol=1e-8)
 
 
+def test_a_schedules_lengths_and_other_numbers_can_be_traced_too():
+    def factory(rate, hyper):
+        schedule = optax.warmup_cosine_decay_schedule(0, rate, hyper.extra["warmup"], 10)
+        return optax.chain(optax.clip(hyper.extra["clip"]), optax.sgd(schedule))
+
+    at = jax.jit(lambda hyper: updates(build_optimizer(factory, hyper.learning_rate, hyper)))
+    hyper = Hyper(learning_rate=0.1, extra={"warmup": 4.0, "clip": 0.5})
+    assert_allclose(at(hyper), updates(factory(0.1, hyper)), rtol=1e-5, atol=1e-8)
+    assert np.isnan(at(hyper._replace(extra={"warmup": 12.0, "clip": 0.5}))).all()
+
+
 def test_a_branch_on_a_traced_number_is_never_taken_wrongly():
     def run(factory):
         return jax.jit(lambda x: updates(build_optimizer(factory, 1.0, Hyper(extra={"x": x}))))
@@ -128,7 +139,7 @@ def test_a_branch_on_a_traced_number_is_never_taken_wrongly():
     at = run(lambda rate, hyper: optax.sgd(2 if hyper.extra["x"] == 0 else rate))
     assert (at(0.5) == -1).all()
     assert np.isnan(at(0.0)).all()
-    with pytest.raises(ValueError, match="branches on a hyperparameter"):
+    with pytest.raises(ValueError, match="needs the value of a hyperparameter"):
         run(lambda hyper: optax.sgd(2 if hyper.extra["x"] > 1 else 1))(0.5)
 
 
