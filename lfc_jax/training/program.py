@@ -3,6 +3,8 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -31,6 +33,25 @@ def trace(trainer: Trainer, data: Data, hyper: Hyper) -> ClosedJaxpr:
     return jax.make_jaxpr(program)(
         hyper.extra, hyper._replace(extra={}), np.array(0), map_inputs(_as_if_loaded, data)
     )
+
+
+def trace_afresh(
+    trainer: Trainer, data: Data, hyper: Hyper
+) -> tuple[Trainer, ClosedJaxpr, str | None]:
+    """A trainer that runs what this one computes now, with that program and its `digest`.
+
+    JAX would reuse an earlier trace even after a global that the loss reads has changed.
+    """
+    trainer = replace(trainer, _trace=object())
+    program = trace(trainer, data, hyper)
+    name = digest(program)
+    return _first_trainer(name).setdefault(name, trainer) if name else trainer, program, name
+
+
+@lru_cache(maxsize=32)
+def _first_trainer(name: str) -> dict[str, Trainer]:
+    """Where the first trainer with this digest is kept, for later ones to share its compilation."""
+    return {}
 
 
 def unread(program: ClosedJaxpr, hyper: Hyper) -> list[str]:

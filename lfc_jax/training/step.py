@@ -79,9 +79,12 @@ def _trained(weights: Weights) -> tuple[Any, Any]:
 def _optimizers(trainer: Trainer, weights: Weights, hyper: Hyper) -> list[Any]:
     backbone = trainer.optimizer_at(hyper.learning_rate, hyper)
     rate = hyper.learning_rate if hyper.selector_rate is None else hyper.selector_rate
+    own = trainer.worker_optimizer or trainer.optimizer
     return [
         with_frozen_parts(backbone, weights.variables["params"], trainer.freeze),
-        build_optimizer(trainer.worker_optimizer or trainer.optimizer, rate, hyper),
+        build_optimizer(
+            own if jax.tree.leaves(weights.objective) else optax.identity(), rate, hyper
+        ),
     ]
 
 

@@ -1,8 +1,10 @@
 """The part of a training run that is fixed at compile time."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
+import jax
+import numpy as np
 import optax
 from jaxtyping import ArrayLike
 
@@ -49,8 +51,14 @@ class Trainer:
     tolerance: float = 0.0
     worker_optimizer: Optimizer | None = None
     freeze: str | Sequence[str] = ()
+    # JAX reuses the trace of an equal trainer. These two make one unequal when that would be wrong.
+    _trace: object = field(default=None, repr=False)
+    _own_weights: tuple["_Identity", ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
+        # An NNX instance equals itself after other weights are loaded into it.
+        arrays = [x for x in jax.tree.leaves(self.module) if isinstance(x, jax.Array | np.ndarray)]
+        object.__setattr__(self, "_own_weights", tuple(map(_Identity, arrays)))
         check_choice("keep", self.keep, ("best", "last"))
         patience = 1 if self.patience is None else self.patience
         if min(self.epochs, patience, self.pretrain_epochs + 1) < 1:
@@ -77,3 +85,13 @@ class Trainer:
     ) -> optax.GradientTransformation:
         """The optimiser for this learning rate."""
         return build_optimizer(self.optimizer, rate, Hyper() if hyper is None else hyper)
+
+
+@dataclass(frozen=True, eq=False)
+class _Identity:
+    """Equal only for the very same object."""
+
+    held: object
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.held is self.held

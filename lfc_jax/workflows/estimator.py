@@ -122,7 +122,10 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         a = jax.device_get(a)
         # An `Annotations`, or an array of ticks, knows the classes only by their place.
         by_place = isinstance(y, Annotations) or np.ndim(y) == 3
-        said = look_up(pd.Index(self.classes_ if by_place else classes), predicted)[a.item]
+        names = pd.Index(self.classes_ if by_place else classes).infer_objects()
+        if {names.dtype.kind, pd.Index(predicted).infer_objects().dtype.kind} <= set("biuf"):
+            names, predicted = names + 0, predicted + 0  # True is 1, as in scikit-learn's metrics.
+        said = look_up(names, predicted)[a.item]
         if a.has_sets:
             ticked = (a.label & (said[:, None] == np.arange(a.n_classes))).any(1)
             right = ticked / np.maximum(a.label.sum(1), 1)

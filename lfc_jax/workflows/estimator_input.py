@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.crowd import Crowd
-from lfc_jax.errors import InputError, first_few
+from lfc_jax.errors import InputError, first_few, warn
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.features import Inputs
@@ -86,17 +86,23 @@ def read_answers(y: Any, rows: pd.Index) -> Answered:
 
 
 def _in_order_of(rows: pd.Index, y: Any) -> Any:
-    """Rows are matched by position, unless y's index names the same items in another order."""
-    names_items = y.index.name is not None or y.index.dtype.kind not in "iu"
-    if not names_items or y.index.equals(rows) or len(y) != len(rows):
+    """Rows are matched by position, unless both indexes hold the same ids in different orders."""
+
+    def holds_ids(index: pd.Index) -> bool:
+        return index.name is not None or index.dtype.kind not in "iu"
+
+    # Unnamed integers are row numbers, unless X has been shuffled.
+    counts_rows = not holds_ids(rows) and rows.is_monotonic_increasing
+    if counts_rows or not holds_ids(y.index) or y.index.equals(rows) or len(y) != len(rows):
         return y
     if rows.is_unique and y.index.is_unique and rows.isin(y.index).all():
         return y.loc[rows]
-    if rows.dtype.kind not in "iu" and rows.isin(y.index).any():
-        raise InputError(
-            f"the indexes of X and y name different items, such as "
-            f"{first_few(rows.symmetric_difference(y.index), 3)}; pass y.loc[X.index]"
-        )
+    if rows.isin(y.index).any() or (rows.name is not None and rows.name == y.index.name):
+        examples = first_few(rows.symmetric_difference(y.index), 3)
+        doubt = f"the indexes of X and y name different items, such as {examples}"
+        if holds_ids(rows):
+            raise InputError(f"{doubt}; pass y.loc[X.index], or an array to match by position")
+        warn(f"{doubt}, and the rows are matched by position; pass y.loc[X.index], or an array")
     return y
 
 

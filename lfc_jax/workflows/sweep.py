@@ -91,15 +91,14 @@ def sweep(
     members = _members(seeds, axes, _extra_axes(grid or {}))
     names = [fingerprint(describe(member), ()) for member in members]
     distinct, hyper = dict(zip(names, members, strict=True)), members[0][1]
-    plan = engine.plan(trainer, data, hyper, len(distinct), memory)
-    store = None
-    if grid or checkpoints is not None:
-        traced = program.trace(trainer, data, hyper)
-        if unread := program.unread(traced, hyper):
-            warn(f"nothing reads {first_few(unread)} from hyper.extra, so the grid repeats runs")
-        if checkpoints is not None:
-            job, computes = job_name(trainer, data), program.digest(traced)
-            store = Checkpoints(Path(checkpoints), job, computes, distinct, checkpoint_seconds)
+    running, traced, store = trainer, None, None
+    if checkpoints is not None:
+        running, traced, computes = program.trace_afresh(trainer, data, hyper)
+        job = job_name(trainer, data)
+        store = Checkpoints(Path(checkpoints), job, computes, distinct, checkpoint_seconds)
+    if grid and (unread := program.unread(traced or program.trace(trainer, data, hyper), hyper)):
+        warn(f"nothing reads {first_few(unread)} from hyper.extra, so the grid repeats runs")
+    plan = engine.plan(running, data, hyper, len(distinct), memory)
 
     def settings(name: str) -> dict[str, Any]:
         seed, hyper = distinct[name]
@@ -116,7 +115,7 @@ def sweep(
         progress_bar(title, bool(progress) and jax.process_index() == 0) as report,
         closing(
             engine.run_members(
-                trainer, data, distinct, plan, store, report, after_epoch if callback else None
+                running, data, distinct, plan, store, report, after_epoch if callback else None
             )
         ) as runs,
     ):

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 import optax
 import pytest
+from flax import nnx
 
 from lfc_jax import sweep
 from lfc_jax.backbones import MLP
@@ -103,6 +104,24 @@ def test_experiments_share_a_folder_and_each_resumes_its_own(tmp_path):
         assert [epochs for _, epochs in first] == [2, 2, 2]
         assert len({loss for loss, _ in first}) == 3
         assert [run(*job) for job in jobs] == [(loss, 0) for loss, _ in first]
+
+
+def test_what_changes_behind_an_equal_trainer_is_a_new_run(tmp_path):
+    setting = {"scale": 1.0}
+    loss = Consensus(lambda out, y: setting["scale"] * annotation_loss(out, y))
+    trainer = replace(TRAINER, objective=loss, optimizer=optax.sgd(0.0))
+    first, _ = run(trainer, tmp_path)
+    setting["scale"] = 10.0
+    assert run(trainer, tmp_path) == (pytest.approx(10 * first), 2)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_an_nnx_instance_starts_from_the_weights_that_it_has_now(tmp_path, stored):
+    module, folder = nnx.Linear(6, 3, rngs=nnx.Rngs(0)), tmp_path if stored else None
+    trainer = replace(TRAINER, optimizer=optax.sgd(0.0))
+    assert run(replace(trainer, module=module), folder)[0] != pytest.approx(np.log(3))
+    module.kernel[...] = np.zeros((6, 3), np.float32)
+    assert run(replace(trainer, module=module), folder)[0] == pytest.approx(np.log(3))
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,23 @@ def test_a_wide_frame_that_names_its_items_is_matched_by_them():
         CrowdClassifier().fit(x[:100], y[50:])
 
 
+def test_integer_ids_are_matched_only_where_both_sides_have_them():
+    y = pd.DataFrame(WIDE).rename_axis("item")
+    x = pd.DataFrame(X).rename_axis("item").sample(frac=1, random_state=0)
+    for features in (x.to_numpy(), x.reset_index(drop=True)):
+        model = CrowdClassifier().fit(features, y.loc[x.index])
+        assert model.score(features, pd.Series(NAMES[TRUTH], y.index)[x.index]) > 0.95
+    with pytest.raises(InputError, match="name different items"):
+        cross_val_score(CrowdClassifier(), x, y, cv=KFold(2), error_score="raise")
+    with pytest.warns(UserWarning, match="matched by position"):
+        CrowdClassifier().fit(x.rename_axis(None)[:75], y[:75])
+
+
+def test_true_is_one_in_the_score():
+    for fitted, scored in ((TRUTH == 0, 1 * (TRUTH == 0)), (1 * (TRUTH == 0), TRUTH == 0)):
+        assert CrowdClassifier().fit(X, fitted).score(X, scored) > 0.95
+
+
 def test_the_score_is_agreement_with_the_answers():
     model = CrowdClassifier().fit(X, WIDE)
     x = 5 * np.eye(6)[:2]
