@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/lfc demo
 
 test: install
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 --dist worksteal
 
 # The newest jax and flax need Python 3.12 or newer: make test-newest PYTHON=python3.13
 CORE := tests/em tests/annotators tests/backbones tests/stored tests/test_package.py \

@@ -26,7 +26,7 @@ def first_few(values: Iterable[object], most: int = 5) -> str:
     "'a', 'b', ..."
     """
     head = [repr(str(value)[:40]) for value in islice(values, most + 1)]
-    return ", ".join(head[:most] + ["..."] * (len(head) > most))
+    return ", ".join([*head[:most], "..."] if len(head) > most else head)
 
 
 def count(n: int, noun: str) -> str:

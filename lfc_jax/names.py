@@ -66,7 +66,7 @@ def look_up(names: pd.Index, values: Any, keep_case: bool = True) -> np.ndarray:
         return names.get_indexer(values)
     have, want = as_text(names), as_text(values)
     found = _positions(have, want)
-    for loosen in [plain_spelling] + [folded] * (not keep_case):
+    for loosen in [plain_spelling] if keep_case else [plain_spelling, folded]:
         if (found < 0).any():
             found = np.where(found < 0, _positions(loosen(have), loosen(want)), found)
     return found

@@ -16,13 +16,12 @@ if jax.__version__.startswith("0.10."):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def compilation_cache(tmp_path_factory):
-    """Compile quickly, and once for all workers and subprocesses, outside the user's home."""
-    base = tmp_path_factory.getbasetemp()
+def compilation_cache(request, tmp_path_factory):
+    """Compile quickly, and once for all workers, subprocesses and later runs of the suite."""
+    kept = getattr(request.config, "cache", None)
+    folder = kept.mkdir("compiled") if kept else tmp_path_factory.mktemp("compiled")
     settings = {
-        "jax_compilation_cache_dir": str(
-            (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled"
-        ),
+        "jax_compilation_cache_dir": str(folder),
         "jax_persistent_cache_min_compile_time_secs": 0,
         "jax_disable_most_optimizations": True,
         "jax_traceback_in_locations_limit": 0,

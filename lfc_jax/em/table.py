@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax.tree_util import Partial
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
-from lfc_jax._kernels.blocks import Blocks, Take, Whole, is_small
+from lfc_jax._kernels.blocks import Blocks, Whole, is_small
 from lfc_jax._kernels.sparse import block_size
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
@@ -18,10 +18,10 @@ from lfc_jax.em.alignment import align_with_votes
 from lfc_jax.em.loop import Convergence, iterate, run
 from lfc_jax.em.priors import ClassFrequencies, ClassPrior
 from lfc_jax.em.results import Fit, Restarts
+from lfc_jax.em.starts import first_posteriors, restart_keys
 from lfc_jax.em.steps import Posteriors, Priors, Problem
 from lfc_jax.errors import check_choice
-from lfc_jax.probability import normalise
-from lfc_jax.votes import count_votes, sample_votes
+from lfc_jax.votes import count_votes
 
 STARTS = ("votes", "sample")
 CRITERIA = ("marginal", "expected")
@@ -135,7 +135,7 @@ class TableEM:
         votes = count_votes(problem.annotations)
         start = partial(first_posteriors, self.start if self.samples else None)
         params, counts = problem.maximise(Partial(start, start_key, votes, problem.gold, numbers))
-        return params, counts, _restart_keys(prior_key, numbers)
+        return params, counts, restart_keys(prior_key, numbers)
 
 
 @partial(jax.jit, static_argnames=("restarts", "start", "criterion", "align", "devices"))
@@ -203,28 +203,6 @@ def change(before: Array, after: Array) -> Float[Array, " restarts"]:
     return jnp.abs(after - before).reshape(len(after), -1).max(1)
 
 
-def first_posteriors(
-    start: str | None,
-    key: PRNGKeyArray,
-    votes: Array,
-    gold: Gold | None,
-    numbers: Int[Array, " restarts"],
-    take: Take,
-) -> Posteriors:
-    """The labels that each restart begins with. ``start`` is None if nothing is sampled."""
-    shares = normalise(take(votes))
-    if gold is not None:
-        shares = take(gold).clamp(shares)
-    if start is None:
-        return shares[:, None]
-    items = take(jnp.arange(len(votes)))
-    drawn = jax.vmap(sample_votes, (0, None, None), 1)(_restart_keys(key, numbers), shares, items)
-    posteriors = jax.nn.one_hot(drawn, shares.shape[1], dtype=shares.dtype)
-    if start == "sample":
-        return posteriors
-    return jnp.where((numbers == 0)[:, None], shares[:, None], posteriors)
-
-
 def _run_on_devices(
     algorithm: TableEM,
     key: PRNGKeyArray,
@@ -247,7 +225,3 @@ def _run_on_devices(
     ends = on_shards(some, devices, numbers, algorithm, key, problem, max_iter, tol)[1]
     params, priors, record = jax.tree.map(lambda x: x[:restarts], ends)
     return algorithm.finish(State(problem, params, None, priors), annotations, gold, record)
-
-
-def _restart_keys(key: PRNGKeyArray, numbers: Int[Array, " restarts"]) -> PRNGKeyArray:
-    return jax.vmap(partial(jax.random.fold_in, key))(numbers)

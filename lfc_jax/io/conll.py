@@ -97,7 +97,8 @@ def read_conll(path: PathLike) -> Conll:
         cells = _SPACES.split(line.strip(" \t"))
         markers += cells[0] == "-DOCSTART-"
         if cells[0] in ("", "-DOCSTART-"):
-            lengths += [length] * bool(length)
+            if length:
+                lengths.append(length)
             length = 0
             continue
         if rows and len(cells) != len(rows[0]):

@@ -25,7 +25,7 @@ def plot_labels(result: Aggregation) -> Figure:
         return _histogram(result.labels.to_numpy(float), "Estimate", "Items")[0]
     counts = result.labels.value_counts()
     shown = counts.iloc[:MOST_SHOWN]
-    some = f" (the {len(shown)} commonest of {len(counts):,})" * (len(shown) < len(counts))
+    some = f" (the {len(shown)} commonest of {len(counts):,})" if len(shown) < len(counts) else ""
     figure, axes = new_axes(_unit(result) + some, "")
     bars = axes.barh(range(len(shown)), shown.to_numpy(), 0.7, color=BLUE)
     axes.bar_label(bars, fmt="{:,.0f}", padding=3, color=GREY, fontsize=9)
@@ -121,7 +121,7 @@ def draw_confusion(table: pd.DataFrame, numeric: bool) -> Figure:
     axes.tick_params(length=0)
     for row, column in np.argwhere(shares >= 0.005):
         share = shares[row, column]
-        text = f"{100 * share:.0f}" + "%" * (len(shown) <= 6)
+        text = f"{share:.0%}" if len(shown) <= 6 else f"{100 * share:.0f}"
         colour = "white" if share > 0.55 else "#1c2430"
         axes.text(centres[column], centres[row], text, ha="center", va="center", c=colour, size=8)
     return figure

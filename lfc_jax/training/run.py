@@ -1,7 +1,6 @@
 """A whole training run as a pure function of a key, the data and the hyperparameters."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,12 +11,10 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax.backbones.adapters import Variables
-from lfc_jax.objectives import Batch, Hyper
-from lfc_jax.probability import ratio
-from lfc_jax.training.examples import Data, Examples
-from lfc_jax.training.inference import total_over
-from lfc_jax.training.monitors import majority_loss
-from lfc_jax.training.step import descend, first_optimizer_state
+from lfc_jax.objectives import Hyper
+from lfc_jax.training.examples import Data
+from lfc_jax.training.passes import standard_error, training_pass, validation_pass
+from lfc_jax.training.step import first_optimizer_state
 from lfc_jax.training.trainer import Trainer
 from lfc_jax.training.weights import Weights, first_weights, frozen
 
@@ -140,7 +137,7 @@ def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, sta
     if trainer.pretrain_epochs:
         fresh = first_optimizer_state(trainer, state.weights, hyper)
         optimizer = where(epoch == trainer.pretrain_epochs + 1, fresh, optimizer)
-    weights, optimizer, losses = _pass(
+    weights, optimizer, losses = training_pass(
         trainer, jax.random.fold_in(key, epoch), data, hyper, state.weights, optimizer, epoch
     )
     loss = losses.mean()
@@ -152,16 +149,14 @@ def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, sta
     gain = keep = jnp.array(True)
     if data.valid is not None:
         variables = weights.variables | frozen(data.pretrained)
-        score, valid_loss = _validate(trainer, variables, data.valid)
+        score, valid_loss = validation_pass(trainer, variables, data.valid)
         diverged |= ~jnp.isfinite(score)
         gain = (epoch <= trainer.pretrain_epochs + 1) | (score > best_score)
         best_score = jnp.where(gain, score, best_score)
         # Accuracy levels off long before the probabilities do. An early epoch that ties, or that
         # leads by chance, would give the right labels with far too little confidence.
         if trainer.tolerance:
-            close = score >= best_score - trainer.tolerance * _standard_error(
-                best_score, data.valid
-            )
+            close = score >= best_score - trainer.tolerance * standard_error(best_score, data.valid)
             gain |= close & (valid_loss < lowest_loss)
             lowest_loss = jnp.where(gain, valid_loss, lowest_loss)
         keep = gain | (score == best_score)
@@ -184,69 +179,3 @@ def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, sta
 def where(condition: Array, yes: Any, no: Any) -> Any:
     """``jnp.where`` over two pytrees."""
     return jax.tree.map(partial(jnp.where, condition), yes, no)
-
-
-def _validate(trainer: Trainer, variables: Variables, valid: Examples) -> tuple[Array, Array]:
-    """The monitor's score, and the loss against each item's most likely class."""
-
-    def measure(batch: Batch) -> Any:
-        return trainer.monitor(batch), majority_loss(batch) if trainer.tolerance else (0, 0)
-
-    score, loss = total_over(trainer, variables, valid, measure)
-    return ratio(*score), ratio(*loss)
-
-
-def _standard_error(share: Array, valid: Examples) -> Array:
-    """Of a share of the validation items. One more right and one more wrong keep it above 0."""
-    n = sum(bucket.size for bucket in valid.buckets)
-    share = (jnp.clip(share, 0, 1) * n + 1) / (n + 2)
-    return jnp.sqrt(share * (1 - share) / n)
-
-
-def _pass(
-    trainer: Trainer,
-    key: PRNGKeyArray,
-    data: Data,
-    hyper: Hyper,
-    weights: Weights,
-    optimizer: tuple[Any, ...],
-    epoch: Array,
-) -> tuple[Weights, tuple[Any, ...], Array]:
-    """One step on every batch. Gives the losses in the order of the steps.
-
-    The buckets take turns, each spread evenly over the epoch. That order is the same for every
-    seed, so that ``vmap`` never has to run all the buckets' steps and select one.
-    """
-    buckets = data.train.buckets
-    keys = jax.random.split(key, (len(buckets), 2))
-    orders = [jax.random.permutation(keys[i, 0], b.size) for i, b in enumerate(buckets)]
-    step_keys = [jax.random.split(keys[i, 1], b.steps) for i, b in enumerate(buckets)]
-    rounds, steps = max(b.steps for b in buckets), sum(b.steps for b in buckets)
-
-    def take_step(i: int, step: Array, carry: Any) -> Any:
-        weights, optimizer, losses, taken = carry
-        minibatch, gold = buckets[i].batch(orders[i], step)
-        weights, optimizer, loss = descend(
-            trainer,
-            weights,
-            optimizer,
-            replace(minibatch, step=(epoch - 1) * steps + taken),
-            gold,
-            key=step_keys[i][step],
-            shared=frozen(data.pretrained),
-            hyper=hyper,
-            pretraining=epoch <= trainer.pretrain_epochs,
-        )
-        return weights, optimizer, losses.at[taken].set(loss), taken + 1
-
-    def take_round(number: Array, carry: Any) -> Any:
-        for i, bucket in enumerate(buckets):
-            if bucket.steps == rounds:
-                carry = take_step(i, number, carry)
-            else:
-                due = jnp.asarray((np.arange(rounds + 1) * bucket.steps + rounds // 2) // rounds)
-                carry = lax.fori_loop(due[number], due[number + 1], partial(take_step, i), carry)
-        return carry
-
-    carry = weights, optimizer, jnp.zeros(steps), 0
-    return lax.fori_loop(0, rounds, take_round, carry)[:3]

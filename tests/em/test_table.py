@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 from lfc_jax import Gold, em
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix
-from lfc_jax.em import table
 from lfc_jax.em.alignment import match_classes
+from lfc_jax.em.starts import first_posteriors as starts_of
 from lfc_jax.votes import count_votes
 from tests import oracle
 
@@ -18,7 +18,7 @@ BOTH = pytest.mark.parametrize("kind", [ConfusionMatrix, CandidateSet])
 
 
 def first_posteriors(key, a, n, start):
-    return table.first_posteriors(start, key, count_votes(a), None, jnp.arange(n), lambda x: x)
+    return starts_of(start, key, count_votes(a), None, jnp.arange(n), lambda x: x)
 
 
 @BOTH

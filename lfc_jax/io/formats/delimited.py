@@ -38,7 +38,9 @@ def read_delimited(name: str, data: bytes, roles: Roles) -> Table:
     if cells is None:
         cells = _split_any(name, data, delimiter, width, above)
     spaces = [b" ", b"\v", b"\f", b"\x1c", b"\x1d", b"\x1e", b"\x1f", b'"']
-    if not data.isascii() or any(s in data for s in spaces + [b"\t"] * (delimiter != "\t")):
+    if delimiter != "\t":
+        spaces.append(b"\t")
+    if not data.isascii() or any(s in data for s in spaces):
         cells = pd.DataFrame({column: trimmed(cells[column]) for column in cells}, copy=False)
     advice = f"; quote a cell that holds {delimiter!r}, and write a candidate set as cat|fox"
     table = to_table(name, cells, above, roles, advice)
@@ -65,7 +67,7 @@ def _split_regular(data: bytes, delimiter: str, width: int) -> pd.DataFrame | No
         if re.search(rb' "(?<=[\n %b] ")' % mark, data) or data.startswith(b" "):
             return None
         # Arrow lets a quotation run to the end of the file; this row would then go missing.
-        data += b"\n" * (not data.endswith(b"\n")) + b"end" + mark * (width - 1)
+        data += (b"" if data.endswith(b"\n") else b"\n") + b"end" + mark * (width - 1)
     names = [str(column) for column in range(width)]
     try:
         cells = pyarrow.csv.read_csv(

@@ -24,7 +24,11 @@ from lfc_jax.io.limits import MAX_OBJECT_CELLS, MAX_WORKBOOK_BYTES, check_limit
 from lfc_jax.io.table import Table
 
 # Excel's own limits.
-_ROWS, _COLUMNS, _CHARACTERS, _DIGITS = 1_048_576, 16_384, 32_767, 15
+# Excel's limits.
+_MOST_ROWS = 1_048_576
+_MOST_COLUMNS = 16_384
+_MOST_CHARACTERS = 32_767
+_MOST_DIGITS = 15
 
 _SAVE_AS = "save it as CSV or Parquet"
 
@@ -63,8 +67,8 @@ def write_workbook(
 ) -> None:
     """Text stays text, whatever Excel would make of it if it were typed."""
     remedy = "Excel holds no more, so write .csv or .parquet"
-    check_limit(name, shape[0], _ROWS - 1, "rows to write", remedy)
-    check_limit(name, shape[1], _COLUMNS, "columns to write", remedy)
+    check_limit(name, shape[0], _MOST_ROWS - 1, "rows to write", remedy)
+    check_limit(name, shape[1], _MOST_COLUMNS, "columns to write", remedy)
     book = Workbook(write_only=True)
     sheet: Any = book.create_sheet("results")
     sheet.freeze_panes = "A2"
@@ -106,7 +110,7 @@ def _choose_sheet(
 
 def _rows(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # Some programs state a wrong size, which would cut the sheet short.
-    for cells in islice(sheet.iter_rows(), _ROWS):
+    for cells in islice(sheet.iter_rows(), _MOST_ROWS):
         row = [_text(cell) for cell in cells]
         while row and not row[-1]:
             row.pop()
@@ -132,10 +136,10 @@ def _cell(name: PathLike, sheet: Any, value: Any) -> Any:
         return value
     if isinstance(value, float) and math.isfinite(value):
         return value
-    if isinstance(value, int) and abs(value) < 10**_DIGITS:
+    if isinstance(value, int) and abs(value) < 10**_MOST_DIGITS:
         return value
     text = str(value)
-    if len(text) > _CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text) or "\uffff" in text:
+    if len(text) > _MOST_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text) or "\uffff" in text:
         raise InputError(
             f"{name}: a cell cannot hold {first_few([text])}, which is too long or has a control "
             "character; write .csv or .parquet"

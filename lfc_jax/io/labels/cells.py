@@ -190,7 +190,7 @@ def _classes(
         shown = ", ".join(f"{first_few([a])} as {first_few([b])}" for a, b in pairs)
         table.remarks.append(
             f"Ignored letter case in {count(int(other.sum()), 'spelling')}, and read {shown}"
-            f"{', ...' * (int(other.sum()) > 3)}; --keep-case keeps them apart."
+            f"{', ...' if other.sum() > 3 else ''}; --keep-case keeps them apart."
         )
     return code, classes
 

@@ -56,12 +56,14 @@ def assign_long(table: Table, roles: Roles, class_cols: tuple[Any, ...] = ()) ->
     ticks = read_ticks(table, rest, class_cols) if class_cols or len(rest) > 1 else {}
     ticked = sum(bool(column.any()) for column in ticks.values())
     if not class_cols and (len(ticks) < 2 or not ticked):
-        hint = ", or name a 0/1 column for each class with --class-cols" * ("worker" in roles)
+        hint = (
+            ", or name a 0/1 column for each class with --class-cols" if "worker" in roles else ""
+        )
         find_column(table.name, table.frame, "label", hint=hint)
     table.assign(ids)
     table.columns["label"] = from_ticks(ticks, table.frame.index).rename("label")
     unused = [name for name in rest if name not in ticks]
     table.remarks.append(
         f"Read {count(len(ticks), 'column')} of {table.name} as the ticks of a class each: "
-        f"{first_few(ticks)}{f'; not used: {first_few(unused)}' * bool(unused)}."
+        f"{first_few(ticks)}{f'; not used: {first_few(unused)}' if unused else ''}."
     )

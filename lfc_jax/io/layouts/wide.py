@@ -44,12 +44,12 @@ def read_wide(
         raise InputError(f"{table.place(int(again.argmax()))}: a second header, with other workers")
 
     unused = [name for name in rest if name not in workers]
-    table.remarks.append(
-        f"Read {count(len(workers), 'column')} as a worker each: {first_few(workers)}"
-        + f"; {item!r} names the items" * (not is_named and bool(item))
-        + "; items are numbered from 0" * (item is None and table.is_file)
-        + "."
-    )
+    remark = f"Read {count(len(workers), 'column')} as a worker each: {first_few(workers)}"
+    if item and not is_named:
+        remark += f"; {item!r} names the items"
+    if item is None and table.is_file:
+        remark += "; items are numbered from 0"
+    table.remarks.append(f"{remark}.")
     if unused and not worker_cols:
         table.remarks.append(
             f"Warning: not taken for workers: {first_few(unused)}; --worker-cols chooses."
