@@ -84,7 +84,9 @@ def _nearest(queries: Array, features: Array, mask: Array, k: int, skip_own_row:
         x, row = query
         closeness = 2 * jnp.dot(features, x - centre, precision="highest") - norms
         allowed = mask & (rows != row) if skip_own_row else mask
-        return jax.lax.top_k(jnp.where(allowed, closeness, -jnp.inf), k)[1]
+        top = jax.lax.top_k(jax.lax.stop_gradient(jnp.where(allowed, closeness, -jnp.inf)), k)
+        # If a caller's slices of the result are folded into it, a CPU sorts whole rows.
+        return jax.lax.optimization_barrier(top)[1]
 
     size = min(max(_PAIRS // len(rows), 1), len(queries))
     return jax.lax.map(one, (queries, jnp.arange(len(queries))), batch_size=size)
