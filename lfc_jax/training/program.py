@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
@@ -45,12 +45,16 @@ def trace_afresh(
     trainer = replace(trainer, _trace=object())
     program = trace(trainer, data, hyper)
     name = digest(program)
-    return _first_trainer(name).setdefault(name, trainer) if name else trainer, program, name
+    if name is None:
+        return trainer, program, None
+    # A program does not show the names of its parameters, which the runs' results carry.
+    state = jax.eval_shape(partial(first_state, trainer), jax.random.key(0), data, hyper)
+    return _first_trainers(name).setdefault(jax.tree.structure(state), trainer), program, name
 
 
 @lru_cache(maxsize=32)
-def _first_trainer(name: str) -> dict[str, Trainer]:
-    """Where the first trainer with this digest is kept, for later ones to share its compilation."""
+def _first_trainers(name: str) -> dict[Any, Trainer]:
+    """The first trainer with this digest, by its state's structure. Later ones reuse it."""
     return {}
 
 

@@ -158,3 +158,14 @@ def test_a_result_that_python_computes_is_never_reused(tmp_path):
     for _ in range(2):
         with pytest.warns(UserWarning, match="call back into Python"):
             assert run(trainer, tmp_path)[1] == 2
+
+
+def test_equal_programs_keep_the_names_of_their_own_parameters(tmp_path):
+    for name in ("a", "b"):
+
+        class Named(Consensus):
+            def init(self, key, sizes, name=name):
+                return {name: np.zeros(1, np.float32)}
+
+        options = {"checkpoints": tmp_path / name, "evaluate": lambda r: {"x": list(r.objective)}}
+        assert sweep(replace(TRAINER, objective=Named()), DATA, **options)["x"][0] == [name]
