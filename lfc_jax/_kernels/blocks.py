@@ -16,6 +16,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
+from lfc_jax._kernels.dense import DenseIncidence
 from lfc_jax._kernels.slots import Block, ceil, lay_out
 from lfc_jax._kernels.sparse import UNCHECKED, Incidence, Matches, cut, rows_at, whole_lanes, widen
 from lfc_jax.devices import on_shards
@@ -44,9 +45,9 @@ class Pass(NamedTuple):
     """A pytree of ``[items, ...]`` arrays."""
 
 
-def is_small(incidence: Incidence | Matches, width: int, block: int) -> bool:
-    """Whether to take a problem whole, where ``width`` is its restarts times its classes."""
-    return max(len(incidence.item), incidence.n_items) * width <= min(_SMALL, 32 * block)
+def is_small(length: int, width: int, block: int) -> bool:
+    """Whether to take so many entries or items whole; ``width`` is restarts times classes."""
+    return length * width <= min(_SMALL, 32 * block)
 
 
 @jax.tree_util.register_dataclass
@@ -54,7 +55,7 @@ def is_small(incidence: Incidence | Matches, width: int, block: int) -> bool:
 class Whole:
     """All the items at once. It can be differentiated."""
 
-    incidence: Incidence | Matches
+    incidence: Incidence | Matches | DenseIncidence
 
     def run(self, table: Any, infer: Callable[[Take, Update], Pass]) -> Pass:
         """``table`` is `Tables`, or None if ``infer`` reads no evidence."""

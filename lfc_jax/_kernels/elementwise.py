@@ -3,6 +3,7 @@
 from functools import reduce
 from typing import Any
 
+import jax
 from jaxtyping import Array, Float
 
 from lfc_jax._backend import is_on_host, xp
@@ -18,6 +19,11 @@ def reduce_classes(combine: Any, x: Float[Array, "items restarts classes"]) -> A
         half = x.shape[-1] // 2
         x = combine(x[..., :half], x[..., half:])
     return reduce(combine, (x[..., c : c + 1] for c in range(x.shape[-1])))
+
+
+def unfused(x: Array) -> Array:
+    """A CPU takes a logarithm or a quotient one number at a time if it fuses with a transpose."""
+    return x if is_on_host() else jax.lax.optimization_barrier(x)
 
 
 def digamma_from_one(x: Array) -> Array:

@@ -3,17 +3,20 @@
 Eq. 3 is a product over all classes, but it equals the worker's sum of ``log(1 - α)`` plus the
 logit of each tick, so an annotation need cost only its ticks. It costs less still when the classes
 are cut into groups of a few, and the table holds a row for each pattern of ticks within a group.
-The first group's rows carry the worker's sum; any other group is read only if it has a tick.
+The first group's rows carry the worker's sum; any other group is read only if it has a tick. Where
+the incidence is dense, its rows are the cost: a worker then has one for the sum and for each tick.
 """
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from lfc_jax._backend import xp
+from lfc_jax._kernels.dense import MOST_CELLS
 from lfc_jax._kernels.sparse import Incidence
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Distinct, Params, Table
@@ -32,20 +35,23 @@ class CandidateSet(Distinct):
 
     def incidence(self, annotations: Annotations) -> Incidence:
         a = annotations
-        groups, width = _grouping(a)
-        pattern = (_split(a.sets(), groups, width) * 2 ** xp.arange(width)).sum(-1)
-        row = (a.worker[:, None] * groups + xp.arange(groups)) * 2**width + pattern
-        weight = a.weight[:, None] * ((pattern > 0) | (xp.arange(groups) == 0))
-        n_rows = a.n_workers * groups * 2**width
-        whole = Incidence(xp.repeat(a.item, groups), row.ravel(), weight.ravel(), a.n_items, n_rows)
+        layout = _layout(a)
+        groups, per_group = layout.has_sum.shape
+        if _is_dense(a):
+            own, used = xp.arange(per_group), xp.pad(a.sets(), [(0, 0), (1, 0)], constant_values=1)
+        else:
+            pattern = (layout.split(a.sets()) * 2 ** xp.arange(layout.ticks.shape[1])).sum(-1)
+            own = xp.arange(groups) * per_group + pattern
+            used = (pattern > 0) | (xp.arange(groups) == 0)
+        row, weight = a.worker[:, None] * groups * per_group + own, a.weight[:, None] * used
+        item, n_rows = xp.repeat(a.item, used.shape[1]), a.n_workers * groups * per_group
+        whole = Incidence(item, row.ravel(), weight.ravel(), a.n_items, n_rows)
         return whole.compact() if groups > 2 else whole
 
     def log_table(self, params: Params, annotations: Annotations) -> Table:
-        groups, width = _grouping(annotations)
-        log_miss = safe_log(1 - params)
-        logit = _split(safe_log(params) - log_miss, groups, width)
-        table = xp.einsum("wcgb,pb->wgpc", logit, _patterns(width))
-        table = xp.at(table)[:, 0].add(log_miss.sum(-1)[:, None])
+        layout, log_miss = _layout(annotations), safe_log(1 - params)
+        table = xp.einsum("wcgb,pb->wgpc", layout.split(safe_log(params) - log_miss), layout.ticks)
+        table = table + layout.has_sum[..., None] * log_miss.sum(-1)[:, None, None]
         return table.reshape(-1, annotations.n_classes)
 
     def update(self, counts: Table, annotations: Annotations) -> Params:
@@ -55,11 +61,10 @@ class CandidateSet(Distinct):
 
     def _tally(self, counts: Table, annotations: Annotations) -> tuple[Array, Array]:
         """The expected ticks ``[worker, true, ticked]`` and sets ``[worker, true]``."""
-        groups, width = _grouping(annotations)
-        k = annotations.n_classes
-        counts = counts.reshape(-1, groups, 2**width, k)
-        ticks = xp.einsum("wgpc,pb->wcgb", counts, _patterns(width))
-        return ticks.reshape(-1, k, groups * width)[..., :k], counts[:, 0].sum(1)
+        layout, k = _layout(annotations), annotations.n_classes
+        counts = counts.reshape(-1, *layout.has_sum.shape, k)
+        ticks = xp.einsum("wgpc,pb->wcgb", counts, layout.ticks).reshape(len(counts), k, -1)
+        return ticks[..., :k], (counts[:, 0] * layout.has_sum[0, :, None]).sum(1)
 
     def log_prior(self, params: Params) -> Float[Array, ""]:
         return (safe_log(params) + safe_log(1 - params)).sum() * self.smoothing
@@ -92,20 +97,31 @@ def candidate_log_likelihood(
     return model.incidence(each).to_items(model.log_table(alpha, each))
 
 
-def _grouping(annotations: Annotations) -> tuple[int, int]:
-    """How many groups of how many classes: wide, while the table stays well below the data."""
-    per_worker = max(annotations.item.shape[0] / annotations.n_workers, 1)
-    widest = min(max(int(math.log2(per_worker / 8)), 1), 6)
-    groups = math.ceil(annotations.n_classes / widest)
-    return groups, math.ceil(annotations.n_classes / groups)
+class _Layout(NamedTuple):
+    """A worker's rows of the table: one for each group of classes and each pattern of ticks."""
+
+    ticks: Float[np.ndarray, "patterns width"]
+    has_sum: Bool[np.ndarray, "groups patterns"]
+
+    def split(self, x: Array) -> Array:
+        """``[..., classes]`` as ``[..., groups, width]``, filled up with zeros."""
+        groups, width = len(self.has_sum), self.ticks.shape[1]
+        padding = [(0, 0)] * (x.ndim - 1) + [(0, groups * width - x.shape[-1])]
+        return xp.pad(x, padding).reshape(*x.shape[:-1], groups, width)
 
 
-def _split(x: Array, groups: int, width: int) -> Array:
-    """``[..., classes]`` as ``[..., groups, width]``, filled up with zeros."""
-    padding = [(0, 0)] * (x.ndim - 1) + [(0, groups * width - x.shape[-1])]
-    return xp.pad(x, padding).reshape(*x.shape[:-1], groups, width)
+def _layout(a: Annotations) -> _Layout:
+    """Groups are wide, while the table stays well below the data."""
+    k = a.n_classes
+    if _is_dense(a):
+        return _Layout(np.eye(k + 1, k, -1, np.float32), np.eye(1, k + 1, dtype=bool))
+    per_worker = max(a.item.shape[0] / a.n_workers, 1)
+    groups = math.ceil(k / min(max(int(math.log2(per_worker / 8)), 1), 6))
+    width = math.ceil(k / groups)
+    ticks = (np.arange(2**width)[:, None] >> np.arange(width)) & 1
+    return _Layout(ticks.astype(np.float32), np.eye(groups, 1, dtype=bool).repeat(2**width, 1))
 
 
-def _patterns(width: int) -> np.ndarray:
-    """``[pattern, bit]``: the ticks of each pattern."""
-    return ((np.arange(2**width)[:, None] >> np.arange(width)) & 1).astype(np.float32)
+def _is_dense(a: Annotations) -> bool:
+    pairs = a.n_items * a.n_workers
+    return pairs <= 4 * a.item.shape[0] and pairs * (a.n_classes + 1) <= MOST_CELLS

@@ -97,12 +97,12 @@ class Problem:
 
         ``adjust`` maps a `Take` and those items' posteriors to what the M-step reads instead.
         """
-        posteriors = Partial(_posteriors, adjust, self.gold, xp.moveaxis(prior, 0, -2))
+        posteriors = Partial(_posteriors, adjust, self.gold, _by_item(prior))
         return self._maximise(self._table(params), posteriors)
 
     def expect(self, params: Array, prior: Priors, *, keep: bool = True) -> Expectation:
         """The E-step of every restart. Without ``keep`` it gives only the scores."""
-        infer = Partial(partial(_score, keep), self.labelled, self.gold, xp.moveaxis(prior, 0, -2))
+        infer = Partial(partial(_score, keep), self.labelled, self.gold, _by_item(prior))
         found = self.layout.run(self._table(params), infer)
         return Expectation(found.by_item, *total(found.sums, self.sharded))
 
@@ -115,6 +115,11 @@ class Problem:
         tally, sums = total((found.tally, found.sums), self.sharded)
         params = xp.vmap(self.model.update, (1, None))(tally, self.annotations)
         return Maximum(params, sums if self.pooled else found.by_item)
+
+
+def _by_item(prior: Priors) -> Float[Array, "*items restarts classes"]:
+    moved = xp.moveaxis(prior, 0, -2)
+    return elementwise.unfused(moved) if prior.ndim == 3 and len(prior) > 1 else moved
 
 
 def _infer(gold: Gold | None, prior: Array, take: Take, update: Update) -> tuple[Array, ...]:

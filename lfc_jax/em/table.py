@@ -10,6 +10,7 @@ from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from lfc_jax._backend import is_on_host, xp
 from lfc_jax._kernels.blocks import Blocks, Whole, is_small
+from lfc_jax._kernels.dense import DenseIncidence
 from lfc_jax._kernels.sparse import block_size, compiles_for_cpu
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
@@ -150,12 +151,14 @@ class TableEM:
         problem = replace(
             problem, pooled=type(self.prior) is ClassFrequencies, sharded=self.sharded
         )
-        if is_on_host():
-            return problem
         whole: Any = problem.layout
+        dense = DenseIncidence.if_faster(whole.incidence)
+        if is_on_host():
+            return replace(problem, layout=Whole(dense))
         width, block = restarts * annotations.n_classes, block_size(*(self.devices or ())[:1])
-        if is_small(whole.incidence, width, block):
-            return problem
+        entries = 0 if isinstance(dense, DenseIncidence) else len(whole.incidence.item)
+        if is_small(max(entries, annotations.n_items), width, block):
+            return replace(problem, layout=Whole(dense))
         # Each block passes over the tables, which the restarts widen.
         block *= min(restarts, _MOST_BLOCKS_IN_ONE) if compiles_for_cpu() else 1
         return replace(problem, layout=Blocks.create(whole.incidence, width, block, self.devices))

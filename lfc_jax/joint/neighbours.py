@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
+from lfc_jax._kernels.elementwise import unfused
 from lfc_jax._kernels.sparse import rows_at
 from lfc_jax.em.priors import Counts
 from lfc_jax.joint.base import FLOOR, with_floor
-from lfc_jax.probability import normalise
+from lfc_jax.probability import ratio
 
 # Distances are taken for this many pairs at a time.
 _PAIRS = 2**22
@@ -73,7 +74,9 @@ class NearestNeighbours:
 def _average(counts: Counts, neighbours: Array) -> Array:
     counts = jnp.asarray(counts)
     first, *others = (rows_at(counts, column) for column in neighbours.T)
-    return normalise(sum(others, first)[:, 0])
+    # The totals come from the neighbours' own, so that the large sum is used once, and fuses.
+    scale = unfused(ratio(1.0, counts.sum(1)[neighbours].sum(1, keepdims=True)))
+    return sum(others, first)[:, 0] * scale + (scale == 0) / counts.shape[1]
 
 
 @partial(jax.jit, static_argnames=("k", "skip_own_row"))

@@ -1,0 +1,54 @@
+"""The incidence as a dense matrix, for a crowd in which a few workers each answer most items.
+
+A product of matrices costs a CPU about a fortieth as much for a cell as a gather and a scatter do
+for an entry.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import jax
+from jaxtyping import Array, Float
+
+from lfc_jax._backend import is_on_host, xp
+from lfc_jax._kernels.sparse import UNCHECKED, Incidence, Matches
+
+MOST_CELLS = 2**24
+# SciPy's sparse products are quicker than XLA's, so the host needs a fuller matrix.
+_CELLS_PER_ENTRY, _CELLS_PER_ENTRY_ON_HOST = 24, 4
+# Stands in for a logarithm of 0, which an empty cell would turn into NaN.
+_LOWEST = -1e30
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class DenseIncidence:
+    """The two products of an `Incidence`."""
+
+    matrix: Float[Array, "items rows"]
+
+    @classmethod
+    def if_faster(cls, sparse: Incidence | Matches) -> Self | Incidence | Matches:
+        """The same matrix, which stays as it is if it is large or mostly empty."""
+        if not isinstance(sparse, Incidence):
+            return sparse
+        per_entry = _CELLS_PER_ENTRY_ON_HOST if is_on_host() else _CELLS_PER_ENTRY
+        cells = sparse.n_items * sparse.n_rows
+        if cells > min(per_entry * len(sparse.item), MOST_CELLS):
+            return sparse
+        cell = xp.asarray(sparse.item, int) * sparse.n_rows + sparse.row
+        flat = xp.at(xp.zeros(cells, float))[cell].add(
+            xp.asarray(sparse.weight, float), **UNCHECKED
+        )
+        return cls(flat.reshape(sparse.n_items, sparse.n_rows))
+
+    def to_items(self, table: Float[Array, "rows *rest"]) -> Float[Array, "items *rest"]:
+        return _product(self.matrix, xp.maximum(table, _LOWEST), 1)
+
+    def to_rows(self, values: Float[Array, "items *rest"]) -> Float[Array, "rows *rest"]:
+        return _product(self.matrix, values, 0)
+
+
+def _product(matrix: Array, values: Array, axis: int) -> Array:
+    flat = values.reshape(len(values), -1)
+    return xp.tensordot(matrix.astype(flat.dtype), flat, (axis, 0)).reshape(-1, *values.shape[1:])
