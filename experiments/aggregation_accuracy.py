@@ -8,7 +8,7 @@ import pandas as pd
 
 import lfc_jax
 from experiments.candidate_sets.design import PUBLISHED
-from experiments.common import RESULTS, save
+from experiments.records import RESULTS, save
 from lfc_jax.aggregation import majority_vote, slc
 from lfc_jax.datasets import data_folder
 from lfc_jax.simulate import simulate_crowd

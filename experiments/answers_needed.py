@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import lfc_jax
-from experiments.common import RESULTS, save
+from experiments.records import RESULTS, save
 from lfc_jax.datasets import data_folder
 from lfc_jax.result import job_of
 from lfc_jax.tasks import find_task

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import lfc_jax
-from experiments.common import RESULTS, save
+from experiments.records import RESULTS, save
 from lfc_jax.datasets import data_folder
 from lfc_jax.io.conll import read_conll
 

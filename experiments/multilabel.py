@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import lfc_jax
-from experiments.common import RESULTS, save
+from experiments.records import RESULTS, save
 from lfc_jax import datasets
 
 METHODS = ("vote", "ds", "shrunk", "auto")

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit
 
 import lfc_jax
-from experiments.common import RESULTS, save
+from experiments.records import RESULTS, save
 from lfc_jax import datasets
 
 METHODS = ("vote", "bradley-terry", "auto")

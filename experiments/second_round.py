@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import lfc_jax
-from experiments.common import RESULTS, save
+from experiments.records import RESULTS, save
 
 ITEMS, CLASSES, WORKERS, LABELS = 2000, 4, 100, 5
 BUDGETS = (200, 500)

@@ -1,19 +1,14 @@
-"""What the experiment scripts share: where results go, and how sides are timed."""
+"""How the sides of a benchmark are timed."""
 
 import os
 import platform
 import statistics
 import time
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import jax
 import pandas as pd
-
-from lfc_jax.io.output import write_table
-
-RESULTS = Path(__file__).parent / "results"
 
 
 def time_sides(
@@ -39,10 +34,3 @@ def machine() -> str:
     """The hardware and the JAX that a timing was taken on."""
     device = jax.devices()[0].device_kind
     return f"{device}, {os.cpu_count()} {platform.machine()} cores, jax {jax.__version__}"
-
-
-def save(table: pd.DataFrame, path: Path) -> None:
-    """Print a table and write it, with its index."""
-    print(table.round(4).to_string(), end="\n\n")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_table(table.round(4).reset_index(), path)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import lfc_jax
-from experiments.common import RESULTS, save
+from experiments.records import RESULTS, save
 from lfc_jax import datasets
 
 LEAST_ANSWERS, LEAST_WORKERS = 30, 5

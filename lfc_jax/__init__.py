@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lfc_jax.pretrained import Encoder, load_encoder
     from lfc_jax.result import Audit
     from lfc_jax.sharding import shard
+    from lfc_jax.storage.provenance import provenance
     from lfc_jax.workflows.aggregate import aggregate
     from lfc_jax.workflows.embed import embed
     from lfc_jax.workflows.estimator import CrowdClassifier
@@ -45,6 +46,7 @@ __all__ = [
     "embed",
     "learning_curves",
     "load_encoder",
+    "provenance",
     "read_glove",
     "read_shard",
     "selective_risk",
@@ -71,6 +73,7 @@ _HOMES = {
     "embed": "workflows.embed",
     "learning_curves": "workflows.sweep",
     "load_encoder": "pretrained",
+    "provenance": "storage.provenance",
     "read_glove": "io.formats.glove",
     "read_shard": "workflows.shards",
     "selective_risk": "objectives.selective",

@@ -1,20 +1,25 @@
 """The candidate-set study under experiments/, at its quick preset."""
 
+from functools import partial
+from operator import itemgetter
+
 import jax
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from experiments.candidate_sets import study
-from experiments.candidate_sets.design import GRID, METHODS, SLICES
+from experiments.candidate_sets.design import GRID, METHODS, SLICES, Config
+from experiments.candidate_sets.fold import crowd_of, simulated_draws
 from experiments.candidate_sets.report import t_test_shares
+from lfc_jax.simulate import simulate_crowd
 
 
 def test_the_quick_preset_runs_and_resumes(tmp_path, monkeypatch):
     arguments = ["--work", str(tmp_path / "work"), "--out", str(tmp_path), "--jobs", "1"]
     study.main(arguments)
     means = pd.read_csv(tmp_path / "auc.csv")
-    assert means[list(METHODS)].notna().all(axis=None)
+    assert means[list(METHODS)[:-1]].notna().all(axis=None)
     assert means.query("beta > 1")["SL-C, defaults"].mean() > 0.7
     assert len(list(tmp_path.glob("figure_*.png"))) == 3
 
@@ -24,6 +29,21 @@ def test_the_quick_preset_runs_and_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(study, "predictions", lambda *a: fits.append(a) or predictions(*a))
     study.main(arguments)
     assert (len(fits), lost.read_bytes()) == (1, before)
+
+
+def test_a_configurations_crowd_is_the_simulators():
+    fold = study.make_fold(study.load("iris", None), np.arange(0, 150, 2), np.arange(3), 75)
+    key, config = jax.random.key(0), Config(9, 3.0, 0.5)
+    draws = simulated_draws(key, fold, config.m, config.beta)
+    simulate = partial(
+        simulate_crowd, jax.random.fold_in(key, 903), fold.truth, n_classes=3, n_workers=9
+    )
+    for answers, prop in (("single", None), ("sets", 0.5), ("draws", 0.5)):
+        expected = simulate(prop=prop, separate_draws=answers == "draws").annotations
+        found = crowd_of(draws, fold, config, answers)
+        real = jax.tree.map(itemgetter(found.weight > 0), found)
+        assert jax.tree.all(jax.tree.map(np.array_equal, real, expected))
+    assert crowd_of(draws, fold, config._replace(m=3), "sets").weight.sum() == 3 * 75
 
 
 def test_no_test_folds_labels_reach_a_fit():

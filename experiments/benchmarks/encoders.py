@@ -21,7 +21,8 @@ import transformers
 from PIL import Image
 
 import lfc_jax
-from experiments.common import RESULTS, machine, save
+from experiments.records import RESULTS, save
+from experiments.timing import machine
 from lfc_jax.datasets import data_folder
 from lfc_jax.pretrained.cache import SIZE_VARIABLE
 

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from experiments.benchmarks.cases import CASES
-from lfc_jax.io.output import replacing
+from experiments.records import replacing
 
 _TEXT = Path(__file__).with_name("page.md")
 _NAMES = {"cpu": "CPU", "gpu": "GPU", "tpu": "TPU"}

@@ -15,8 +15,9 @@ import numpy as np
 import pandas as pd
 
 import lfc_jax
-from experiments.common import RESULTS, machine, save
 from experiments.pairwise import simulate
+from experiments.records import RESULTS, save
+from experiments.timing import machine
 from lfc_jax.tasks.pair_estimates import DRAWS
 
 

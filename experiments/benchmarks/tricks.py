@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from experiments.benchmarks.conv import Net
-from experiments.common import RESULTS, machine, save, time_sides
+from experiments.records import RESULTS, save
+from experiments.timing import machine, time_sides
 from lfc_jax import Annotations, aggregation
 from lfc_jax._kernels.convolution import convolve
 from lfc_jax.backbones import Tagger, TextCNN

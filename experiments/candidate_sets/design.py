@@ -19,6 +19,9 @@ GRID = tuple(Config(*values) for values in itertools.product(*LEVELS.values()))
 # Figures 1 to 3 each vary one setting about the centre.
 SLICES = tuple(c for c in GRID if sum(a != b for a, b in zip(c, CENTRE, strict=True)) <= 1)
 
+OWN = Config(1, 0.0, 0.0)
+"""No simulation: a partial-label set's own candidate sets are the answers of one worker."""
+
 PUBLISHED: dict[str, Any] = {
     "smoothing": 0.0,
     "start": "sample",
@@ -28,7 +31,7 @@ PUBLISHED: dict[str, Any] = {
 
 
 class Method(NamedTuple):
-    """``answers`` is "single", "sets", or "draws": a set's draws as separate single labels."""
+    """``answers`` is "single", "sets", "truth", or "draws": a set's draws as single labels."""
 
     answers: str
     kind: str
@@ -44,7 +47,18 @@ METHODS = {
     "DS on draws": Method("draws", "sequential"),
     "SL-C, defaults": Method("sets", "sequential", published=False),
     "JL-C, defaults": Method("sets", "joint", published=False),
+    "true labels": Method("truth", "vote"),
 }
+
+
+def methods_at(config: Config, classifier: str) -> dict[str, Method]:
+    """The paper's four run everywhere. The others run where they are cheap, or near the centre."""
+    if config == OWN:
+        return {name: m for name, m in METHODS.items() if m.answers in ("sets", "truth")}
+    names = ["SL-C", "JL-C", "DS", "RAY", *(["candidate voting"] if classifier == "5NN" else [])]
+    if config in (SLICES if classifier == "5NN" else [CENTRE]):
+        names = [name for name, method in METHODS.items() if method.answers != "truth"]
+    return {name: METHODS[name] for name in names}
 
 
 @dataclass(frozen=True)
@@ -77,7 +91,7 @@ PRESETS = {
         folds=2,
     ),
     "cpu": Preset(
-        STUDY_SETS, {"5NN": GRID, "forest": SLICES}, {"5NN": 2, "forest": 1}, 3, 50, 1e-3, 20, 1, 4
+        STUDY_SETS, {"5NN": GRID, "forest": SLICES}, {"5NN": 10, "forest": 2}, 3, 50, 1e-3, 20, 1, 4
     ),
     "paper": Preset(
         STUDY_SETS,

@@ -9,9 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
-from experiments.candidate_sets.design import CENTRE, METHODS
-from experiments.common import save
-from lfc_jax.io.output import replacing, write_table
+from experiments.candidate_sets.design import CENTRE, METHODS, OWN
+from experiments.records import replacing, show, write
 
 CONFIG = ["dataset", "classifier", "m", "beta", "prop"]
 FIGURES = {
@@ -38,15 +37,20 @@ PAIRS = [
 
 def report(runs: pd.DataFrame, out: Path) -> None:
     """Write every table and figure into ``out``."""
-    out.mkdir(parents=True, exist_ok=True)
-    means = runs.pivot_table("auc", CONFIG, "method")[list(METHODS)]
-    write_table(means.round(3).reset_index(), out / "auc.csv")
-    save(t_test_shares(runs), out / "t_tests.csv")
+    is_own = (runs[list(OWN._fields)] == pd.Series(OWN._asdict())).all(axis=1)
+    runs, own = runs[~is_own], runs[is_own].groupby(["dataset", "classifier", "method"], sort=False)
+    if is_own.any():
+        table = own[["auc", "accuracy", "recovered"]].mean()
+        show(table.assign(folds=own.size(), auc_deviation=own["auc"].std()), out / "own_sets.csv")
+    means = runs.pivot_table("auc", CONFIG, "method")
+    means = means[[name for name in METHODS if name in means]]
+    write(means.round(3).reset_index(), out / "auc.csv")
+    show(t_test_shares(runs), out / "t_tests.csv")
     slices = {setting: _slice(runs, setting) for setting in FIGURES}
     trends = {s: rows.pivot_table("auc", ["classifier", s], "method") for s, rows in slices.items()}
-    save(pd.concat(trends, names=["setting", "classifier", "value"]), out / "trends.csv")
+    show(pd.concat(trends, names=["setting", "classifier", "value"]), out / "trends.csv")
     centre = slices["m"][slices["m"]["m"] == CENTRE.m]
-    save(centre.pivot_table("auc", ["classifier", "dataset"], "method"), out / "centre.csv")
+    show(centre.pivot_table("auc", ["classifier", "dataset"], "method"), out / "centre.csv")
     for setting, rows in slices.items():
         with replacing(out / f"figure_{FIGURES[setting][0]}_{setting}.png") as draft:
             figure(rows, setting).savefig(draft, dpi=90)

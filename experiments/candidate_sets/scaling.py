@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
 
 from experiments.candidate_sets.design import CENTRE
-from experiments.common import RESULTS, machine, save, time_sides
+from experiments.records import RESULTS, replacing, save
+from experiments.timing import machine, time_sides
 from lfc_jax.aggregation import slc
-from lfc_jax.io.output import replacing
 from lfc_jax.joint import HostClassifier, NearestNeighbours, jlc
 from lfc_jax.simulate import simulate_crowd
 

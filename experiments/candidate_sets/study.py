@@ -1,6 +1,7 @@
 """The candidate-set paper's study: ``python -m experiments.candidate_sets.study --preset cpu``.
 
-Each fold's rows are a file under ``--work``. The same command takes up where it stopped.
+Each fold's rows are a file under ``--work``. On the same code, the same command takes up where it
+stopped.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import multiprocessing
 import os
 import time
 import warnings
+import zlib
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -24,14 +26,12 @@ from sklearn.preprocessing import StandardScaler
 
 from experiments.candidate_sets.design import PRESETS, Preset
 from experiments.candidate_sets.fold import Fold, predictions
-from experiments.common import RESULTS
-from lfc_jax.cli.cache import cache_compilations
+from experiments.records import RESULTS, Work, stamp
 from lfc_jax.datasets import Dataset, load_study_set
-from lfc_jax.io.output import write_table
 from lfc_jax.metrics import macro_auc
-from lfc_jax.storage.fingerprints import fingerprint
 
 _auc = jax.jit(macro_auc)
+_SOURCES = [Path(__file__).with_name(f"{name}.py") for name in ("design", "fold", "study")]
 
 
 class Part(NamedTuple):
@@ -56,40 +56,44 @@ def make_fold(data: Dataset, train: np.ndarray, test: np.ndarray, size: int) -> 
     x = scaler.fit(data.features[train]).transform(data.features).astype(np.float32)
     rows = np.resize(train, size)
     supervision = data.truth if data.partial is None else data.partial
-    return Fold(
-        x[rows], supervision[rows], np.arange(size) < len(train), x[test], len(data.classes)
-    )
+    real = np.arange(size) < len(train)
+    return Fold(x[rows], supervision[rows], data.truth[rows], real, x[test], len(data.classes))
 
 
-def run_part(part: Part, preset: Preset, work: Path, data_dir: str | None) -> list[Path]:
-    """Write the folds that are not there yet. Each fold has a crowd of its own."""
+def run_part(part: Part, preset: Preset, work: Work, data_dir: str | None) -> pd.DataFrame:
+    """Run the folds that are not there yet. Each fold has a crowd of its own."""
     data, started = load(part.dataset, data_dir), time.monotonic()
     splitter = StratifiedKFold(preset.folds, shuffle=True, random_state=part.repeat)
     # One MSRCv2 class has three items. The AUC averages over the classes that a fold has.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         splits = list(splitter.split(data.features, data.truth))
     size = max(len(train) for train, _ in splits)
-    paths = [work / f"{'-'.join(map(str, part))}-{n}.csv" for n in range(preset.folds)]
-    for number, (path, (train, test)) in enumerate(zip(paths, splits, strict=True)):
-        if path.exists():
-            continue
-        key = jax.random.key(int(fingerprint((part.dataset, part.repeat, number), ())[:7], 16))
-        rows = [
-            {
-                **part._asdict(),
-                "fold": number,
-                **config._asdict(),
-                "method": method,
-                "auc": float(_auc(predicted, data.truth[test])),
-                "recovered": (posterior[: len(train)].argmax(1) == data.truth[train]).mean(),
+
+    def run_fold(number: int) -> pd.DataFrame:
+        (train, test), rows = splits[number], []
+        key = jax.random.key(zlib.crc32(f"{part.dataset} {part.repeat} {number}".encode()) // 2)
+        for fit in predictions(key, make_fold(data, train, test, size), part.classifier, preset):
+            scores = {
+                "auc": float(_auc(fit.predicted, data.truth[test])),
+                "accuracy": _accuracy(fit.predicted, data.truth[test]),
+                "recovered": _accuracy(fit.posterior[: len(train)], data.truth[train]),
             }
-            for config, method, posterior, predicted in predictions(
-                key, make_fold(data, train, test, size), part.classifier, preset
-            )
-        ]
-        write_table(pd.DataFrame(rows), path)
-    print(f"{' '.join(map(str, part))}: {time.monotonic() - started:.0f} s", flush=True)
-    return paths
+            rows += [
+                {**part._asdict(), "fold": number, **config._asdict(), "method": method, **scores}
+                for config, method in fit.rows
+            ]
+        return pd.DataFrame(rows)
+
+    name = "-".join(map(str, part))
+    folds = [work.piece(f"{name}-{n}", partial(run_fold, n)) for n in range(preset.folds)]
+    print(f"{name}: {time.monotonic() - started:.0f} s", flush=True)
+    return pd.concat(folds)
+
+
+def _accuracy(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """Tied classes share the credit."""
+    leaders = probabilities >= probabilities.max(1, keepdims=True) - 1e-6
+    return float((leaders[np.arange(len(truth)), truth] / leaders.sum(1)).mean())
 
 
 def _start_worker(started: Any) -> None:
@@ -99,21 +103,16 @@ def _start_worker(started: Any) -> None:
             cores = sorted(os.sched_getaffinity(0))
             os.sched_setaffinity(0, {cores[started.value % len(cores)]})
         started.value += 1
-    cache_compilations()
 
 
-def run(preset: Preset, work: Path, data_dir: str | None = None, jobs: int = 1) -> pd.DataFrame:
+def run(preset: Preset, work: Work, data_dir: str | None = None, jobs: int = 1) -> pd.DataFrame:
     """A row for each data set, classifier, fold, configuration and method."""
-    # More data sets or repeats can be added to a finished study; other settings start a new one.
-    work = work / fingerprint({**vars(preset), "datasets": None, "repeats": None}, ())
-    work.mkdir(parents=True, exist_ok=True)
     sizes = {name: load(name, data_dir).features.size for name in preset.datasets}
     parts = [
         Part(name, classifier, repeat)
-        for repeat in range(max(preset.repeats.values()))
-        for name in sorted(sizes, key=sizes.get, reverse=True)
         for classifier in preset.grids
-        if repeat < preset.repeats[classifier]
+        for repeat in range(preset.repeats[classifier])
+        for name in sorted(sizes, key=sizes.get, reverse=True)
     ]
     one = partial(run_part, preset=preset, work=work, data_dir=data_dir)
     if jobs == 1:
@@ -122,7 +121,7 @@ def run(preset: Preset, work: Path, data_dir: str | None = None, jobs: int = 1) 
         context = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(jobs, context, _start_worker, (context.Value("i"),)) as pool:
             written = list(pool.map(one, parts))
-    return pd.concat([pd.read_csv(path) for paths in written for path in paths], ignore_index=True)
+    return pd.concat(written, ignore_index=True)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -137,8 +136,11 @@ def main(arguments: list[str] | None = None) -> None:
     )
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes; 1 on a GPU")
     args = parser.parse_args(arguments)
-    runs = run(PRESETS[args.preset], args.work, args.data_dir, args.jobs)
-    report(runs, args.out or RESULTS / f"candidate_sets_{args.preset}")
+    preset, out = PRESETS[args.preset], args.out or RESULTS / f"candidate_sets_{args.preset}"
+    sizes = {classifier: len(grid) for classifier, grid in preset.grids.items()}
+    work = Work(args.work, {"preset": args.preset, **vars(preset), "grids": sizes}, *_SOURCES)
+    report(run(preset, work, args.data_dir, args.jobs), out)
+    stamp(work.record, out / "provenance")
 
 
 if __name__ == "__main__":

@@ -11,10 +11,9 @@ from typing import Any
 import jax
 import pandas as pd
 
-from experiments.common import RESULTS, save
 from experiments.defaults import content, training
 from experiments.defaults.aggregation import candidate_sets, ratings, tags, truth_inference, uneven
-from lfc_jax.io.output import make_folder, write_table
+from experiments.records import RESULTS, save, write
 
 Part = Callable[[argparse.Namespace], Iterator[dict[str, Any]]]
 PARTS: dict[str, Part] = {
@@ -45,17 +44,15 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("build/defaults"))
     parser.add_argument("--out", type=Path, default=RESULTS)
     args = parser.parse_args()
-    make_folder(args.work)
     for number, (name, part) in enumerate(PARTS.items()):
         for seed in args.seeds if name in SEEDED else [0]:
             args.seed = seed
             path = args.work / f"{number:02}-{name}-{args.seed}.csv"
             if name in args.only and not path.exists():
                 runs = pd.DataFrame(part(args)).assign(device=jax.devices()[0].device_kind)
-                write_table(runs.round(5), path)
+                write(runs.round(5), path)
     runs = pd.concat(map(pd.read_csv, sorted(args.work.glob("*.csv"))))
-    make_folder(args.out)
-    write_table(runs, args.out / "defaults_runs.csv")
+    write(runs, args.out / "defaults_runs.csv")
     by_method = runs.groupby(["data", "measure", "method"], sort=False)["value"]
     save(by_method.agg(["mean", "std", "count"]), args.out / "defaults.csv")
 

@@ -5,9 +5,9 @@ import argparse
 import numpy as np
 import pandas as pd
 
-from experiments.common import RESULTS, save
 from experiments.designs.crowds import CLASSES, RATINGS
 from experiments.designs.scores import class_scores, rating_scores
+from experiments.records import RESULTS, save
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seeds", type=int, default=5)

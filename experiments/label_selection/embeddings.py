@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import safetensors
 
-from lfc_jax.io.output import make_folder, replacing
+from experiments.records import replacing
 
 UNCASED, CASED = "distilbert/distilbert-base-uncased", "google-bert/bert-base-cased"
 
@@ -31,7 +31,6 @@ def stand_in(model: str, words: Sequence[str], path: Path) -> Path:
     vectors -= vectors.mean(0)
     vectors = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, : -_WIDTH - 1 : -1]
     vectors *= _SPREAD / vectors.std()
-    make_folder(path.parent)
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as out:
         for word, vector in zip(pieces, vectors.tolist(), strict=True):
             print(word, *(f"{x:.2f}" for x in vector), file=out)

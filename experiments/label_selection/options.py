@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import NamedTuple
 
-from experiments.common import RESULTS
+from experiments.records import RESULTS
 
 GRID = tuple(c / 10 for c in range(1, 10))
 

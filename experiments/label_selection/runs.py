@@ -14,7 +14,7 @@ import pandas as pd
 
 import lfc_jax
 from experiments.label_selection.tasks import Task
-from lfc_jax.io.output import write_table
+from experiments.records import write
 from lfc_jax.objectives import Consensus, LabelSelection
 from lfc_jax.registry import METHODS
 from lfc_jax.storage.fingerprints import fingerprint
@@ -76,7 +76,7 @@ def _runs(
             ).drop(columns=["penalty", "learning_rate", "selector_rate"])
             table["seconds"] = round((time.perf_counter() - start) / len(table), 2)
             table.insert(0, "method", method)
-            write_table(table.round(5).assign(device=jax.devices()[0].device_kind), path)
+            write(table.round(5).assign(device=jax.devices()[0].device_kind), path)
             shutil.rmtree(checkpoints)
         tables.append(pd.read_csv(path))
     return pd.concat(tables)

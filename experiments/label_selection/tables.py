@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from experiments.label_selection.paper import Figures
 from experiments.label_selection.runs import run_rows
 from experiments.label_selection.tasks import Task
-from lfc_jax.io.output import make_folder, replacing, write_table
+from experiments.records import replacing, write
 
 
 class Part(NamedTuple):
@@ -33,8 +33,7 @@ def reproduce(
         )
         for task, paper in tasks
     ]
-    make_folder(args.out)
-    write_table(pd.concat(part.runs for part in parts), args.out / f"{name}.csv")
+    write(pd.concat(part.runs for part in parts), args.out / f"{name}.csv")
     text = "\n".join(_markdown(part, measures) for part in parts)
     print(text)
     with replacing(args.out / f"{name}.md") as draft:
