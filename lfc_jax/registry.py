@@ -171,6 +171,16 @@ _ROWS = [
         work=work.of_sums,
         overconfident=True,
     ),
+    _of_classes(
+        "mace",
+        aggregation.mace,
+        "MACE",
+        reads_sets=False,
+        takes_prior=False,
+        worker_columns=("competence",),
+        work=work.of_sums,
+        overconfident=True,
+    ),
     _of_classes("blend", aggregation.blend, "The blend", work=work.of_table),
     _of_classes("guarded", guarded, "The guarded blend", several=True, work=work.of_table),
     Method(
@@ -221,6 +231,9 @@ _ROWS = [
         selector_rate=0.03,
     ),
     Method("annot-mix", _CLASSES, objective=objectives.AnnotMix(), reads_texts=False),
+    Method("conal", _CLASSES + _TAGS, objective=objectives.CoNAL()),
+    Method("trace", _CLASSES + _TAGS, objective=objectives.TraceRegulariser()),
+    Method("geocrowdnet", _CLASSES + _TAGS, objective=objectives.GeoCrowdNet()),
     *(
         Method(f"crowd-layer-{kind}", on, objective=CrowdLayer(kind))
         for kind, on in _LAYERS.items()

@@ -6,6 +6,7 @@ from lfc_jax.aggregation.ebcc import ebcc
 from lfc_jax.aggregation.gaussian import RatingsFit, gaussian
 from lfc_jax.aggregation.glad import GladFit, glad
 from lfc_jax.aggregation.hmm import TagsFit, hmm, valid_transitions
+from lfc_jax.aggregation.mace import MaceFit, mace
 from lfc_jax.aggregation.multilabel import multilabel
 from lfc_jax.aggregation.one_coin import one_coin
 from lfc_jax.aggregation.shrunk import shrunk
@@ -15,6 +16,7 @@ from lfc_jax.aggregation.voting import majority_vote, vote_shares
 __all__ = [
     "BlendFit",
     "GladFit",
+    "MaceFit",
     "RatingsFit",
     "TagsFit",
     "blend",
@@ -23,6 +25,7 @@ __all__ = [
     "gaussian",
     "glad",
     "hmm",
+    "mace",
     "majority_vote",
     "multilabel",
     "one_coin",

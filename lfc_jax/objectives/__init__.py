@@ -2,8 +2,10 @@
 
 from lfc_jax.objectives.annot_mix import AnnotMix
 from lfc_jax.objectives.base import Batch, Hyper, Minibatch, Objective, Sizes
+from lfc_jax.objectives.conal import CoNAL
 from lfc_jax.objectives.consensus import Consensus
 from lfc_jax.objectives.crowd_layer import CrowdLayer
+from lfc_jax.objectives.geo_crowd_net import GeoCrowdNet
 from lfc_jax.objectives.label_selection import LabelSelection
 from lfc_jax.objectives.likelihood import Likelihood
 from lfc_jax.objectives.losses import annotation_loss
@@ -15,15 +17,18 @@ from lfc_jax.objectives.selectors import (
     SimpleSelector,
     TargetSelector,
 )
+from lfc_jax.objectives.trace import TraceRegulariser
 from lfc_jax.objectives.transformed import Transformed
 
 __all__ = [
     "AnnotMix",
     "Batch",
     "ClassSelector",
+    "CoNAL",
     "Consensus",
     "CrowdLayer",
     "FeatureSelector",
+    "GeoCrowdNet",
     "Hyper",
     "LabelSelection",
     "Likelihood",
@@ -34,6 +39,7 @@ __all__ = [
     "SimpleSelector",
     "Sizes",
     "TargetSelector",
+    "TraceRegulariser",
     "Transformed",
     "annotation_loss",
 ]
