@@ -1,8 +1,7 @@
-"""`MajorityVote` and `DawidSkene` with crowd-kit's interface, and with its results.
+"""crowd-kit's `DawidSkene`, with its results.
 
-A frame is taken exactly as it is: no case is folded, no label is split, and every row counts.
-This Dawid-Skene has crowd-kit's floor on probabilities and its stopping rule, which need float64
-and decide some labels, so it runs on SciPy's sparse matrices and not on `lfc_jax.em`.
+It has crowd-kit's floor on probabilities and its stopping rule, which need float64 and decide some
+labels, so it runs on SciPy's sparse matrices and not on `lfc_jax.em`.
 """
 
 from dataclasses import dataclass
@@ -12,97 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from lfc_jax.errors import InputError, check_choice, first_few
+from lfc_jax.compat.rows import Rows
+from lfc_jax.errors import InputError, check_choice
 
-__all__ = ["DawidSkene", "MajorityVote"]
-
-_COLUMNS = ["task", "worker", "label"]
 _FLOOR = 1e-10
-
-
-class _Rows:
-    """A frame as codes. Names are in order of first appearance, which is what breaks a tie."""
-
-    def __init__(self, data: pd.DataFrame, *, sort: bool = False) -> None:
-        if missing := [name for name in _COLUMNS if name not in data.columns]:
-            raise InputError(f"the frame needs task, worker and label; no {first_few(missing)}")
-        data = data[_COLUMNS].dropna()
-        self.task, self.tasks = _encode(data["task"], sort)
-        self.worker, self.workers = _encode(data["worker"], sort)
-        self.label, self.labels = _encode(data["label"], sort)
-
-    def shares(self, weight: np.ndarray | None = None) -> np.ndarray:
-        shape = len(self.tasks), len(self.labels)
-        cell = self.task * shape[1] + self.label
-        votes = np.bincount(cell, weight, shape[0] * shape[1]).reshape(shape)
-        if (void := votes.sum(1) == 0).any():
-            raise InputError(f"no worker with a skill answered {first_few(self.tasks[void])}")
-        return votes / votes.sum(1, keepdims=True)
-
-    def results(self, probabilities: np.ndarray) -> tuple[pd.Series, pd.DataFrame]:
-        best = self.labels[probabilities.argmax(1)] if probabilities.size else self.labels
-        labels = pd.Series(best, self.tasks, name="agg_label")
-        return labels, pd.DataFrame(probabilities, self.tasks, self.labels)
-
-
-def _encode(column: pd.Series, sort: bool) -> tuple[np.ndarray, pd.Index]:
-    codes, names = pd.factorize(column, sort=sort)
-    return codes, pd.Index(names, name=column.name, tupleize_cols=False)
-
-
-@dataclass(eq=False)
-class MajorityVote:
-    """The label with the most votes, or with the most skill behind it.
-
-    Args:
-        default_skill: The skill of a worker who has none, if ``on_missing_skill`` is ``"value"``.
-        on_missing_skill: ``"error"``, ``"ignore"`` (leave the worker out) or ``"value"``.
-
-    After `fit` it has ``labels_``, ``probas_`` and ``skills_``, the share of each worker's answers
-    that match ``labels_``, in which a repeated row counts once.
-
-    >>> frame = pd.DataFrame({"task": [1, 1, 1], "worker": list("abc"), "label": list("xyy")})
-    >>> MajorityVote().fit_predict(frame).to_dict()
-    {1: 'y'}
-    """
-
-    default_skill: float | None = None
-    on_missing_skill: str = "error"
-
-    def fit(self, data: pd.DataFrame, skills: pd.Series | None = None) -> Self:
-        """Count the votes in ``task``, ``worker`` and ``label``, weighted by any ``skills``."""
-        rows = _Rows(data, sort=skills is not None)
-        skill = np.ones(len(rows.workers)) if skills is None else self._skills(rows, skills)
-        shares = rows.shares(np.nan_to_num(skill)[rows.worker])
-        self.labels_, self.probas_ = rows.results(shares)
-        right = shares.argmax(1)[rows.task] == rows.label if shares.size else np.zeros(0)
-        once = ~pd.DataFrame(dict(enumerate([rows.task, rows.worker, rows.label]))).duplicated()
-        found = np.bincount(rows.worker, right * once) / np.bincount(rows.worker, once)
-        by_worker = pd.Series(found, rows.workers, name="skill")[~np.isnan(skill)]
-        self.skills_ = by_worker.iloc[np.argsort(_encode(by_worker.index.to_series(), True)[0])]
-        return self
-
-    def fit_predict(self, data: pd.DataFrame, skills: pd.Series | None = None) -> pd.Series:
-        """`fit`, and give each task's label."""
-        return self.fit(data, skills).labels_
-
-    def fit_predict_proba(
-        self, data: pd.DataFrame, skills: pd.Series | None = None
-    ) -> pd.DataFrame:
-        """`fit`, and give each label's share of each task's votes."""
-        return self.fit(data, skills).probas_
-
-    def _skills(self, rows: _Rows, skills: pd.Series) -> np.ndarray:
-        check_choice("on_missing_skill", self.on_missing_skill, ("error", "ignore", "value"))
-        if (self.on_missing_skill == "value") == (self.default_skill is None):
-            raise InputError('default_skill and on_missing_skill="value" go together')
-        skill = skills.reindex(rows.workers).to_numpy(float, na_value=np.nan)
-        unknown = np.isnan(skill)
-        if self.on_missing_skill == "error" and unknown.any():
-            raise InputError(
-                f"no skill for {first_few(rows.workers[unknown])}; see on_missing_skill"
-            )
-        return skill if self.default_skill is None else np.where(unknown, self.default_skill, skill)
 
 
 @dataclass(eq=False)
@@ -130,7 +42,7 @@ class DawidSkene:
         initial_error: pd.DataFrame | None = None,
     ) -> Self:
         """Run EM on ``task``, ``worker`` and ``label``, holding ``true_labels`` (by task) fixed."""
-        rows = _Rows(data)
+        rows = Rows(data)
         known, truth = _gold(rows, true_labels)
         n, k = len(rows.task), len(rows.labels)
         # A response is one worker giving one label; only those that occur have parameters.
@@ -208,7 +120,7 @@ def _by_worker(counts: np.ndarray, worker: np.ndarray) -> np.ndarray:
     return counts / totals[worker]
 
 
-def _gold(rows: _Rows, true_labels: pd.Series | None) -> tuple[np.ndarray, Any]:
+def _gold(rows: Rows, true_labels: pd.Series | None) -> tuple[np.ndarray, Any]:
     """The tasks whose label is known, and their probabilities. A new label joins ``rows``."""
     if true_labels is None:
         return np.zeros(0, int), 0
