@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lfc_jax.annotations import Annotations, Gold
     from lfc_jax.annotators.candidate import candidate_log_likelihood
+    from lfc_jax.comparing.compare import compare
+    from lfc_jax.comparing.comparison import Comparison
     from lfc_jax.errors import DivergedError, InputError
     from lfc_jax.io.formats.glove import read_glove
     from lfc_jax.objectives.selective import coverage, coverage_penalty, selective_risk
@@ -32,6 +34,7 @@ __all__ = [
     "AggregateResult",
     "Annotations",
     "Audit",
+    "Comparison",
     "CrowdClassifier",
     "DivergedError",
     "Encoder",
@@ -41,6 +44,7 @@ __all__ = [
     "Shard",
     "aggregate",
     "candidate_log_likelihood",
+    "compare",
     "coverage",
     "coverage_penalty",
     "embed",
@@ -59,6 +63,7 @@ _HOMES = {
     "AggregateResult": "workflows.result",
     "Annotations": "annotations",
     "Audit": "result",
+    "Comparison": "comparing.comparison",
     "CrowdClassifier": "workflows.estimator",
     "DivergedError": "errors",
     "Encoder": "pretrained",
@@ -68,6 +73,7 @@ _HOMES = {
     "Shard": "workflows.shards",
     "aggregate": "workflows.aggregate",
     "candidate_log_likelihood": "annotators.candidate",
+    "compare": "comparing.compare",
     "coverage": "objectives.selective",
     "coverage_penalty": "objectives.selective",
     "embed": "workflows.embed",

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from experiments.label_selection import paper, table2, table3, table4, table5
+from experiments.objectives import OBJECTIVES
 from lfc_jax.registry import METHODS
 
 
@@ -35,7 +36,8 @@ def spread(values):
 
 def test_every_row_of_the_paper_is_a_method():
     for table in (paper.TABLE_2, paper.TABLE_3, paper.TABLE_4, *paper.TABLE_5.values()):
-        assert set(table) <= {"gold", *METHODS}
+        assert set(table) <= {"gold", *OBJECTIVES}
+    assert all(METHODS[name].objective == objective for name, objective in OBJECTIVES.items())
 
 
 def test_the_four_tables_and_resuming(run, monkeypatch):
@@ -51,13 +53,13 @@ def test_the_four_tables_and_resuming(run, monkeypatch):
     assert gold["auc"].min() > 0.55
     selected = runs.query("method == 'select-simple'")
     best = selected.query("seed == 0").sort_values("score", ascending=False, kind="stable").iloc[0]
-    assert selected.query("chosen")[["seed", "coverage"]].to_numpy().tolist() == [
-        [0, best["coverage"]],
-        [1, best["coverage"]],
+    assert selected.query("chosen")[["seed", "settings"]].to_numpy().tolist() == [
+        [0, best["settings"]],
+        [1, best["settings"]],
     ]
     chosen = selected.query("chosen")
     assert cells(text, "select-simple")[0][2:4] == [
-        f"{best['coverage']:g}",
+        best["settings"].removeprefix("coverage="),
         spread(chosen["accuracy"]),
     ]
     runs, _ = run(table3, "select-simple")
@@ -66,7 +68,7 @@ def test_the_four_tables_and_resuming(run, monkeypatch):
     assert runs["epoch"].min() > 1
     assert runs["f1"].between(0, 1).all()
 
-    monkeypatch.setattr("lfc_jax.sweep", None, raising=False)
+    monkeypatch.setattr("lfc_jax.compare", None, raising=False)
     runs, text = run(table5, "select-simple")
     by_data = runs.query("chosen").groupby("data", sort=False)["correlation"]
     assert [row[3] for row in cells(text, "select-simple")] == [spread(x) for _, x in by_data]

@@ -32,7 +32,7 @@ def parse(description: str | None, arguments: list[str] | None = None) -> argpar
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("--preset", choices=PRESETS, default="cpu", help="quick runs on simulated data")
-    add("--keep", choices=("best", "last"), default="best", help="the authors keep the last epoch")
+    add("--keep", choices=("best", "last"), help="by default last for paper, as published")
     add("--methods", nargs="+", help="run only these rows")
     add("--features", nargs="+", default=["vgg512", "dino384"], help="vgg16 is the paper's")
     add("--glove", type=Path, help="word vectors to use, and not the stand-ins")
@@ -42,7 +42,9 @@ def parse(description: str | None, arguments: list[str] | None = None) -> argpar
     args = parser.parse_args(arguments)
     if args.preset == "quick":
         args.features = ["simulated"]
-    name = args.preset + "-last" * (args.keep == "last")
+    usual = "last" if args.preset == "paper" else "best"
+    args.keep = args.keep or usual
+    name = args.preset + f"-{args.keep}" * (args.keep != usual)
     args.vectors = args.work / "vectors"
     args.out, args.work = args.out / name, args.work / name
     return args

@@ -10,16 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from experiments.label_selection.paper import Figures
-from experiments.label_selection.runs import run_rows
+from experiments.label_selection.runs import run_rows, work_of
 from experiments.label_selection.tasks import Task
-from experiments.records import replacing, write
+from experiments.records import replacing, stamp, write
+from lfc_jax import Comparison
 
 
 class Part(NamedTuple):
     """One task's runs, and the paper's figures for the same rows."""
 
     title: str
-    runs: pd.DataFrame
+    found: Comparison
     paper: Figures
 
 
@@ -27,17 +28,13 @@ def reproduce(
     name: str, tasks: Sequence[tuple[Task, Figures]], measures: Sequence[str], args: Namespace
 ) -> None:
     """Run the paper's rows on each task, and write ``name`` as .csv, .md and .png."""
-    parts = [
-        Part(
-            f"{task.name}: {task.inputs}", run_rows(task, paper, args).assign(data=task.name), paper
-        )
-        for task, paper in tasks
-    ]
-    write(pd.concat(part.runs for part in parts), args.out / f"{name}.csv")
+    parts = [Part(f"{t.name}: {t.inputs}", run_rows(t, paper, args), paper) for t, paper in tasks]
+    runs = (part.found.runs.assign(data=t.name) for part, (t, _) in zip(parts, tasks, strict=True))
+    write(pd.concat(runs), args.out / f"{name}.csv")
+    stamp({task.name: work_of(task, args).record for task, _ in tasks}, args.out / name)
     text = "\n".join(_markdown(part, measures) for part in parts)
     print(text)
-    with replacing(args.out / f"{name}.md") as draft:
-        draft.write_text(text, "utf-8")
+    write(text, args.out / f"{name}.md")
     heights = [0.9 + 0.27 * len(part.paper) for part in parts]
     figure = Figure((max(2.6 * len(measures) + 1.6, 7), sum(heights) + 0.4), layout="constrained")
     rows = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)[:, 0]
@@ -52,25 +49,28 @@ def reproduce(
 
 def _markdown(part: Part, measures: Sequence[str]) -> str:
     header = ["method", "runs", "coverage", *(x for m in measures for x in (m, "paper"))]
-    rows = [header, ["---"] * len(header)]
-    for method, runs in part.runs[part.runs["chosen"]].groupby("method", sort=False):
-        diverged, coverage = runs["diverged"].sum(), runs["coverage"].iloc[0]
-        row = [method, f"{len(runs) - diverged}" + f" ({diverged} more diverged)" * bool(diverged)]
-        row.append("" if np.isnan(coverage) else f"{coverage:g}")
+    rows = [[*header, f"Δ {measures[0]}"], ["---"] * (len(header) + 1)]
+    for method, ours in part.found.table.set_index("measure").groupby("method", sort=False):
+        first = ours.loc[measures[0]]
+        diverged = f" ({first['diverged']} more diverged)" * bool(first["diverged"])
+        row = [method, f"{first['runs']}{diverged}", first["settings"].removeprefix("coverage=")]
         for measure, printed in zip(measures, part.paper[method], strict=True):
-            ours = runs[measure].mean(), runs[measure].std()
-            row += ["{:.3f} ± {:.3f}".format(*pair) if pair else "" for pair in (ours, printed)]
-        rows.append(row)
-    return f"**{part.title}**\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+            own = tuple(ours.loc[measure, ["mean", "deviation"]])
+            row += ["{:.3f} ± {:.3f}".format(*pair) if pair else "" for pair in (own, printed)]
+        gap = "{difference:+.3f} ({lower:+.3f}, {upper:+.3f})".format(**first)
+        rows.append([*row, gap if first["seeds"] > 1 else ""])
+    lines = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    note = f"Δ is from {part.found.baseline}, with a 95% interval paired over the seeds."
+    return f"**{part.title}**\n\n{lines}\n{note}\n"
 
 
 def _plot(axes: Axes, part: Part, measure: str, column: int) -> None:
-    ours = (
-        part.runs[part.runs["chosen"]].groupby("method", sort=False)[measure].agg(["mean", "std"])
-    )
+    ours = part.found.table.query("measure == @measure").set_index("method")
     paper = np.array([part.paper[method][column] or (np.nan, np.nan) for method in ours.index])
     y = np.arange(len(ours))
-    axes.errorbar(ours["mean"], y - 0.13, xerr=ours["std"], fmt="o", ms=4, label="ours ± deviation")
+    axes.errorbar(
+        ours["mean"], y - 0.13, xerr=ours["deviation"], fmt="o", ms=4, label="ours ± deviation"
+    )
     axes.errorbar(paper[:, 0], y + 0.13, xerr=paper[:, 1], fmt="s", ms=4, c="0.6", label="paper")
     axes.set(yticks=y, yticklabels=ours.index, ylim=(len(y) - 0.5, -0.5), xlabel=measure)
     axes.grid(axis="y", alpha=0.3)

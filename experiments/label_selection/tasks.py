@@ -33,6 +33,10 @@ class Task:
     gold: Data
     scores: Callable[[Run], dict[str, Any]]
     quality: np.ndarray
+    valid: tuple[np.ndarray, np.ndarray] | None = None
+    """What chooses the coverage, if no epoch is validated."""
+    is_slow: bool = True
+    """A run is worth a checkpoint."""
 
 
 def labelme(args: Namespace, features: str) -> Task:
@@ -42,7 +46,8 @@ def labelme(args: Namespace, features: str) -> Task:
     a, k, truth = data.annotations, len(data.classes), data.test.truth
     mean, spread = data.train.inputs.mean(0), data.train.inputs.std(0) + 1e-6
     x, x_valid, x_test = ((s.inputs - mean) / spread for s in (data.train, data.valid, data.test))
-    valid = examples(x_valid, data.valid.truth, batch_size=512)
+    valid = x_valid, data.valid.truth
+    each_epoch = examples(*valid, batch_size=512) if args.keep == "best" else None
     trainer = Trainer(MLP(k), Consensus(), epochs=min(50, budget.most_epochs), keep=args.keep)
 
     @jax.jit
@@ -56,11 +61,11 @@ def labelme(args: Namespace, features: str) -> Task:
             "recall": macro.recall,
         }
 
-    crowd, gold = (Data(examples(x, labels), valid) for labels in (a, data.train.truth))
+    crowd, gold = (Data(examples(x, labels), each_epoch) for labels in (a, data.train.truth))
     quality = _by_worker(a, a.label == data.train.truth[a.item])
     inputs = "the paper's features" if features == "vgg16" else f"stand-in features {features}"
     name, inputs = ("labelme", "simulated data") if quick else (f"labelme-{features}", inputs)
-    return Task(name, inputs, budget, trainer, crowd, gold, scores, quality)
+    return Task(name, inputs, budget, trainer, crowd, gold, scores, quality, valid, is_slow=False)
 
 
 def movie_reviews(args: Namespace) -> Task:

@@ -42,13 +42,21 @@ class _Picture(Figure):
 
 def new_axes(xlabel: str, ylabel: str, height: float = 3.0) -> tuple[Figure, Axes]:
     """A figure with one plot, in the report's style."""
-    figure = _Picture(figsize=(4.8, height), layout="constrained")
-    axes = figure.add_subplot()
-    axes.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.spines[["left", "bottom"]].set_color("#b8bfc9")
-    axes.tick_params(which="both", color="#b8bfc9", labelsize=9)
+    figure, (axes,) = new_panels(1, (4.8, height))
+    axes.set(xlabel=xlabel, ylabel=ylabel)
     return figure, axes
+
+
+def new_panels(n: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """A row of plots that share their vertical axis."""
+    figure = _Picture(figsize=size, layout="constrained")
+    panels = list(figure.subplots(1, n, sharey=True, squeeze=False)[0])
+    for axes in panels:
+        axes.set(axisbelow=True)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color("#b8bfc9")
+        axes.tick_params(which="both", color="#b8bfc9", labelsize=9)
+    return figure, panels
 
 
 def short(names: Iterable[object], most: int = 16) -> list[str]:

@@ -119,6 +119,8 @@ class Task(ABC):
     name: ClassVar[str]
     default_aggregator: ClassVar[str]
     marking: ClassVar[type[Marking]]
+    label_type: ClassVar[type | None] = None
+    """``object`` if each item gets one class, and ``float`` if it gets one number."""
     saves_fits: ClassVar[bool] = True
     reads_spans: ClassVar[bool] = False
     """Its questions are those of an export that mark spans of text."""

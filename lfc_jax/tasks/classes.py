@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,7 @@ class Classes(Task):
     name = "classification"
     marking = ClassMarking
     default_aggregator = "guarded"
+    label_type: ClassVar[type | None] = object
 
     def read(self, source: Any, gold: Any, reading: Reading) -> Crowd:
         crowd = read_crowd(source, **reading)

@@ -43,6 +43,7 @@ class Ratings(Task):
     name = "regression"
     marking = RatingMarking
     default_aggregator = "robust"
+    label_type = float
 
     def read(self, source: Any, gold: Any, reading: Reading) -> Crowd:
         crowd = read_rated(source, reading)

@@ -48,6 +48,7 @@ class Tags(Classes):
     name = "sequence"
     marking = TagMarking
     default_aggregator = "hmm"
+    label_type = None
     saves_fits = False
     reads_spans = True
     by_word = True

@@ -1,0 +1,1 @@
+"""``lfc_jax.compare``: methods × seeds × grids on one data set."""
