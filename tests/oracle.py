@@ -76,7 +76,8 @@ def em(a, smoothing, max_iter, tol=0.0, gold=None):
 
 
 def em_in_full(a, smoothing, max_iter, tol=0.0, gold=None, start=None):
-    """With the class frequencies too. With both smoothing and a tolerance, it has momentum."""
+    """With the class frequencies too. Smoothing, a tolerance and a large crowd give momentum."""
+    momentum = smoothing * tol > 0 and a.weight.sum() >= max(1000, 2.5 * a.n_items)
 
     def clamp(posterior):
         for item, label in (gold or {}).items():
@@ -89,7 +90,7 @@ def em_in_full(a, smoothing, max_iter, tol=0.0, gold=None, start=None):
         moved = m_step(a, clamp(e_step(a, *ahead)[0]), smoothing)
         change, iterations = np.abs(moved[0] - ahead[0]).max(), iterations + 1
         old, seen, new = (np.sqrt(np.append(*x)) for x in (point, ahead, moved))
-        steps *= (new - seen) @ (new - old) > 0 and smoothing * tol > 0
+        steps *= (new - seen) @ (new - old) > 0 and momentum
         far = np.maximum(new + steps / (steps + 3) * (new - old), 0) ** 2
         far = far.clip(new**2 / 4, (3 + new**2) / 4)
         ahead = far[: -a.n_classes].reshape(moved[0].shape), far[-a.n_classes :]

@@ -18,6 +18,7 @@ Probabilities = tuple[Float[Array, "restarts *rest"], ...]
 
 # Looking ahead leaves a probability, and its complement, at least this share of their size.
 _LEAST_SHARE = 0.25
+_LEAST_ANSWERS, _LEAST_PER_ITEM = 1000, 2.5
 
 
 class Momentum(NamedTuple):
@@ -27,6 +28,15 @@ class Momentum(NamedTuple):
     """What the next E-step reads."""
     steps: Float[Array, " restarts"]
     """Since the last one that turned back."""
+
+
+def is_safe(answers: Array, items: Array) -> Array:
+    """Whether a crowd pins its workers down.
+
+    Otherwise smoothing draws EM slowly towards workers who guess. Momentum would carry it there and
+    past, where the classes are swapped.
+    """
+    return answers >= xp.maximum(_LEAST_PER_ITEM * items, _LEAST_ANSWERS)
 
 
 def at_rest(point: Probabilities) -> Momentum:

@@ -58,7 +58,8 @@ def fit(
         max_iter: The most iterations of a run.
         tol: A run has converged, and stops, once no worker's parameter moves by this much.
             With 0 it makes exactly ``max_iter`` iterations. With 0, or with no smoothing, or with a
-            classifier as the prior, they are plain EM. Otherwise they have momentum.
+            classifier as the prior, they are plain EM, as they are for a small or thin crowd.
+            Otherwise they have momentum.
         devices: ``"all"``, or a tuple of them. They share the items of a large problem, or the
             restarts of a small one. Every process must make the same call, and each gets the whole
             result. Annotations from `lfc_jax.shard` name their own devices, and the posterior stays

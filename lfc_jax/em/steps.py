@@ -82,6 +82,7 @@ class Problem:
     gold: Gold | None
     pooled: bool = field(metadata={"static": True})
     sharded: bool = field(default=False, metadata={"static": True})
+    takes_momentum: Bool[Array, ""] | None = None
 
     @classmethod
     def create(cls, model: AnnotatorModel, annotations: Annotations, gold: Gold | None) -> Self:

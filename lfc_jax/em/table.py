@@ -17,13 +17,13 @@ from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.devices import AXIS, default_devices
 from lfc_jax.em.alignment import align_with_votes
 from lfc_jax.em.loop import Convergence
-from lfc_jax.em.momentum import Momentum, at_rest, look_ahead
+from lfc_jax.em.momentum import Momentum, at_rest, is_safe, look_ahead
 from lfc_jax.em.priors import ClassFrequencies, Given
 from lfc_jax.em.results import Fit, Restarts
 from lfc_jax.em.starts import first_posteriors
 from lfc_jax.em.steps import Posteriors, Priors, Problem
 from lfc_jax.errors import check_choice
-from lfc_jax.sharding import BY_ITEM, WHOLE
+from lfc_jax.sharding import BY_ITEM, WHOLE, total
 from lfc_jax.votes import count_votes
 
 STARTS = ("votes", "sample")
@@ -108,7 +108,7 @@ class TableEM:
         if momentum is not None:
             before, after = _moving(state), _moving(moved)
             momentum = xp.cond(
-                self.accelerates,
+                state.problem.takes_momentum,
                 lambda: look_ahead(momentum, before, after),
                 lambda: at_rest(after),
             )
@@ -151,6 +151,9 @@ class TableEM:
         problem = replace(
             problem, pooled=type(self.prior) is ClassFrequencies, sharded=self.sharded
         )
+        if self.accelerates is not None:
+            sizes = total((annotations.weight.sum(), problem.labelled.sum()), self.sharded)
+            problem = replace(problem, takes_momentum=is_safe(*sizes) & self.accelerates)
         whole: Any = problem.layout
         dense = DenseIncidence.if_faster(whole.incidence)
         if is_on_host():

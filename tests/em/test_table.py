@@ -37,14 +37,24 @@ def test_the_loop_equals_algorithm_1(kind, max_iter, tol):
 
 @BOTH
 def test_momentum_reaches_the_fixed_point_of_plain_em_in_fewer_iterations(kind):
-    a = oracle.random_crowd(3, kind is CandidateSet, n_items=100, size=250)
+    a = oracle.random_crowd(3, kind is CandidateSet, n_items=250, size=1000)
+    early = em.fit(KEY, a, kind(0.1), max_iter=4, tol=1e-5)
+    assert_allclose(early.params, oracle.em(a, 0.1, 4, 1e-5)[1], atol=2e-5)
     plain, fit = (em.fit(KEY, a, kind(0.1), max_iter=199, tol=tol) for tol in (0.0, 1e-5))
     assert_allclose(fit.posterior, plain.posterior, atol=1e-3)
     assert fit.restarts.iterations[0] < 0.7 * (plain.changes < 1e-5).argmax()
 
 
+@pytest.mark.parametrize(("items", "answers"), [(30, 150), (1000, 1500)])
+def test_a_small_or_thin_crowd_runs_plain_em(items, answers):
+    """Momentum would carry it past workers who guess, and swap the classes."""
+    a = oracle.random_crowd(3, False, n_items=items, size=answers).pad(1500, n_items=1000)
+    fit, plain = (em.fit(KEY, a, ConfusionMatrix(), max_iter=6, tol=x) for x in (1e-9, 0.0))
+    np.testing.assert_array_equal(fit.params, plain.params)
+
+
 def test_the_published_options_run_plain_em():
-    a = oracle.random_crowd(3, sets=False)
+    a = oracle.random_crowd(3, sets=False, n_items=400, size=1000)
     fit, plain = (em.fit(KEY, a, ConfusionMatrix(0.0), max_iter=6, tol=x) for x in (1e-4, 0.0))
     np.testing.assert_array_equal(fit.params, plain.params)
 
