@@ -238,8 +238,6 @@ def _transfer(total: Array, values: Array, source: Array, target: Array, weight:
         rows_at(values.reshape(len(values), -1), source)
         * weight.astype(values.dtype)[:, None, None]
     )
-    numbers = lax.ScatterDimensionNumbers((1, 2), (), (0,))
-    flat = lax.scatter_add(
-        total.reshape(len(total), -1), target[:, None], rows, numbers, mode=UNCHECKED["mode"]
-    )
-    return flat.reshape(total.shape)
+    # A total of ``[n, 1, width]`` keeps its shape, or the loop around it would copy it.
+    numbers = lax.ScatterDimensionNumbers((1, 2), (0,) if total.ndim == 3 else (), (0,))
+    return lax.scatter_add(total, target[:, None], rows, numbers, mode=UNCHECKED["mode"])

@@ -8,6 +8,7 @@ often than chance allows, the bloc is wrong.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -46,13 +47,14 @@ def find_blocs(crowd: Answers) -> list[np.ndarray]:
     for members in _candidates(item, worker, label, crowd.n_workers):
         by_worker = tally(worker, crowd.n_workers).tocsr() if by_worker is None else by_worker
         own = np.sort(by_worker[members].indices)
-        place, rows = some.rows_of(np.unique(item[own][1:][np.diff(item[own]) == 0]))
-        inside = np.isin(worker[rows], members)
+        first = np.append(True, np.diff(item[own]) != 0)
+        place, rows = some.rows_of(item[own[:-1][first[:-1] & ~first[1:]]])
+        inside = np.isin(worker[rows], members, kind="table")
         earlier = [bloc for bloc in blocs if bloc[0] in members]
         if _errs_together(place, worker[rows], label[rows], inside, voice[rows] & ~inside):
             blocs = [bloc for bloc in blocs if not any(bloc is x for x in earlier)] + [members]
             # From here on a bloc is one witness, or it would convict the independent workers.
-            voice[own] = np.append(True, np.diff(item[own]) != 0)
+            voice[own] = first
     return sorted(blocs, key=lambda bloc: (-len(bloc), bloc[0]))
 
 
@@ -72,13 +74,14 @@ def _candidates(
     answers = np.bincount(worker, minlength=n_workers)
     busy = np.sort(np.argsort(-answers, kind="stable")[:MOST_WORKERS])
     busy = busy[answers[busy] >= LEAST_SHARED]
-    rows = np.isin(worker, busy, kind="table")
-    item, worker, label = item[rows], worker[rows], label[rows]
-    busy = _overlapping(item, worker) if len(busy) > 1 else busy
     if len(busy) < 2:
         return
-    rows = np.isin(worker, busy, kind="table")
-    distance = _distances(item[rows], np.searchsorted(busy, worker[rows]), label[rows])
+    shared = _shared_items(*_only(busy, item, worker))
+    overlaps = np.flatnonzero((shared - np.diag(shared.diagonal())).max(1) >= LEAST_SHARED)
+    busy, shared = busy[overlaps], shared[np.ix_(overlaps, overlaps)]
+    if len(busy) < 2:
+        return
+    distance = _distances(*_only(busy, item, worker, label), shared=shared)  # type: ignore[misc]
     # Importing SciPy's linkage would be a tenth of a small command, for a few merges.
     close = distance.min(1) < _CLOSE
     groups, distance = list(busy[close, None]), distance[np.ix_(close, close)]
@@ -91,23 +94,30 @@ def _candidates(
         yield groups[i]
 
 
-def _overlapping(item: np.ndarray, worker: np.ndarray) -> np.ndarray:
-    """The workers who share enough items with another."""
+def _only(kept: np.ndarray, item: np.ndarray, worker: np.ndarray, *more: np.ndarray) -> Any:
+    """The columns of these workers' answers, with the workers numbered anew."""
+    place = np.full(worker.max() + 1, -1, np.int32)
+    place[kept] = np.arange(len(kept))
+    rows = np.flatnonzero((worker := place[worker]) >= 0)
+    return [x[rows] for x in (item, worker, *more)]
+
+
+def _shared_items(item: np.ndarray, worker: np.ndarray) -> np.ndarray:
     answered = sparse.csr_array((np.ones(len(item), np.int32), (item, worker)))
-    shared = (answered.T @ answered).tocoo()
-    return np.unique(shared.row[(shared.data >= LEAST_SHARED) & (shared.row != shared.col)])
+    return (answered.T @ answered).toarray()
 
 
-def _distances(item: np.ndarray, worker: np.ndarray, label: np.ndarray) -> np.ndarray:
+def _distances(
+    item: np.ndarray, worker: np.ndarray, label: np.ndarray, shared: np.ndarray
+) -> np.ndarray:
     """For each pair, their disagreement over that of unrelated workers with the same habits."""
 
     def table(row: np.ndarray, values: np.ndarray) -> sparse.csc_array:
         return sparse.csc_array((values, (row, worker)))
 
     ones, n = np.ones(len(item)), np.bincount(worker)
-    answered = table(item, ones)
-    shared = (answered.T @ answered).toarray()
     if label.dtype.kind == "f":
+        answered = table(item, ones)
         ratings, squares = table(item, label), (table(item, label**2).T @ answered).toarray()
         differ = squares + squares.T - 2 * (ratings.T @ ratings).toarray()
         sums = (ratings.T @ answered).toarray()
@@ -140,7 +150,10 @@ def _errs_together(
         residual, dissent, kappa = y - slope[witness] * x, ((rest - says[of_rest]) ** 2).mean(), 1.0
     else:
         agreement, says = _agreement(of_bloc, own)
-        differ, against, k = 1 - agreement, rest != says[of_rest], max(len(np.unique(rest)), 2)
+        differ, against = 1 - agreement, rest != says[of_rest]
+        if differ >= against.mean() / 2:
+            return False
+        k = max(int(np.count_nonzero(np.bincount(rest))), 2)
         row = np.unique(witness * (label.max() + 1) + says[of_rest], return_inverse=True)[1]
         residual, dissent = _centred(row, against), against.mean()
         kappa = max((_agreement(of_rest, rest)[0] - 1 / k) / (1 - 1 / k), _LEAST_KAPPA)
@@ -153,11 +166,11 @@ def _errs_together(
 
 def _agreement(item: np.ndarray, label: np.ndarray) -> tuple[float, np.ndarray]:
     """How often two answers to an item are the same, and each item's commonest answer."""
-    votes, n = sparse.csr_array((np.ones(len(item)), (item, label))), np.bincount(item)
-    # SciPy's argmax loops over the rows in Python.
-    order = np.lexsort((-votes.data, np.repeat(np.arange(len(n)), np.diff(votes.indptr))))
-    commonest = votes.indices[order[votes.indptr[:-1]]]
-    return float(((votes.power(2).sum(1) - n) / (n * (n - 1))).mean()), commonest
+    k, n = np.int64(label.max()) + 1, np.bincount(item)
+    cells, votes = np.unique(item * k + label, return_counts=True)
+    first = np.flatnonzero(np.diff(cells // k, prepend=-1))
+    commonest = k - 1 - np.maximum.reduceat(votes * k + k - 1 - cells % k, first) % k
+    return float(((np.add.reduceat(votes**2, first) - n) / (n * (n - 1))).mean()), commonest
 
 
 def _centred(group: np.ndarray, values: np.ndarray) -> np.ndarray:
