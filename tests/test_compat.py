@@ -4,11 +4,19 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from lfc_jax import Annotations, InputError
+from lfc_jax import Annotations, InputError, aggregate
 from lfc_jax.aggregation import dawid_skene
-from lfc_jax.compat import DawidSkene, MajorityVote
+from lfc_jax.compat import (
+    GLAD,
+    MACE,
+    BinaryRelevance,
+    BradleyTerry,
+    DawidSkene,
+    MajorityVote,
+    OneCoinDawidSkene,
+)
 
-BOTH = pytest.mark.parametrize("method", [MajorityVote, DawidSkene])
+EACH = pytest.mark.parametrize("method", [MajorityVote, DawidSkene, OneCoinDawidSkene, GLAD, MACE])
 
 
 def frame(*rows):
@@ -23,7 +31,7 @@ def simulated():
     return frame(*zip(task, worker, label, strict=True))
 
 
-@BOTH
+@EACH
 def test_the_interface(method, simulated):
     model = method()
     assert model.fit(simulated) is model
@@ -34,7 +42,7 @@ def test_the_interface(method, simulated):
     assert_allclose(probas.sum(axis=1), 1)
 
 
-@BOTH
+@EACH
 @pytest.mark.parametrize(
     "labels", [["Cat", "cat", "cat "], ["a|b", "a", ""], [True, False], [7, 3], [(1, 2), (2, 1)]]
 )
@@ -46,7 +54,7 @@ def test_names_are_kept_as_they_are(method, labels):
     assert found.dtype == data["label"].dtype
 
 
-@BOTH
+@EACH
 def test_categories_blanks_and_empty_frames(method):
     data = frame(("t", "a", "x"), ("t", "b", None), ("u", "a", "y")).astype("category")
     assert method().fit_predict(data).to_dict() == {"t": "x", "u": "y"}
@@ -55,12 +63,23 @@ def test_categories_blanks_and_empty_frames(method):
         method().fit(data.rename(columns={"task": "item"}))
 
 
-def test_every_repeat_votes_and_a_tie_goes_to_the_first_label_seen():
-    data = frame(*[("t", "a", "y")] * 3, ("t", "b", "x"), ("u", "a", "x"), ("u", "b", "y"))
+@pytest.mark.parametrize("method", [MajorityVote, DawidSkene])
+@pytest.mark.parametrize("sorts", [False, True])
+def test_a_tie_goes_as_in_this_pandas(method, sorts, monkeypatch):
+    data = frame(("u", "a", "y"), ("u", "b", "x"), ("t", "a", "x"), ("t", "b", "y"))
+    counted = data[["task", "label"]].value_counts().unstack().idxmax(axis=1)
+    assert list(method().fit_predict(data).items()) == list(counted.items())
+    monkeypatch.setattr("lfc_jax.compat.rows.PANDAS_SORTS", sorts)
+    expected = [("t", "x"), ("u", "x")] if sorts else [("u", "y"), ("t", "y")]
+    assert list(method().fit_predict(data).items()) == expected
+
+
+def test_every_repeat_votes():
+    data = frame(*[("t", "a", "y")] * 3, ("t", "b", "x"), ("u", "a", "x"), ("u", "b", "x"))
     model = MajorityVote().fit(data)
-    assert model.labels_.to_dict() == {"t": "y", "u": "y"}
+    assert model.labels_.to_dict() == {"t": "y", "u": "x"}
     assert model.probas_.loc["t", "y"] == 0.75
-    assert model.skills_.to_dict() == {"a": 0.5, "b": 0.5}
+    assert model.skills_.to_dict() == {"a": 1, "b": 0.5}
 
 
 def test_skills():
@@ -108,3 +127,44 @@ def test_initial_errors():
         assert model.probas_.loc["t", 0] == pytest.approx(right)
     with pytest.raises(InputError, match="a row for each label"):
         DawidSkene(initial_error_strategy="assign").fit(data, None, contrary[:1])
+
+
+def test_the_wrappers_give_our_own_fits(simulated):
+    coin, glad, mace = (model.fit(simulated) for model in (OneCoinDawidSkene(), GLAD(), MACE(1)))
+    ours = {
+        name: aggregate(simulated, name, **stop)
+        for name, stop in [
+            ("one-coin", {"tol": 1e-5}),
+            ("glad", {"tol": 1e-5}),
+            ("mace", {"max_iter": 50}),
+        ]
+    }
+    for model, found in zip((coin, glad, mace), ours.values(), strict=True):
+        assert_allclose(model.probas_.sort_index(axis=1), found.probabilities, atol=1e-4)
+    assert coin.errors_.loc[(2, 1), [1, 0]].tolist() == [coin.skills_[2], (1 - coin.skills_[2]) / 2]
+    assert_allclose(glad.alphas_, ours["glad"].workers["ability"], atol=1e-4)
+    assert_allclose(np.exp(-glad.betas_), ours["glad"].items["difficulty"], rtol=1e-3)
+    assert_allclose(mace.spamming_[:, 1], ours["mace"].workers["competence"], atol=1e-4)
+    with pytest.raises(InputError, match="takes no labels_priors"):
+        GLAD(labels_priors=pd.Series([0.5, 0.5])).fit(simulated)
+
+
+@pytest.mark.parametrize("base", [MajorityVote(), DawidSkene()])
+def test_binary_relevance(base):
+    ticks = {"t": [["x", "y"], ["y", "x"], ["y"]], "u": [[], ["z"], []], "v": [["z"]] * 3}
+    data = frame(*[(t, w, x) for t, answers in ticks.items() for w, x in enumerate(answers)])
+    model = BinaryRelevance(base).fit(data)
+    assert model.labels_.to_dict() == {"t": ["x", "y"], "u": [], "v": ["z"]}
+    assert model.aggregators_["x"].labels_.to_dict() == {"t": 1, "u": 0, "v": 0}
+    assert not hasattr(base, "labels_")
+    with pytest.raises(InputError, match="a list of classes; got 'xy'"):
+        model.fit(data.assign(label="xy"))
+
+
+def test_bradley_terry():
+    data = pd.DataFrame({"left": [7, 3] * 200, "right": [3, 7] * 200, "label": [7, 7, 7, 3] * 100})
+    scores = BradleyTerry(n_iter=100).fit_predict(data)
+    assert scores.to_dict() == pytest.approx({3: 0.25, 7: 0.75}, abs=0.005)
+    assert scores.name == "agg_score" and BradleyTerry(1).fit_predict(data[:0]).empty
+    with pytest.raises(InputError, match="row 0: the label is neither"):
+        BradleyTerry(1).fit(data.assign(label="tie"))

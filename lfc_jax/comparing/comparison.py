@@ -62,7 +62,7 @@ class Comparison:
         runs = _checked(runs)
         self.baseline = check_baseline(list(runs["method"].unique()), baseline, level)
         self.level, self.provenance = level, dict(provenance or {})
-        measures = [name for name in runs if name not in RUN_COLUMNS]
+        measures = [name for name in runs.columns if name not in RUN_COLUMNS]
         if not measures:
             raise InputError("no run has a measure: all diverged, or evaluate gave none")
         best = {name: _best_settings(own) for name, own in runs.groupby("method")}
@@ -101,7 +101,7 @@ class Comparison:
                 self.plot().savefig(draft, dpi=150)
         elif suffix in texts:
             with replacing(path) as draft:
-                draft.write_text(texts[suffix](), "utf-8")  # type: ignore[operator]
+                draft.write_text(texts[suffix](), "utf-8")
         else:
             write_table(self.table, path)
 

@@ -31,7 +31,8 @@ class Scorer:
     task: str
 
     def __post_init__(self) -> None:
-        self.inputs, self.labels = self.given if self.has_inputs else (None, self.given)
+        self.inputs: Any = self.given[0] if self.has_inputs else None
+        self.labels: Any = self.given[1] if self.has_inputs else self.given
         self.gold, self._warn = cache(self._read), cache(warn)
 
     @property
@@ -129,7 +130,7 @@ def check_apart(valid: Scorer, test: Scorer) -> None:
             )
         return
     items = [one.gold(find_task(one.task).label_type is float).index for one in (test, valid)]
-    if (shared := look_up(*items) >= 0).any():
+    if (shared := look_up(items[0], items[1]) >= 0).any():
         raise InputError(
             f"valid and test share {count(int(shared.sum()), 'item')}, so the choice would flatter "
             f"the test: {first_few(items[1][shared])}"

@@ -52,7 +52,8 @@ class OneCoinDawidSkene(_Wrapper):
     tol: float = 1e-5
 
     def fit(self, data: pd.DataFrame) -> Self:
-        rows, stop = Rows(data), {"max_iter": self.n_iter, "tol": self.tol}
+        rows = Rows(data)
+        stop: dict[str, Any] = {"max_iter": self.n_iter, "tol": self.tol}
         fit = self._run(rows, lambda a: aggregation.one_coin(xp.key(0), a, **stop))
         self.priors_ = pd.Series(fit.prior if fit else [], rows.labels, float, "prior")
         self.skills_ = pd.Series(fit.params if fit else [], rows.workers, float, "skill")
