@@ -45,7 +45,9 @@ class Aggregator:
         overconfident: The report says that its confidence runs high.
         resists_outliers: A far rating does not move the labels.
         work: One of `lfc_jax.aggregation.work`, if the function is written in ``xp``. Small jobs
-            then run on the host, and are not compiled.
+            then run on the host, and are not compiled. It gets the function's data, and
+            then any of its other arguments that it names.
+        shards: It takes annotations from `lfc_jax.shard`.
     """
 
     fit: Callable[..., Any]
@@ -59,7 +61,8 @@ class Aggregator:
     counts_votes: bool = False
     overconfident: bool = False
     resists_outliers: bool = False
-    work: Callable[[Any], int] | None = None
+    work: Callable[..., int] | None = None
+    shards: bool = False
 
     @property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
@@ -106,6 +109,7 @@ def _of_classes(
     )
 
 
+_TABLE_EM: dict[str, Any] = {"work": work.of_table, "shards": True}
 _SELECTORS: dict[str, tuple[objectives.Selector, tuple[str, ...]]] = {
     "simple": (objectives.SimpleSelector(), _ALL),
     "class": (objectives.ClassSelector(), _CLASSES + _TAGS + _SEVERAL),
@@ -143,13 +147,11 @@ _ROWS = [
         states=1,
         overconfident=True,
         several=True,
-        work=work.of_table,
+        **_TABLE_EM,
     ),
-    _of_classes("slc", aggregation.slc, "SL-C", states=1, overconfident=True, work=work.of_table),
-    _of_classes("one-coin", aggregation.one_coin, "One-coin EM", work=work.of_table),
-    _of_classes(
-        "shrunk", aggregation.shrunk, "Shrunk EM", states=1, several=True, work=work.of_table
-    ),
+    _of_classes("slc", aggregation.slc, "SL-C", states=1, overconfident=True, **_TABLE_EM),
+    _of_classes("one-coin", aggregation.one_coin, "One-coin EM", **_TABLE_EM),
+    _of_classes("shrunk", aggregation.shrunk, "Shrunk EM", states=1, several=True, **_TABLE_EM),
     _of_classes(
         "ebcc",
         aggregation.ebcc,
@@ -181,8 +183,8 @@ _ROWS = [
         work=work.of_sums,
         overconfident=True,
     ),
-    _of_classes("blend", aggregation.blend, "The blend", work=work.of_table),
-    _of_classes("guarded", guarded, "The guarded blend", several=True, work=work.of_table),
+    _of_classes("blend", aggregation.blend, "The blend", **_TABLE_EM),
+    _of_classes("guarded", guarded, "The guarded blend", several=True, **_TABLE_EM),
     Method(
         "gaussian",
         _NUMBERS,
@@ -206,7 +208,11 @@ _ROWS = [
             medians, "the median", takes_prior=False, counts_votes=True, resists_outliers=True
         ),
     ),
-    Method("hmm", _TAGS, aggregator=Aggregator(packed_hmm, "The hidden Markov model")),
+    Method(
+        "hmm",
+        _TAGS,
+        aggregator=Aggregator(packed_hmm, "The hidden Markov model", work=work.of_tokens),
+    ),
     Method(
         "bradley-terry",
         _PAIRS,

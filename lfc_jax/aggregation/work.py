@@ -37,9 +37,9 @@ def of_ticks(a: Annotations) -> int:
     return _LEAST * a.n_classes * (len(a.item) + a.n_items)
 
 
-def of_tokens(a: Annotations, longest: int) -> int:
+def of_tokens(a: Annotations, real: Any) -> int:
     """The chain takes few iterations, but the host makes each of its steps in Python."""
-    return a.n_classes * (len(a.item) + 4 * a.n_items) // 2 + 4000 * longest
+    return a.n_classes * (len(a.item) + 4 * a.n_items) // 2 + 4000 * real.shape[1]
 
 
 def of_pairs(comparisons: Any) -> int:

@@ -1,11 +1,11 @@
 """Run a row of the registry on a crowd, and say how it ended."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from lfc_jax import em
 from lfc_jax._backend import by_size, on_device, xp
-from lfc_jax.aggregation import work
 from lfc_jax.annotations import Annotations, padded_size
 from lfc_jax.crowd import Crowd
 from lfc_jax.errors import InputError, count
@@ -26,8 +26,8 @@ def call(
 ) -> Any:
     """The fit, in NumPy. Of ``given``, the function gets what it names, unless that is None.
 
-    ``through`` is called in the function's place, with the same arguments. With ``shards``, the
-    devices share out the annotations of a large table EM, which changes their order.
+    ``through`` is called in the function's place, with the same arguments. The devices share out
+    the annotations of a large table EM, which changes their order, unless ``shards`` is false.
     """
     seed, given = given.pop("seed", 0), {"devices": "all"} | given
     taken = {k: v for k, v in given.items() if k in aggregator.parameters and v is not None}
@@ -36,12 +36,13 @@ def call(
         key = {"key": xp.key(seed)} if "key" in aggregator.parameters else {}
         return (through or aggregator.fit)(**key, **taken)
 
-    if shards and aggregator.work is work.of_table and _can_shard(taken["annotations"]):
+    if shards and aggregator.shards and _can_shard(taken["annotations"]):
         taken["annotations"] = shard(taken["annotations"])
     if aggregator.work is None:
         return on_device(fit, **taken)
     data = taken.get("annotations") or taken["comparisons"]
-    return by_size(_restarts(aggregator, taken) * aggregator.work(data), fit, **taken)
+    more = [taken[name] for name in list(inspect.signature(aggregator.work).parameters)[1:]]
+    return by_size(_restarts(aggregator, taken) * aggregator.work(data, *more), fit, **taken)
 
 
 def _can_shard(a: Annotations) -> bool:

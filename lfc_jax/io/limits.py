@@ -7,7 +7,7 @@ MAX_DECLARED_CLASSES = 10_000
 MAX_WORKERS = 1_000_000
 MAX_ROWS = 1_000_000_000
 MAX_COUNTED_VOTES = 100_000_000  # Each becomes a row.
-# Annotations × classes for candidate sets, annotations × tokens for tags.
+# Annotations × classes for candidate sets, annotations × tokens for training on tags.
 MAX_LABEL_CELLS = 4_000_000_000
 # Annotations × classes where several are true, since each is then a decision of its own.
 MAX_DECISIONS = 200_000_000

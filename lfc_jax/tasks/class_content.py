@@ -28,7 +28,7 @@ from lfc_jax.tasks.class_estimates import ClassEstimate, assignment_notes, plan_
 
 # A set's distractors take longer to fade than a wrong label does.
 ROUNDS, _ROUNDS_OF_SETS = 3, 6
-_ANCHORED = Aggregator(anchored, "Anchored EM", work=work.of_table)
+_ANCHORED = Aggregator(anchored, "Anchored EM", work=work.of_table, shards=True)
 _MODELS = "one-coin", "shrunk"
 # With one answer an item, noisy workers and noisy content look much alike, unless `lone_accuracy`
 # tells them apart.

@@ -1,14 +1,13 @@
 """Estimate tags: by a model of whole sentences, or by one of classes on each token alone."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax import aggregation, ragged
-from lfc_jax.aggregation import work
 from lfc_jax.aggregation.content import Opinion, in_rounds
 from lfc_jax.aggregation.hmm import packed_hmm
 from lfc_jax.annotations import Gold, checked
@@ -26,35 +25,41 @@ _ROUNDS = 2
 _CONTENT_WEIGHT = 0.75
 
 
-def estimate_tags(
-    crowd: Crowd, method: Method, content: np.ndarray | None = None, **options: Any
-) -> ClassEstimate:
-    """The estimate has a row for each token, as has any other evidence, ``content``."""
-    aggregator = aggregator_of(method)
-    if aggregator.fit is not packed_hmm:
+def estimate_tags(crowd: Crowd, method: Method, **options: Any) -> ClassEstimate:
+    """The estimate has a row for each token."""
+    if aggregator_of(method).fit is not packed_hmm:
         return estimate_classes(by_token(crowd), method, None, **options)
     if crowd.trusted is not None:
         return _by_the_trusted(crowd, method, options)
-    lengths, (valid, notes) = ragged.lengths_of(crowd.sentences), transitions(crowd)
-    packing, (row, token) = ragged.Packing.create(lengths), _answers_by_token(crowd)
+    return _chain(crowd, method, options)(None)
+
+
+def _chain(
+    crowd: Crowd, method: Method, options: dict[str, Any]
+) -> Callable[[np.ndarray | None], ClassEstimate]:
+    """Pack the sentences once. The function fits them with any other evidence on each token."""
+    aggregator, packing = aggregator_of(method), ragged.Packing.create(_lengths(crowd))
+    (row, token), (label, previous) = _answers_by_token(crowd), _with_previous(crowd)
+    (valid, notes), gold = _transitions(crowd, label, previous), _gold_by_token(crowd)
     sizes = {"n_workers": len(crowd.workers), "n_classes": len(crowd.classes)}
-    label, previous = _with_previous(crowd)
     rows = np.flatnonzero(packing.real)[token], crowd.worker[row], label
-    gold = _gold_by_token(crowd)
-    fit = call(
-        replace(aggregator, work=partial(work.of_tokens, longest=int(lengths.max()))),
-        annotations=checked(*rows, None, n_items=packing.real.size, **sizes),
-        previous=previous,
-        **packing._asdict(),
-        valid=valid,
-        words=tuple(map(packing.grid, _word_ids(crowd.sentences))),
-        gold=gold and Gold(*(packing.grid(np.asarray(x)).ravel() for x in gold)),
-        content=None if content is None else packing.grid(content),
-        **options,
-    )
-    posterior, labels = fit.posterior[packing.real], fit.labels[packing.real]
-    notes += describe(aggregator, fit)
-    return ClassEstimate(method, posterior, {method.name: fit}, notes, labels)
+    arguments = options | packing._asdict()
+    arguments |= {
+        "annotations": checked(*rows, None, n_items=packing.real.size, **sizes),
+        "previous": previous,
+        "valid": valid,
+        "words": tuple(map(packing.grid, _word_ids(crowd.sentences))),
+        "gold": gold and Gold(*(packing.grid(np.asarray(x)).ravel() for x in gold)),
+    }
+
+    def estimate(content: np.ndarray | None) -> ClassEstimate:
+        on_grid = None if content is None else packing.grid(content)
+        fit = call(aggregator, **arguments, content=on_grid)
+        posterior, labels = fit.posterior[packing.real], fit.labels[packing.real]
+        lines = notes + describe(aggregator, fit)
+        return ClassEstimate(method, posterior, {method.name: fit}, lines, labels)
+
+    return estimate
 
 
 def tags_with_content(
@@ -64,10 +69,11 @@ def tags_with_content(
     if aggregator_of(plain.method).fit is not packed_hmm or crowd.trusted is not None:
         return classes_with_content(by_token(crowd), plain, None, learner, options)
     shares, found = plain.probabilities.mean(0), [plain]
+    estimate = _chain(crowd, plain.method, options)
 
     def refit(prior: np.ndarray, first: np.ndarray) -> np.ndarray:
         content = _CONTENT_WEIGHT * (np.log(prior[:, 0]) - np.log(shares + 1e-9))
-        found.append(estimate_tags(crowd, plain.method, **options, content=content))
+        found.append(estimate(content))
         return found[-1].probabilities[:, None]
 
     start = plain.probabilities[:, None]
@@ -77,7 +83,7 @@ def tags_with_content(
 
 def _by_the_trusted(crowd: Crowd, method: Method, options: dict[str, Any]) -> ClassEstimate:
     """Whole sentences come from the trusted, or else from a fit with those as gold."""
-    (theirs, everyone, covered), lengths = trusted.split(crowd), ragged.lengths_of(crowd.sentences)
+    (theirs, everyone, covered), lengths = trusted.split(crowd), _lengths(crowd)
     # Where the trusted do not check each other, nothing says that they ever err.
     modelled = np.bincount(theirs.item).max() > 1
     found = estimate_tags(theirs, method, **options) if modelled else estimate_tags(theirs, VOTE)
@@ -95,7 +101,7 @@ def _by_the_trusted(crowd: Crowd, method: Method, options: dict[str, Any]) -> Cl
 
 def by_token(crowd: Crowd) -> Crowd:
     """The crowd with each token as an item."""
-    sentence, place = ragged.places(ragged.lengths_of(crowd.sentences))
+    sentence, place = ragged.places(_lengths(crowd))
     row, token = _answers_by_token(crowd)
     order = np.argsort(token, kind="stable")
     return replace(
@@ -110,7 +116,13 @@ def by_token(crowd: Crowd) -> Crowd:
 
 def transitions(crowd: Crowd) -> tuple[np.ndarray | None, list[str]]:
     """The scheme's transitions, unless the workers mostly open spans with I-, as in IOB1."""
-    tags, (label, previous) = [str(name) for name in crowd.classes], _with_previous(crowd)
+    return _transitions(crowd, *_with_previous(crowd))
+
+
+def _transitions(
+    crowd: Crowd, label: np.ndarray, previous: np.ndarray
+) -> tuple[np.ndarray | None, list[str]]:
+    tags = [str(name) for name in crowd.classes]
     valid = aggregation.valid_transitions(tags)
     opened = np.array([name.startswith(("B", "S", "U")) for name in tags])[label].sum()
     if (~valid[previous, label]).sum() > opened:
@@ -118,9 +130,13 @@ def transitions(crowd: Crowd) -> tuple[np.ndarray | None, list[str]]:
     return valid, []
 
 
+def _lengths(crowd: Crowd) -> np.ndarray:
+    return ragged.lengths_of(crowd.sentences)
+
+
 def _answers_by_token(crowd: Crowd) -> tuple[np.ndarray, np.ndarray]:
     """For each tag that was given, its annotation, and its token among all the sentences'."""
-    lengths = ragged.lengths_of(crowd.sentences)
+    lengths = _lengths(crowd)
     row, position = ragged.places(lengths[crowd.item])
     return row, ragged.starts(lengths)[crowd.item[row]] + position
 
@@ -132,7 +148,7 @@ def _with_previous(crowd: Crowd) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _gold_by_token(crowd: Crowd) -> Gold | None:
-    known = np.repeat(crowd.known, ragged.lengths_of(crowd.sentences))
+    known = np.repeat(crowd.known, _lengths(crowd))
     return crowd.gold and Gold(ragged.joined(crowd.gold.label), known)
 
 

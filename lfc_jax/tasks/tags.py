@@ -19,6 +19,7 @@ from lfc_jax.io.conll import read_conll, read_tagged
 from lfc_jax.io.decoding import Encoding
 from lfc_jax.io.features import Inputs
 from lfc_jax.io.gold import with_classes
+from lfc_jax.io.limits import MAX_LABEL_CELLS, check_limit
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sequences import holds_spans, read_sequences, recoded, with_gold_tags
 from lfc_jax.io.word_features import read_words
@@ -74,6 +75,9 @@ class Tags(Classes):
         """The files hold their own tokens, so separate features are only checked against them."""
         valid_features, valid_labels = valid
         crowd, inputs = read_sequences(source, **reading)
+        # A network's labels are padded to the longest sentence.
+        cells, what = len(crowd.item) * max(map(len, crowd.sentences)), "annotations × tokens"
+        check_limit(crowd.name, cells, MAX_LABEL_CELLS, what, "split the longest sentences")
         crowd = crowd if gold is None else with_gold_tags(crowd, gold, reading.get("encoding"))
         if features is not None:
             if holds_spans(source):

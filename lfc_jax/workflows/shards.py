@@ -20,6 +20,7 @@ from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.sources import gather
 from lfc_jax.names import encode, folded, look_up, plain_spelling
 from lfc_jax.sharding import assemble, split
+from lfc_jax.tasks.classes import ClassHead
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -49,8 +50,7 @@ class Shard:
         pieces = jax.device_put(posterior, a.item.sharding).addressable_shards
         pieces = sorted(pieces, key=lambda piece: a.devices.index(piece.device))
         p = np.concatenate([piece.data for piece in pieces])[: len(self.items)]
-        first = {"item": self.items, "label": self.classes[p.argmax(1)], "confidence": p.max(1)}
-        return pd.DataFrame(first | {f"p_{name}": p[:, k] for k, name in enumerate(self.classes)})
+        return ClassHead(self.classes).table(self.items, p, p.argmax(1))
 
     def __repr__(self) -> str:
         return self.summary

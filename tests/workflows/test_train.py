@@ -110,3 +110,10 @@ def test_annot_mix_finds_the_spammer_and_its_curve_is_kept(tmp_path):
     assert pd.DataFrame(heard)[["method", "loss"]].equals(model.curves[["method", "loss"]])
     with pytest.raises(InputError, match="needs features that are numbers"):
         train(FRAME, ["a text"] * 150, "annot-mix")
+
+
+def test_tags_too_many_to_pad_are_refused_at_once(write, monkeypatch):
+    monkeypatch.setattr("lfc_jax.tasks.tags.MAX_LABEL_CELLS", 11)
+    path = write("a O O\nb B-X O\nc O O\n\nd B-X B-X\n", "tags.conll")
+    with pytest.raises(InputError, match="12 annotations × tokens, and the most is 11"):
+        train(path, task="sequence")
