@@ -6,17 +6,14 @@ labels agree with those of all the answers.
 """
 
 import argparse
+import itertools
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 import lfc_jax
 from experiments.records import RESULTS, save
 from lfc_jax.datasets import data_folder
-from lfc_jax.result import job_of
-from lfc_jax.tasks import find_task
-from lfc_jax.tasks.answers_needed import subsamples
 
 MEASURES = ["expected_accuracy", "agreement"]
 
@@ -25,17 +22,18 @@ def curve(folder: Path, method: str) -> pd.DataFrame:
     """`answers_needed`, with the plain agreement beside it."""
     result = lfc_jax.aggregate(folder / "annotations.csv", method, audit=folder / "gold.csv")
     table = result.answers_needed().set_index("answers")
-    return table.assign(agreement=agreement(result, table.index.tolist()))
+    return table.assign(agreement=agreement(folder, result, table.index.tolist()))
 
 
-def agreement(result: lfc_jax.AggregateResult, counts: list[int]) -> pd.Series:
+def agreement(folder: Path, result: lfc_jax.AggregateResult, counts: list[int]) -> pd.Series:
     """The share of labels that are the same as with all the answers, over three draws."""
-    task, job = find_task(result.task), job_of(result)
-    scored, full = result.items["annotations"] >= counts[-1], result.probabilities.to_numpy()
-    rows = []
-    for k, fewer in subsamples(np.random.default_rng(0), job.crowd, counts, 3):
-        found = task.estimate(fewer, task.aggregation_method(result.method), None, **job.options)
-        rows.append((k, (task.targets(fewer, found).argmax(1) == full.argmax(1))[scored].mean()))
+    frame = pd.read_csv(folder / "annotations.csv", dtype=str)
+    frame, rows = frame.drop_duplicates(["item", "worker"], keep="last"), []
+    full = result.labels[result.items["annotations"] >= counts[-1]].astype(str).rename(index=str)
+    for draw, k in itertools.product(range(3), counts):
+        fewer = frame.sample(frac=1, random_state=draw).groupby("item").head(k)
+        labels = lfc_jax.aggregate(fewer, result.method).labels.astype(str).rename(index=str)
+        rows.append((k, (labels[full.index] == full).mean()))
     return pd.DataFrame(rows).groupby(0)[1].mean()
 
 

@@ -11,8 +11,7 @@ import pandas as pd
 
 import lfc_jax
 from experiments.records import RESULTS, save
-from lfc_jax.datasets import data_folder
-from lfc_jax.io.conll import read_conll
+from lfc_jax.datasets import data_folder, load_ner
 
 SIZE, MAX_ERROR, LEAST_GOLD = 200, 0.1, 800
 
@@ -65,9 +64,8 @@ def classes(folder: Path, audits: int) -> pd.DataFrame:
 def tags(folder: Path, audits: int) -> pd.DataFrame:
     """Names in sentences."""
     result = lfc_jax.aggregate(folder / "answers.txt", task="sequence")
-    file = read_conll(folder / "ground_truth.txt")
-    places = [(i, place) for i, length in enumerate(file.lengths) for place in range(length)]
-    gold = pd.Series(file.cells[:, -1], pd.MultiIndex.from_tuples(places))
+    data, (sentence, place) = load_ner(folder.parent), result.items.index.codes
+    gold = pd.Series(np.array(data.classes)[data.train.truth[sentence, place]], result.items.index)
     return repeated(result, gold, audits).to_frame("ner_mturk (sentences)").T
 
 

@@ -22,3 +22,5 @@ OBJECTIVES: dict[str, o.Objective] = {
         for name in ("simple", "class", "feature")
     },
 }
+SELECTOR_RATES = {"likelihood": 0.03, "select-simple+mw": 0.01, "select-class+mw": 0.01}
+"""Where the workers' parameters have a learning rate of their own."""

@@ -5,7 +5,6 @@ import pytest
 
 from experiments.label_selection import paper, table2, table3, table4, table5
 from experiments.objectives import OBJECTIVES
-from lfc_jax.registry import METHODS
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +36,6 @@ def spread(values):
 def test_every_row_of_the_paper_is_a_method():
     for table in (paper.TABLE_2, paper.TABLE_3, paper.TABLE_4, *paper.TABLE_5.values()):
         assert set(table) <= {"gold", *OBJECTIVES}
-    assert all(METHODS[name].objective == objective for name, objective in OBJECTIVES.items())
 
 
 def test_the_four_tables_and_resuming(run, monkeypatch):

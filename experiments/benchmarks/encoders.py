@@ -24,7 +24,6 @@ import lfc_jax
 from experiments.records import RESULTS, save
 from experiments.timing import machine
 from lfc_jax.datasets import data_folder
-from lfc_jax.pretrained.cache import SIZE_VARIABLE
 
 TOLERANCE = 1e-4
 # How many items are timed on a CPU.
@@ -132,7 +131,7 @@ def main() -> None:
     parser.add_argument("--data-dir")
     parser.add_argument("--out", type=Path, default=RESULTS / "encoders.csv")
     args = parser.parse_args()
-    os.environ[SIZE_VARIABLE] = "0"
+    os.environ["LFC_JAX_CACHE_GB"] = "0"
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     images = data_folder("labelme", args.data_dir) / "images_train"

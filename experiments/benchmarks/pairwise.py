@@ -18,7 +18,9 @@ import lfc_jax
 from experiments.pairwise import simulate
 from experiments.records import RESULTS, save
 from experiments.timing import machine
-from lfc_jax.tasks.pair_estimates import DRAWS
+
+DRAWS = 200
+"""As many as lfc_jax.aggregate makes for its intervals."""
 
 
 def ours(frame: pd.DataFrame, method: str) -> pd.DataFrame:

@@ -1,19 +1,20 @@
 """Score ``auto`` on every real crowd: ``python -m experiments.defaults``.
 
-Each part's runs are kept in ``--work``, so the script resumes, and parts can run side by side.
+Each part has result files of its own, so ``--only`` leaves the others as their code made them. Its
+runs are kept in ``--work``, so on the same code the script resumes.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import jax
 import pandas as pd
 
 from experiments.defaults import content, training
 from experiments.defaults.aggregation import candidate_sets, ratings, tags, truth_inference, uneven
-from experiments.records import RESULTS, save, write
+from experiments.records import RESULTS, Work, show, stamp, write
 
 Part = Callable[[argparse.Namespace], Iterator[dict[str, Any]]]
 PARTS: dict[str, Part] = {
@@ -42,19 +43,20 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="of training")
     parser.add_argument("--data-dir")
     parser.add_argument("--work", type=Path, default=Path("build/defaults"))
-    parser.add_argument("--out", type=Path, default=RESULTS)
+    parser.add_argument("--out", type=Path, default=RESULTS / "defaults")
     args = parser.parse_args()
-    for number, (name, part) in enumerate(PARTS.items()):
-        for seed in args.seeds if name in SEEDED else [0]:
-            args.seed = seed
-            path = args.work / f"{number:02}-{name}-{args.seed}.csv"
-            if name in args.only and not path.exists():
-                runs = pd.DataFrame(part(args)).assign(device=jax.devices()[0].device_kind)
-                write(runs.round(5), path)
-    runs = pd.concat(map(pd.read_csv, sorted(args.work.glob("*.csv"))))
-    write(runs, args.out / "defaults_runs.csv")
-    by_method = runs.groupby(["data", "measure", "method"], sort=False)["value"]
-    save(by_method.agg(["mean", "std", "count"]), args.out / "defaults.csv")
+    for name in args.only:
+        seeds = args.seeds if name in SEEDED else [0]
+        work = Work(args.work, {"part": name, "seeds": seeds}, Path(__file__).parent)
+        runs = pd.concat(work.piece(f"{seed}", partial(_run, name, seed, args)) for seed in seeds)
+        by_method = runs.groupby(["data", "measure", "method"], sort=False)["value"]
+        write(runs, args.out / f"{name}_runs.csv")
+        show(by_method.agg(["mean", "std", "count"]), args.out / f"{name}.csv")
+        stamp(work.record, args.out / name)
+
+
+def _run(name: str, seed: int, args: argparse.Namespace) -> pd.DataFrame:
+    return pd.DataFrame(PARTS[name](argparse.Namespace(**vars(args), seed=seed))).round(5)
 
 
 if __name__ == "__main__":

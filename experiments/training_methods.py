@@ -1,0 +1,159 @@
+"""Every training method on LabelMe and Music: ``python -m experiments.training_methods``.
+
+Each is run without gold labels, and with gold validation labels. A method's runs are a file under
+``--work``, so on the same code the script resumes.
+"""
+
+import argparse
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import optax
+import pandas as pd
+
+import lfc_jax
+from experiments import objectives
+from experiments.label_selection.paper import TABLE_2
+from experiments.records import RESULTS, Work, stamp, write
+from lfc_jax import datasets
+from lfc_jax.backbones import MLP
+from lfc_jax.objectives import Consensus, LabelSelection
+from lfc_jax.training import Data, Trainer, examples
+
+AGGREGATORS = ("ds", "slc", "one-coin", "shrunk", "ebcc", "glad", "mace", "blend", "guarded")
+RATINGS = ("crowd-layer-s", "crowd-layer-b", "crowd-layer-s+b", "select-target")
+NETWORKS = tuple(name for name in objectives.OBJECTIVES if name not in RATINGS)
+METHODS = (*NETWORKS, *AGGREGATORS, "raykar", "jlc", "ridge", "auto", "gold")
+
+NO_GOLD, GOLD, AUTHORS = "no gold", "gold validation", "Annot-Mix's schedule"
+PUBLISHED = {
+    "labelme": {name: row[0][0] for name, row in TABLE_2.items() if row[0]},
+    # By Herde, Lührs, Huseljic and Sick, "Annot-Mix", ECAI 2024.
+    "music": {"annot-mix": 0.738, "geocrowdnet": 0.702, "conal": 0.690, "vote": 0.661},
+}
+COVERAGES = (0.3, 0.5, 0.7)
+_MUSIC_VALIDATION, _BATCH = 50, 64
+
+
+class Job:
+    """One data set, as tables for `lfc_jax.train` and as arrays for a `Trainer`."""
+
+    def __init__(self, name: str, data_dir: str | None) -> None:
+        if name == "labelme":
+            data = datasets.load_labelme("vgg512", data_dir)
+        else:
+            data = datasets.load_music(data_dir)
+            parts = np.split(np.random.default_rng(0).permutation(300), [_MUSIC_VALIDATION])
+            valid, test = (datasets.Split(*(x[rows] for x in data.test)) for rows in parts)
+            data = data._replace(valid=valid, test=test)
+        self.data, x = data, data.train.inputs
+        self.x, x_valid, x_test = (
+            (split.inputs - x.mean(0)) / (x.std(0) + 1e-6)
+            for split in (data.train, data.valid, data.test)
+        )
+        self.valid, self.test = (x_valid, data.valid.truth), (x_test, data.test.truth)
+        self.steps = -(-len(x) // _BATCH)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        a = self.data.annotations
+        return pd.DataFrame({name: getattr(a, name) for name in ("item", "worker", "label")})
+
+    def runs(self, method: str, protocol: str, seeds: int) -> pd.DataFrame:
+        """The method's runs."""
+        if method in (*NETWORKS, *AGGREGATORS, "gold"):
+            entry, grid = self._network(method, protocol)
+        else:
+            entry, grid = self._whole_job(method, protocol), {}
+        options = {"test": self.test, "seeds": seeds, "grids": {method: grid}, "progress": False}
+        return lfc_jax.compare({method: entry}, self.frame, **options).runs.round(5)
+
+    def _network(self, method: str, protocol: str) -> tuple[tuple[Trainer, Data], dict[str, Any]]:
+        """As ``lfc train --holdout 0`` has it, or as it has it with validation labels."""
+        objective, grid = objectives.OBJECTIVES.get(method, Consensus()), {}
+        if method in AGGREGATORS:
+            labels = lfc_jax.aggregate(self.frame, method).probabilities.to_numpy(np.float32)
+        else:
+            labels = self.data.train.truth if method == "gold" else self.data.annotations
+        epochs, validates = max(50, -(-800 // self.steps)), protocol == GOLD
+        trainer = Trainer(MLP(len(self.data.classes)), objective, epochs=epochs, tolerance=1.0)
+        if protocol == AUTHORS:
+            trainer = replace(trainer, epochs=50, optimizer=partial(_annealed, 50 * self.steps))
+            grid["learning_rate"] = 0.01
+        elif method in objectives.SELECTOR_RATES:
+            grid["selector_rate"] = objectives.SELECTOR_RATES[method]
+        if isinstance(objective, LabelSelection):
+            grid["coverage"] = COVERAGES if validates else 0.5
+        valid = examples(*self.valid, batch_size=256) if validates else None
+        return (trainer, Data(examples(self.x, labels, batch_size=_BATCH), valid)), grid
+
+    def _whole_job(self, method: str, protocol: str) -> Any:
+        options: dict[str, Any] = {} if method == "auto" else {"holdout": 0.0}
+        if protocol == GOLD:
+            options = {"valid_features": self.valid[0], "valid_labels": pd.Series(self.valid[1])}
+        return partial(lfc_jax.train, features=self.x, method=method, progress=False, **options)
+
+
+def _annealed(steps: int, rate: Any) -> optax.GradientTransformation:
+    return optax.chain(
+        optax.radam(rate), optax.scale_by_schedule(optax.cosine_decay_schedule(1.0, steps))
+    )
+
+
+def columns(names: list[str], methods: list[str]) -> dict[tuple[str, str], list[str]]:
+    """The methods of each data set and protocol."""
+    found = {(name, protocol): methods for name in names for protocol in (NO_GOLD, GOLD)}
+    if "music" in names:
+        found["music", AUTHORS] = [name for name in methods if name in PUBLISHED["music"]]
+    return found
+
+
+def report(found: dict[tuple[str, str], lfc_jax.Comparison], out: Path) -> None:
+    """Each comparison's table and plot, and one table of them all."""
+    names, cells = ["data", "protocol"], {}
+    for kind in ("runs", "table"):
+        joined = pd.concat({key: getattr(one, kind) for key, one in found.items()}, names=names)
+        write(joined.reset_index(names).round(5), out / f"{kind}.csv")
+    for (name, protocol), one in found.items():
+        rows = one.table.set_index("method")
+        cells[f"{name}, published"] = pd.Series(PUBLISHED[name]).map("{:.3f}".format)
+        cells[f"{name}, {protocol}"] = rows.apply(
+            lambda row: "{mean:.3f} ± {deviation:.3f}".format(**row), axis=1
+        )
+        if protocol != AUTHORS:
+            one.write(out / f"{name}_{protocol.replace(' ', '_')}.png")
+    table = pd.DataFrame(cells).reindex(next(iter(found.values())).table["method"]).fillna("")
+    lines = [["method", *table], ["---"] * (table.shape[1] + 1), *table.itertuples()]
+    write(text := "".join(f"| {' | '.join(line)} |\n" for line in lines), out / "table.md")
+    print(text)
+
+
+def work_of(args: argparse.Namespace) -> Work:
+    """Where the runs are kept, and what makes them."""
+    return Work(args.work, {"seeds": args.seeds}, __file__, objectives.__file__)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--data-dir")
+    parser.add_argument("--work", type=Path, default=Path("build/training_methods"))
+    parser.add_argument("--out", type=Path, default=RESULTS / "training_methods")
+    args = parser.parse_args(arguments)
+    work, jobs = work_of(args), {name: Job(name, args.data_dir) for name in args.data}
+    found = {}
+    for (name, protocol), methods in columns(args.data, args.methods).items():
+        run = partial(jobs[name].runs, protocol=protocol, seeds=args.seeds)
+        if pieces := [work.piece(f"{name}-{protocol}-{m}", partial(run, m)) for m in methods]:
+            found[name, protocol] = lfc_jax.Comparison(pd.concat(pieces))
+    report(found, args.out)
+    stamp(work.record, args.out / "provenance")
+
+
+if __name__ == "__main__":
+    main()
