@@ -68,10 +68,11 @@ def test_categories_blanks_and_empty_frames(method):
 def test_a_tie_goes_as_in_this_pandas(method, sorts, monkeypatch):
     data = frame(("u", "a", "y"), ("u", "b", "x"), ("t", "a", "x"), ("t", "b", "y"))
     counted = data[["task", "label"]].value_counts().unstack().idxmax(axis=1)
-    assert list(method().fit_predict(data).items()) == list(counted.items())
+    assert method().fit_predict(data).to_dict() == counted.to_dict()
     monkeypatch.setattr("lfc_jax.compat.rows.PANDAS_SORTS", sorts)
-    expected = [("t", "x"), ("u", "x")] if sorts else [("u", "y"), ("t", "y")]
-    assert list(method().fit_predict(data).items()) == expected
+    labels = method().fit_predict(data)
+    assert labels.tolist() == ["x" if sorts else "y"] * 2
+    assert labels.index.tolist() == (["t", "u"] if sorts and method is MajorityVote else ["u", "t"])
 
 
 def test_every_repeat_votes():

@@ -42,7 +42,7 @@ class DawidSkene:
         initial_error: pd.DataFrame | None = None,
     ) -> Self:
         """Run EM on ``task``, ``worker`` and ``label``, holding ``true_labels`` (by task) fixed."""
-        rows = Rows(data)
+        rows = Rows(data, sort_tasks=False, sort_labels=None)
         known, truth = _gold(rows, true_labels)
         n, k = len(rows.task), len(rows.labels)
         # A response is one worker giving one label; only those that occur have parameters.

@@ -31,7 +31,8 @@ class MajorityVote:
 
     def fit(self, data: pd.DataFrame, skills: pd.Series | None = None) -> Self:
         """Count the votes in ``task``, ``worker`` and ``label``, weighted by any ``skills``."""
-        rows = Rows(data, sort=None if skills is None else True)
+        sort = None if skills is None else True
+        rows = Rows(data, sort_tasks=sort, sort_labels=sort)
         skill = np.ones(len(rows.workers)) if skills is None else self._skills(rows, skills)
         shares = rows.shares(np.nan_to_num(skill)[rows.worker])
         self.labels_, self.probas_ = rows.results(shares)

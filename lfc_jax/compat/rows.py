@@ -11,14 +11,18 @@ PANDAS_SORTS = pd.__version__.startswith("2.")
 
 
 class Rows:
-    """A frame as codes. The order of the labels breaks a tie; by default it is crowd-kit's."""
+    """A frame as codes. The order of the labels breaks a tie.
 
-    def __init__(self, data: pd.DataFrame, *, sort: bool | None = None) -> None:
-        sort = PANDAS_SORTS if sort is None else sort
+    Tasks and labels are sorted, or in order of first appearance; with None, as pandas counts them.
+    """
+
+    def __init__(
+        self, data: pd.DataFrame, *, sort_tasks: bool | None, sort_labels: bool | None
+    ) -> None:
         data = with_columns(data, "task", "worker", "label")
-        self.task, self.tasks = encode(data["task"], sort)
+        self.task, self.tasks = encode(data["task"], sort_tasks)
         self.worker, self.workers = encode(data["worker"], False)
-        self.label, self.labels = encode(data["label"], sort)
+        self.label, self.labels = encode(data["label"], sort_labels)
 
     def annotations(self) -> Annotations:
         sizes = len(self.tasks), len(self.workers), len(self.labels)
@@ -46,6 +50,6 @@ def with_columns(data: pd.DataFrame, *names: str) -> pd.DataFrame:
     return data[list(names)].dropna()
 
 
-def encode(column: pd.Series, sort: bool) -> tuple[np.ndarray, pd.Index]:
-    codes, names = pd.factorize(column, sort=sort)
+def encode(column: pd.Series, sort: bool | None) -> tuple[np.ndarray, pd.Index]:
+    codes, names = pd.factorize(column, sort=PANDAS_SORTS if sort is None else sort)
     return codes, pd.Index(names, name=column.name, tupleize_cols=False)

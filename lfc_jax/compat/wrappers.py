@@ -52,7 +52,7 @@ class OneCoinDawidSkene(_Wrapper):
     tol: float = 1e-5
 
     def fit(self, data: pd.DataFrame) -> Self:
-        rows = Rows(data)
+        rows = Rows(data, sort_tasks=False, sort_labels=None)
         stop: dict[str, Any] = {"max_iter": self.n_iter, "tol": self.tol}
         fit = self._run(rows, lambda a: aggregation.one_coin(xp.key(0), a, **stop))
         self.priors_ = pd.Series(fit.prior if fit else [], rows.labels, float, "prior")
@@ -88,7 +88,7 @@ class GLAD(_Wrapper):
         for name in ("labels_priors", "alphas_priors_mean", "betas_priors_mean"):
             if getattr(self, name) is not None:
                 raise InputError(f"this GLAD has the published priors, and takes no {name}")
-        rows = Rows(data)
+        rows = Rows(data, sort_tasks=True, sort_labels=True)
         fit = self._run(rows, lambda a: aggregation.glad(a, max_iter=self.n_iter, tol=self.tol))
         self.alphas_ = pd.Series(fit.ability if fit else [], rows.workers, float, "alpha")
         self.betas_ = pd.Series(-np.log(fit.difficulty) if fit else [], rows.tasks, float, "beta")
@@ -129,7 +129,8 @@ class MACE(_Wrapper):
                 max_iter=self.n_iter,
             )
 
-        fit = self._run(Rows(data, sort=False), method, self.n_restarts)
+        rows = Rows(data, sort_tasks=False, sort_labels=False)
+        fit = self._run(rows, method, self.n_restarts)
         knows = np.asarray(fit.competence if fit else [], float)
         self.spamming_ = np.stack([1 - knows, knows], 1)
         self.thetas_ = fit.strategy.astype(float) if fit else np.zeros((0, 0))
