@@ -21,7 +21,7 @@ def plot_comparison(table: pd.DataFrame, runs: pd.DataFrame, baseline: str, leve
     paired.hlines(y, table["lower"], table["upper"], color=BLUE)
     paired.plot(table["difference"], y, "o", color=BLUE, markersize=5)
     name = short([baseline], 20)[0]
-    paired.set_xlabel(f"less {name}'s, with a {100 * level:g}% interval", **as_written())
+    paired.set_xlabel(f"difference from {name}, with a {100 * level:g}% interval", **as_written())
     for axes in (own, paired):
         axes.grid(axis="y", alpha=0.25)
     return figure
