@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PIP_FLAGS ?=
 BIN := .venv/bin
 
 .PHONY: install demo test test-newest lint bench-install
@@ -8,7 +9,7 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lfc-jax needs Python 3.11 or newer: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable '.[dev]'
 	$(BIN)/python -m compileall -q lfc_jax
 	@touch $@
 

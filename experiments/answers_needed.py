@@ -63,8 +63,8 @@ if __name__ == "__main__":
     args = parser.parse_args()
     paths = sorted(data_folder("truth_inference", args.data_dir).glob("*/annotations.csv"))
     curves = {(m, p.parent.name): curve(p.parent, m) for m in args.methods for p in paths}
-    save(pd.concat(curves, names=["method", "data"]), RESULTS / "answers_needed_curves.csv")
+    save(pd.concat(curves, names=["method", "data"]), RESULTS / "answers_needed_curves.csv", args)
     checks = pd.DataFrame({key: check(table) for key, table in curves.items()}).T
     for method in args.methods:
         checks.loc[(method, "mean"), :] = checks.loc[method].mean()
-    save(checks.rename_axis(["method", "data"]), RESULTS / "answers_needed.csv")
+    save(checks.rename_axis(["method", "data"]), RESULTS / "answers_needed.csv", args)

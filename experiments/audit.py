@@ -95,4 +95,4 @@ if __name__ == "__main__":
     args = parser.parse_args()
     parts = {"truth_inference": classes, "ner_mturk": tags, "emotion": ratings}
     tables = [run(data_folder(name, args.data_dir), args.audits) for name, run in parts.items()]
-    save(pd.concat(tables).rename_axis("data"), RESULTS / "audit.csv")
+    save(pd.concat(tables).rename_axis("data"), RESULTS / "audit.csv", args)

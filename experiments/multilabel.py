@@ -102,9 +102,9 @@ def main() -> None:
     args = parser.parse_args()
     runs = [relex(args.data_dir), *map(simulated, range(args.seeds))]
     table = pd.concat(pd.DataFrame(run).T for run in runs).groupby(level=0, sort=False).mean()
-    save(table.rename_axis("data"), RESULTS / "multilabel.csv")
+    save(table.rename_axis("data"), RESULTS / "multilabel.csv", args)
     table = pd.DataFrame(map(trained, range(args.seeds))).agg(["mean", "std"]).T
-    save(table.rename_axis("method"), RESULTS / "multilabel_training.csv")
+    save(table.rename_axis("method"), RESULTS / "multilabel_training.csv", args)
 
 
 if __name__ == "__main__":

@@ -113,8 +113,8 @@ def main() -> None:
     parser.add_argument("--data-dir")
     parser.add_argument("--seeds", type=int, default=20)
     args = parser.parse_args()
-    save(simulated(args.seeds), RESULTS / "pairwise_simulated.csv")
-    save(real(args.data_dir), RESULTS / "pairwise_real.csv")
+    save(simulated(args.seeds), RESULTS / "pairwise_simulated.csv", args)
+    save(real(args.data_dir), RESULTS / "pairwise_real.csv", args)
 
 
 if __name__ == "__main__":

@@ -55,4 +55,4 @@ if __name__ == "__main__":
     args = parser.parse_args()
     trials = pd.DataFrame([trial(seed, args.method) for seed in range(args.seeds)])
     table = trials.agg(["mean", "sem", "min", "max"]).T.rename_axis("measure")
-    save(table, RESULTS / "second_round.csv")
+    save(table, RESULTS / "second_round.csv", args)

@@ -30,7 +30,8 @@ def main() -> None:
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, cwd=ROOT)
         return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
 
-    machine = child("machine") if args.only else None
+    machine = child("machine") if args.only else {}
+    code = machine.pop("code", None)
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (args.scratch or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)
@@ -40,7 +41,7 @@ def main() -> None:
                 row = child("time", name, scratch, side, machine["platform"], args.data_dir or "")
                 print(f"{name}, {side}: {row or 'skipped'}", flush=True)
                 if row:
-                    _record(args.results, machine, name, side, row)
+                    _record(args.results, machine, name, side, row | {"code": code})
 
     from experiments.benchmarks.page import write_page
 

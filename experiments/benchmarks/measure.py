@@ -16,8 +16,10 @@ from experiments.benchmarks.cases import CASES, Setting
 
 
 def machine() -> dict[str, Any]:
-    """The hardware and the JAX that the timings are taken on."""
+    """The hardware, the JAX and the code that the timings are taken on."""
     import jax
+
+    import lfc_jax
 
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
@@ -28,6 +30,7 @@ def machine() -> dict[str, Any]:
         "platform": device.platform,
         "hardware": host if device.platform == "cpu" else f"{device.device_kind}, with {host}",
         "software": f"Python {platform.python_version()}, jax {jax.__version__}",
+        "code": lfc_jax.provenance(Path(__file__).parent)["code"],
     }
 
 

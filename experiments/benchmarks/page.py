@@ -1,6 +1,7 @@
 """The performance page and its plot, from the results of every back end that has been run."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def _section(run: dict[str, Any]) -> str:
     lines = [
         f"## {machine['hardware'].split(',')[0]}",
         "",
-        f"{machine['hardware']}; {machine['software']}.",
+        f"{machine['hardware']}; {machine['software']}. {_codes(cases)}",
         "",
     ]
     lines += [f"| {' | '.join(row)} |" for row in rows]
@@ -68,6 +69,16 @@ def _section(run: dict[str, Any]) -> str:
             f"EM moves {ours:,.0f} GB/s, which is {ours / copy:.0%} of a large copy's {copy:,.0f}.",
         ]
     return "\n".join(lines) + "\n"
+
+
+def _codes(cases: dict[str, dict[str, Any]]) -> str:
+    """The code that each job was measured on, as `lfc_jax.provenance` names it."""
+    jobs = defaultdict(list)
+    for name, sides in cases.items():
+        code = sides.get("ours", {}).get("code")
+        jobs[f"`{code}`" if code else "an earlier one, not recorded"].append(name)
+    each = [f"{code} for {', '.join(names)}" for code, names in jobs.items()]
+    return f"Code: {'; '.join(each if len(jobs) > 1 else jobs)}."
 
 
 def _plot(runs: list[dict[str, Any]]) -> Figure:

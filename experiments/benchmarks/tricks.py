@@ -64,6 +64,10 @@ subtypes = partial(em, partial(aggregation.ebcc, restarts=4), 2000, 200, 4)
 # Each trick's job, and the plain code that would take its place.
 TRICKS: dict[str, tuple[Callable[[], Job], dict[str, Any]]] = {
     "blocks and slots": (large, {"em.table.is_small": lambda *_: True}),
+    "dense matrices": (
+        partial(em, partial(aggregation.dawid_skene, restarts=8), 2000, 5),
+        {"_kernels.dense.MOST_CELLS": 0},
+    ),
     "products in parts": (
         subtypes,
         {"_kernels.sparse.fold": lambda step, entries, total, *_: step(entries, total)},

@@ -24,4 +24,4 @@ for name, designs, scores in (
     )
     by_design = runs.groupby("design", sort=False)
     table = by_design.mean().assign(worst_gain=by_design["gain"].min()).drop(columns="gain")
-    save(table, RESULTS / f"designs_{name}.csv")
+    save(table, RESULTS / f"designs_{name}.csv", args)
