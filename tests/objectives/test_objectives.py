@@ -186,8 +186,9 @@ def case(request):
     params = jax.tree.map(lambda x: np.asarray(x) + rng.normal(0, 0.3, x.shape), params)
     point = params, rng.normal(size=(4, *tokens, k)), rng.normal(size=(4, *tokens, 2))
 
-    def loss(point, a=a):
-        return objective.loss(point[0], Batch(point[1], point[2], a, mask), HYPER)
+    def loss(point, a=a, strength=0.1):
+        hyper = Hyper(HYPER.coverage, HYPER.penalty, extra={"strength": strength})
+        return objective.loss(point[0], Batch(point[1], point[2], a, mask), hyper)
 
     return loss, point, a
 
@@ -209,14 +210,17 @@ def test_missing_annotations_and_padding_give_no_gradient(case):
     loss, point, a = case
     junk = {"f": jnp.nan, "i": -1, "b": True}[a.label.dtype.kind]
     evaluate = jax.jit(jax.value_and_grad(loss))
-    value, (params, *per_item) = evaluate(point, replace(a, label=a.label.at[5].set(junk)))
+    padded = replace(a, label=a.label.at[5].set(junk))
+    value, (_, *per_item) = evaluate(point, padded, 0.1)
     assert_allclose(value, jax.jit(loss)(point, jax.tree.map(lambda x: x[:5], a)), rtol=1e-6)
     for gradient in per_item:
         assert not gradient[3].any()
         assert gradient.ndim == 2 or not gradient[0, 2].any()
+    # A penalty on the confusion matrices reaches every worker's, whoever answered.
+    _, (params, *_) = evaluate(point, padded, 0.0)
     if "selection" not in params:
-        params = params.get("worker", params)
+        params = params.get("own", params.get("worker", params))
         assert not any(gradient[2].any() for gradient in jax.tree.leaves(params))
-    empty = evaluate(point, replace(a, weight=0 * a.weight))
+    empty = evaluate(point, replace(a, weight=0 * a.weight), 0.0)
     assert np.isfinite(empty[0])
     assert not any(gradient.any() for gradient in jax.tree.leaves(empty[1]))
