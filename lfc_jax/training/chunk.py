@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import lru_cache, partial
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
@@ -21,6 +21,10 @@ Member = tuple[int, Hyper]
 """A seed and its hyperparameters."""
 AfterEpoch = Callable[[str, dict[str, Any]], object]
 """Hears a member's name, and the latest row of its learning curve."""
+
+# JAX keeps thousands of compiled programs, and on a CPU an epoch's takes about 800 of the 65,530
+# memory mappings that Linux allows a process. So only the latest are kept; `auto` needs seven.
+_PROGRAMS_KEPT = 12
 
 
 class Store(Protocol):
@@ -39,7 +43,8 @@ class Store(Protocol):
 
 def state_shapes(trainer: Trainer, data: Data, member: Member, size: int) -> State:
     """The shapes of one member's state. They come from the trace that its chunk will use."""
-    return _one_shape(_start.eval_shape(trainer, data, *_stacked([member], size)))
+    start = _program(trainer, data, size).start
+    return _one_shape(start.eval_shape(data, *_stacked([member], size)))
 
 
 def finish(
@@ -60,7 +65,7 @@ def finish(
     others use its program. ``reached`` hears the share of the epochs that are done.
     """
     names, batch = list(members), _stacked(list(members.values()), size)
-    unfinished = set(names)
+    unfinished, program = set(names), _program(trainer, data, size)
 
     def keep(state: State, store: Store) -> None:
         for name, one in zip(names, _unstacked(state, len(names)), strict=True):
@@ -72,7 +77,7 @@ def finish(
 
     def advance(state: State) -> State:
         was_done = np.array(state.done)
-        state = _advance(trainer, data, *batch, state)
+        state = program.advance(data, *batch, state)
         if after_epoch is not None:
             curves = _unstacked(state.run._replace(variables={}, objective=None), len(names))
             for name, run, skipped in zip(names, curves, was_done, strict=False):
@@ -81,7 +86,7 @@ def finish(
         return state
 
     with compiling:
-        state = _start(trainer, data, *batch)
+        state = program.start(data, *batch)
         if store is not None:
             like = _one_shape(state)
             found = [store.load(name, like, finished=False) for name in names]
@@ -115,12 +120,27 @@ def _unstacked(tree: Any, n: int) -> list[Any]:
     return [jax.tree.map(itemgetter(i), tree) for i in range(n)]
 
 
-@partial(jax.jit, static_argnums=0)
+class _Program(NamedTuple):
+    start: Any
+    advance: Any
+
+
+def _program(trainer: Trainer, data: Data, size: int) -> _Program:
+    arrays, structure = jax.tree.flatten(data)
+    return _jitted(trainer, structure, tuple(map(np.shape, arrays)), size)
+
+
+@lru_cache(maxsize=_PROGRAMS_KEPT)
+def _jitted(trainer: Trainer, *shapes: Any) -> _Program:
+    """Functions of their own for these shapes, whose compiled code is freed with them."""
+    start, advance = partial(_start, trainer), partial(_advance, trainer)
+    return _Program(jax.jit(start), jax.jit(advance, donate_argnums=3))
+
+
 def _start(trainer: Trainer, data: Data, seeds: Array, hyper: Hyper) -> State:
     return vmap(lambda s, h: first_state(trainer, jax.random.key(s), data, h))(seeds, hyper)
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=4)
 def _advance(trainer: Trainer, data: Data, seeds: Array, hyper: Hyper, state: State) -> State:
     def one(seed: Array, hyper: Hyper, state: State) -> State:
         moved = run_epoch(trainer, jax.random.key(seed), data, hyper, state)

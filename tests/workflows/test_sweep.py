@@ -1,10 +1,13 @@
+import gc
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import jax
 import numpy as np
 import optax
 import pandas as pd
 import pytest
+from jax.extend.backend import get_backend
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
@@ -12,7 +15,7 @@ from lfc_jax import InputError, learning_curves, sweep
 from lfc_jax.backbones import MLP
 from lfc_jax.objectives import Consensus, LabelSelection
 from lfc_jax.storage.checkpoints import Checkpoints
-from lfc_jax.training import Data, Hyper, Trainer, examples, negative_loss, train
+from lfc_jax.training import Data, Hyper, Trainer, chunk, examples, negative_loss, train
 from lfc_jax.training import sweep as engine
 from tests import toy
 
@@ -53,6 +56,18 @@ def test_a_grid_in_uneven_chunks_compiles_once():
     for rate in (0.01, 0.02):
         table = sweep(trainer, DATA, 3, coverage=[0.2, 0.5, 0.8], learning_rate=rate, memory=memory)
     assert (len(table), len(traces)) == (9, 1)
+
+
+def test_sweeps_of_ever_new_shapes_free_their_old_programs(monkeypatch):
+    monkeypatch.setattr(chunk, "_jitted", lru_cache(1)(chunk._jitted.__wrapped__))
+    trainer, seen = Trainer(MLP(3, ()), Consensus(), epochs=1), []
+    before = get_backend().live_executables()
+    for items in (20, 30):
+        sweep(trainer, Data(examples(X[:items], TRUTH[:items])), 1)
+        gc.collect()
+        seen.append(len(get_backend().live_executables()) - len(before))
+    assert seen[0] >= 2
+    assert seen[1] == seen[0]
 
 
 @pytest.mark.parametrize("members", [1, 7, 100])
