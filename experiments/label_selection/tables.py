@@ -74,3 +74,4 @@ def _plot(axes: Axes, part: Part, measure: str, column: int) -> None:
     axes.errorbar(paper[:, 0], y + 0.13, xerr=paper[:, 1], fmt="s", ms=4, c="0.6", label="paper")
     axes.set(yticks=y, yticklabels=ours.index, ylim=(len(y) - 0.5, -0.5), xlabel=measure)
     axes.grid(axis="y", alpha=0.3)
+    axes.locator_params(axis="x", nbins=4)

@@ -24,4 +24,5 @@ def plot_comparison(table: pd.DataFrame, runs: pd.DataFrame, baseline: str, leve
     paired.set_xlabel(f"difference from {name}, with a {100 * level:g}% interval", **as_written())
     for axes in (own, paired):
         axes.grid(axis="y", alpha=0.25)
+        axes.locator_params(axis="x", nbins=5)
     return figure
