@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 import lfc_jax
 from experiments.records import RESULTS, Work, show, stamp, write
@@ -33,7 +34,8 @@ def by_peer(name: str, frame: pd.DataFrame, seed: int) -> pd.Series:
     """The labels of one of crowd-kit's classes."""
     from crowdkit import aggregation
 
-    model = getattr(aggregation, name)(**PEERS[name])
+    # Some ask scikit-learn whether they are fitted, which it now tells only of its own estimators.
+    model = type(name, (getattr(aggregation, name), BaseEstimator), {})(**PEERS[name])
     return model.fit_predict(frame.rename(columns={"item": "task"}))
 
 
