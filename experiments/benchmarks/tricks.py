@@ -65,6 +65,10 @@ subtypes = partial(em, partial(aggregation.ebcc, restarts=4), 2000, 200, 4)
 TRICKS: dict[str, tuple[Callable[[], Job], dict[str, Any]]] = {
     "blocks and slots": (large, {"em.table.is_small": lambda *_: True}),
     "dense matrices": (
+        partial(em, aggregation.dawid_skene, 2000, 5),
+        {"_kernels.dense.MOST_CELLS": 0},
+    ),
+    "dense matrices, with restarts": (
         partial(em, partial(aggregation.dawid_skene, restarts=8), 2000, 5),
         {"_kernels.dense.MOST_CELLS": 0},
     ),
