@@ -4,6 +4,7 @@ A product of matrices costs a CPU about a fortieth as much for a cell as a gathe
 for an entry.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,13 +12,16 @@ import jax
 from jaxtyping import Array, Float
 
 from lfc_jax._backend import is_on_host, xp
-from lfc_jax._kernels.sparse import UNCHECKED, Incidence, Matches
+from lfc_jax._kernels.elementwise import unfused
+from lfc_jax._kernels.sparse import UNCHECKED, Incidence, Matches, compiles_for_cpu
 
 MOST_CELLS = 2**24
 # SciPy's sparse products are quicker than XLA's, so the host needs a fuller matrix.
 _CELLS_PER_ENTRY, _CELLS_PER_ENTRY_ON_HOST = 24, 4
 # Stands in for a logarithm of 0, which an empty cell would turn into NaN.
 _LOWEST = -1e30
+# With no more columns than these, a CPU computes a product's transpose two or three times as fast.
+_NARROW_TO_ITEMS, _NARROW_TO_ROWS = 12, 7
 
 
 @jax.tree_util.register_dataclass
@@ -26,6 +30,8 @@ class DenseIncidence:
     """The two products of an `Incidence`."""
 
     matrix: Float[Array, "items rows"]
+    transposed: Float[Array, "rows items"] | None = None
+    """Kept for narrow products on a CPU."""
 
     @classmethod
     def if_faster(cls, sparse: Incidence | Matches) -> Self | Incidence | Matches:
@@ -40,15 +46,27 @@ class DenseIncidence:
         flat = xp.at(xp.zeros(cells, float))[cell].add(
             xp.asarray(sparse.weight, float), **UNCHECKED
         )
-        return cls(flat.reshape(sparse.n_items, sparse.n_rows))
+        matrix = flat.reshape(sparse.n_items, sparse.n_rows)
+        return cls(matrix, unfused(matrix.T) if compiles_for_cpu() else None)
 
     def to_items(self, table: Float[Array, "rows *rest"]) -> Float[Array, "items *rest"]:
-        return _product(self.matrix, xp.maximum(table, _LOWEST), 1)
+        table = xp.maximum(table, _LOWEST)
+        if self.transposed is not None and math.prod(table.shape[1:]) <= _NARROW_TO_ITEMS:
+            return _narrow_product(self.transposed, table)
+        return _product(self.matrix, table, 1)
 
     def to_rows(self, values: Float[Array, "items *rest"]) -> Float[Array, "rows *rest"]:
+        if self.transposed is not None and math.prod(values.shape[1:]) <= _NARROW_TO_ROWS:
+            return _narrow_product(self.matrix, values)
         return _product(self.matrix, values, 0)
 
 
 def _product(matrix: Array, values: Array, axis: int) -> Array:
     flat = values.reshape(len(values), -1)
     return xp.tensordot(matrix.astype(flat.dtype), flat, (axis, 0)).reshape(-1, *values.shape[1:])
+
+
+def _narrow_product(matrix: Array, values: Array) -> Array:
+    """``_product(matrix, values, 0)``, with the matrix's long rows in the vector registers."""
+    flat = unfused(values.reshape(len(values), -1).T)
+    return unfused(xp.matmul(flat, matrix.astype(flat.dtype))).T.reshape(-1, *values.shape[1:])

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from lfc_jax._kernels.elementwise import unfused
+from lfc_jax._kernels.elementwise import reduce_classes, unfused
 from lfc_jax._kernels.sparse import rows_at
 from lfc_jax.em.priors import Counts
 from lfc_jax.joint.base import FLOOR, with_floor
@@ -75,8 +75,9 @@ def _average(counts: Counts, neighbours: Array) -> Array:
     counts = jnp.asarray(counts)
     first, *others = (rows_at(counts, column) for column in neighbours.T)
     # The totals come from the neighbours' own, so that the large sum is used once, and fuses.
-    scale = unfused(ratio(1.0, counts.sum(1)[neighbours].sum(1, keepdims=True)))
-    return sum(others, first)[:, 0] * scale + (scale == 0) / counts.shape[1]
+    own = unfused(reduce_classes(jnp.add, counts[:, None]))[:, 0]
+    scale = unfused(ratio(1.0, sum(rows_at(own, column) for column in neighbours.T)))
+    return (sum(others, first) * scale + (scale == 0) / counts.shape[1])[:, 0]
 
 
 @partial(jax.jit, static_argnames=("k", "skip_own_row"))

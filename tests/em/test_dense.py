@@ -30,6 +30,22 @@ def test_dense_and_sparse_crowds_both_give_algorithm_1(sets):
         assert_allclose(fit.params, params, atol=1e-5)
 
 
+@pytest.mark.parametrize("rest", [(1, 3), (2, 3), (2, 5), (4, 5)])
+def test_narrow_and_wide_products_are_the_matrix_products(rest):
+    rng = np.random.default_rng(0)
+    item, row, weight = rng.integers(30, size=200), rng.integers(9, size=200), rng.random(200)
+    table, values, matrix = rng.random((9, *rest)), rng.random((30, *rest)), np.zeros((30, 9))
+    np.add.at(matrix, (item, row), weight)
+
+    def products(table, values):
+        dense = DenseIncidence.if_faster(Incidence(item, row, weight, 30, 9))
+        return dense.to_items(table), dense.to_rows(values)
+
+    by_item, by_row = jax.jit(products)(table, values)
+    assert_allclose(by_item, np.tensordot(matrix, table, 1), rtol=1e-5)
+    assert_allclose(by_row, np.tensordot(matrix.T, values, 1), rtol=1e-5)
+
+
 def test_an_impossible_row_spoils_no_other_item():
     found = DenseIncidence(np.eye(2, dtype=np.float32)).to_items(np.array([[-np.inf], [-1.0]]))
     assert found[0, 0] < -1e20 and found[1, 0] == -1
