@@ -72,6 +72,10 @@ TRICKS: dict[str, tuple[Callable[[], Job], dict[str, Any]]] = {
         partial(em, partial(aggregation.dawid_skene, restarts=8), 2000, 5),
         {"_kernels.dense.MOST_CELLS": 0},
     ),
+    "narrow products transposed": (
+        partial(em, aggregation.dawid_skene, 2000, 5, 4),
+        {"_kernels.dense.compiles_for_cpu": bool},
+    ),
     "products in parts": (
         subtypes,
         {"_kernels.sparse.fold": lambda step, entries, total, *_: step(entries, total)},
