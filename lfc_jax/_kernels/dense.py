@@ -20,7 +20,7 @@ MOST_CELLS = 2**24
 _CELLS_PER_ENTRY, _CELLS_PER_ENTRY_ON_HOST = 24, 4
 # Stands in for a logarithm of 0, which an empty cell would turn into NaN.
 _LOWEST = -1e30
-# With no more columns than these, a CPU computes a product's transpose two or three times as fast.
+# With no more columns than these, a CPU computes a product's transpose sooner, often twice as fast.
 _NARROW_TO_ITEMS, _NARROW_TO_ROWS = 12, 7
 
 
