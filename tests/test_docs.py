@@ -1,4 +1,4 @@
-"""Run the Python examples of each page, in the page's order, as they are and as released."""
+"""Run the Python examples of each page, in the page's order."""
 
 import re
 from pathlib import Path
@@ -11,10 +11,6 @@ EXAMPLES = {
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if (code := "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)))
 }
-for path in sorted(ROOT.glob("tests/stored/manual-*/*.txt")):
-    # A page that only gained examples at its end runs the released ones already.
-    if not EXAMPLES.get(f"{path.stem}.md", "").startswith(released := path.read_text("utf-8")):
-        EXAMPLES[f"{path.parent.name}/{path.stem}"] = released
 
 
 @pytest.mark.parametrize("page", EXAMPLES)

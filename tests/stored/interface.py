@@ -6,6 +6,7 @@ At a release, ``python -m tests.stored.interface > tests/stored/interface-N.json
 import inspect
 import json
 import tempfile
+from contextlib import chdir
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
@@ -16,6 +17,18 @@ import typer
 import lfc_jax
 from lfc_jax.cli.app import app
 from tests import toy
+from tests.stored import snapshots
+
+_MORE_JOBS = [
+    "classification glad",
+    "classification mace",
+    "classification auto, trusted",
+    "classification auto, features",
+    "classification auto, questions",
+    "regression auto, features",
+    "multilabel auto",
+    "pairwise auto",
+]
 
 
 def public():
@@ -91,9 +104,21 @@ def columns():
                 x: getattr(result, x) for x in ("items", "workers", "restarts", "convergence")
             }
             found |= {f"{task}: {name}": table for name, table in tables.items()}
+        with chdir(folder):
+            for job in _MORE_JOBS:
+                result = snapshots.JOBS[job]()
+                tables = {"to_frame": result.to_frame(), "workers": result.workers}
+                tables["suggest"] = result.suggest()
+                found |= {f"{job}: {name}": table for name, table in tables.items()}
+    result = lfc_jax.aggregate(frame, "vote")
+    found |= {"answers_needed": result.answers_needed(), "draw_audit": result.draw_audit()}
+    found["agreement_table"] = lfc_jax.report.agreement_table(result)
+    compared = lfc_jax.compare(["vote", "ds"], frame, test=toy.crowd_table()[1], progress=False)
+    found |= {"compare: runs": compared.runs, "compare: table": compared.table}
     x, truth, _ = toy.blobs()
     options = {"epochs": 1, "holdout": 0, "progress": False}
     model = lfc_jax.train(frame, np.eye(200, 2), "select-simple", **options)
+    found["curves"] = model.curves
     found |= {"runs": model.runs, "workers": model.workers, "predict": model.predict(np.eye(2))}
     training = lfc_jax.training
     trainer = training.Trainer(lfc_jax.backbones.MLP(3), lfc_jax.objectives.Consensus(), epochs=1)

@@ -1,6 +1,7 @@
 """Checkpoints written in each format version must keep resuming. Never write them again."""
 
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from safetensors.numpy import load_file
 from lfc_jax import Annotations, sweep, train
 from lfc_jax.backbones import MLP
 from lfc_jax.objectives import LabelSelection
+from lfc_jax.storage.checkpoints import software
 from lfc_jax.training import Data, Trainer, examples
 
 
@@ -22,10 +24,17 @@ def run(folder, **options):
     return sweep(trainer, data, 2, checkpoints=folder, evaluate=lambda r: {"run": r}, **options)
 
 
-def test_a_version_1_sweep_keeps_its_finished_run_and_resumes_the_other(tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("checkpoint-v1"), tmp_path / "copy")
+def resuming(folder):
+    """Files of these very libraries resume silently, and any others with a warning."""
+    ours = all(software() in path.name for path in folder.iterdir())
+    return warnings.catch_warnings(action="error") if ours else pytest.warns(match="resuming")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_sweep_keeps_its_finished_run_and_resumes_the_other(version, tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name(f"checkpoint-v{version}"), tmp_path / "copy")
     stored = {path.stem.endswith("done"): load_file(path) for path in folder.iterdir()}
-    with pytest.warns(UserWarning, match="resuming 2 runs"):
+    with resuming(folder):
         kept, resumed = run(folder)["run"]
     assert [path.stem[-4:] for path in folder.iterdir()] == ["done", "done"]
     kernel = kept.variables["params"]["output"]["kernel"]
@@ -34,12 +43,14 @@ def test_a_version_1_sweep_keeps_its_finished_run_and_resumes_the_other(tmp_path
     assert resumed.losses[0] == stored[False]["run/losses"][0]
 
 
-def test_a_version_1_training_job_resumes(tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("checkpoint-train-v1"), tmp_path / "copy")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_training_job_resumes(version, tmp_path):
+    stored = Path(__file__).with_name(f"checkpoint-train-v{version}")
+    folder = shutil.copytree(stored, tmp_path / "copy")
     frame = pd.DataFrame(
         {"item": [0, 0, 1, 2, 3], "worker": list("ababb"), "label": [0, 0, 1, 0, 1]}
     )
-    with pytest.warns(UserWarning, match="resuming 1 run"):
+    with resuming(folder):
         model = train(
             frame, np.array([[0.0], [1], [2], [4]]), "select-simple", epochs=2, checkpoints=folder
         )

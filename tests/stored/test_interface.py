@@ -9,8 +9,18 @@ from lfc_jax.registry import METHODS
 from lfc_jax.tasks import TASKS
 from tests.stored import interface
 
-RELEASES = [json.loads(p.read_text()) for p in sorted(Path(__file__).parent.glob("interface-*"))]
-pytestmark = pytest.mark.parametrize("release", RELEASES)
+
+@pytest.fixture(params=[1, 2])
+def release(request):
+    def pinned(name):
+        return json.loads(Path(__file__).with_name(f"{name}-{request.param}.json").read_text())
+
+    return pinned("interface") | {"methods": pinned("methods")}
+
+
+@pytest.fixture(scope="module")
+def columns():
+    return interface.columns()
 
 
 def breaks(old, new):
@@ -39,14 +49,13 @@ def test_flags(release):
         assert [x for x in flags[command] if x[0] != "-"] == [x for x in old if x[0] != "-"]
 
 
-def test_columns_keep_their_names_and_order(release):
-    columns = interface.columns()
+def test_columns_keep_their_names_and_order(release, columns):
     for table, old in release["columns"].items():
         assert [name for name in columns[table] if name in old] == old, table
 
 
 def test_methods(release):
-    named = json.loads(Path(__file__).with_name("methods-1.json").read_text())
+    named = release["methods"]
     for task, names in named["aggregate"].items():
         assert all(TASKS[task].aggregation_method(name).aggregator for name in names)
     assert all(METHODS[name].reads_sets for name in named["train"].pop("sets"))

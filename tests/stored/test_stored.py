@@ -42,14 +42,25 @@ def test_a_version_1_fit_is_saved_again_whole(tmp_path):
     assert_allclose(sum(stored["weight"]), 202, atol=0.01)
 
 
-@pytest.mark.parametrize("name", ["text-v1", "tagger-v1", "regression-v1"])
-def test_a_version_1_model_predicts_as_it_did_and_can_be_saved_again(name, tmp_path):
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"{kind}-v1" for kind in ("text", "tagger", "regression")),
+        *(
+            f"{kind}-v2"
+            for kind in ("ridge", "ngrams", "encoder", "multilabel", "average", "regression")
+        ),
+    ],
+)
+def test_a_stored_model_predicts_as_it_did_and_can_be_saved_again(name, tmp_path):
     folder = Path(__file__).with_name(name)
-    model = Model.load(folder)
+    encoder = folder.with_name("tiny-encoder") if name.startswith("encoder") else None
+    model = Model.load(folder, encoder=encoder)
     model.save(tmp_path)
-    for opened in (model, Model.load(tmp_path)):
+    for opened in (model, Model.load(tmp_path, encoder=encoder)):
         found = opened.predict(next(folder.glob("new.*")))
-        expected = pd.read_csv(folder / "predicted.csv")
+        expected = pd.read_csv(folder / "predicted.csv", keep_default_na=False)
+        found = found.astype({"item": expected["item"].dtype})
         assert_frame_equal(found, expected, check_dtype=False, atol=1e-5)
         assert opened.summary == json.loads((folder / "model.json").read_text())["summary"]
         workers = pd.read_csv(folder / "workers.csv", index_col="worker")
@@ -65,3 +76,18 @@ def test_version_1_fits_of_sets_and_ratings_give_what_they_gave():
     assert_allclose(sets.probabilities.loc["t"], [0.288498, 0.703199, 0.008302], atol=1e-4)
     ratings = next_batch("ratings", [60, 20], task="regression").items
     assert_allclose(ratings[["label", "deviation"]], [[53.860271, 5.051971]], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "task", "label", "expected"),
+    [
+        ("fit", "ds", "classification", ["cat", "dog"], {"p_dog": 0.957203, "accuracy": 0.858161}),
+        ("fit-sets", "shrunk", "classification", ["cat|dog", "fox"], {"p_fox": 0.832224}),
+        ("fit-ratings", "gaussian", "regression", [60, 20], {"label": 29.3373, "error": 4.484863}),
+    ],
+)
+def test_a_version_2_fit_gives_what_it_gave(name, method, task, label, expected):
+    batch = pd.DataFrame({"item": "t", "worker": ["w1", "w6"], "label": label})
+    result = aggregate(batch, method, task=task, prior=Path(__file__).with_name(f"{name}-v2.json"))
+    found = {**result.to_frame().iloc[0], **result.workers.loc["w6"]}
+    assert {column: found[column] for column in expected} == pytest.approx(expected, abs=1e-4)
