@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from lfc_jax.io.decoding import detect
+from lfc_jax.io.sources.decoding import detect
 
 HEADER = "item,worker,label\n"
 # A language's Windows encoding, its workers and its classes.

@@ -8,25 +8,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lfc_jax._kernels.sharding import shard
     from lfc_jax.annotations import Annotations, Gold
     from lfc_jax.annotators.candidate import candidate_log_likelihood
-    from lfc_jax.comparing.compare import compare
-    from lfc_jax.comparing.comparison import Comparison
+    from lfc_jax.api.aggregate import aggregate
+    from lfc_jax.api.comparing.compare import compare
+    from lfc_jax.api.comparing.comparison import Comparison
+    from lfc_jax.api.embed import embed
+    from lfc_jax.api.estimator import CrowdClassifier
+    from lfc_jax.api.model import Model
+    from lfc_jax.api.result import AggregateResult
+    from lfc_jax.api.shards import Shard, read_shard
+    from lfc_jax.api.sweep import learning_curves, sweep
+    from lfc_jax.api.train import train
     from lfc_jax.errors import DivergedError, InputError
     from lfc_jax.io.formats.glove import read_glove
+    from lfc_jax.models.pretrained import Encoder, load_encoder
     from lfc_jax.objectives.selective import coverage, coverage_penalty, selective_risk
-    from lfc_jax.pretrained import Encoder, load_encoder
-    from lfc_jax.result import Audit
-    from lfc_jax.sharding import shard
     from lfc_jax.storage.provenance import provenance
-    from lfc_jax.workflows.aggregate import aggregate
-    from lfc_jax.workflows.embed import embed
-    from lfc_jax.workflows.estimator import CrowdClassifier
-    from lfc_jax.workflows.model import Model
-    from lfc_jax.workflows.result import AggregateResult
-    from lfc_jax.workflows.shards import Shard, read_shard
-    from lfc_jax.workflows.sweep import learning_curves, sweep
-    from lfc_jax.workflows.train import train
+    from lfc_jax.tasks.result import Audit
 
 __version__ = "0.1.0"
 
@@ -60,32 +60,32 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AggregateResult": "workflows.result",
+    "AggregateResult": "api.result",
     "Annotations": "annotations",
-    "Audit": "result",
-    "Comparison": "comparing.comparison",
-    "CrowdClassifier": "workflows.estimator",
+    "Audit": "tasks.result",
+    "Comparison": "api.comparing.comparison",
+    "CrowdClassifier": "api.estimator",
     "DivergedError": "errors",
-    "Encoder": "pretrained",
+    "Encoder": "models.pretrained",
     "Gold": "annotations",
     "InputError": "errors",
-    "Model": "workflows.model",
-    "Shard": "workflows.shards",
-    "aggregate": "workflows.aggregate",
+    "Model": "api.model",
+    "Shard": "api.shards",
+    "aggregate": "api.aggregate",
     "candidate_log_likelihood": "annotators.candidate",
-    "compare": "comparing.compare",
+    "compare": "api.comparing.compare",
     "coverage": "objectives.selective",
     "coverage_penalty": "objectives.selective",
-    "embed": "workflows.embed",
-    "learning_curves": "workflows.sweep",
-    "load_encoder": "pretrained",
+    "embed": "api.embed",
+    "learning_curves": "api.sweep",
+    "load_encoder": "models.pretrained",
     "provenance": "storage.provenance",
     "read_glove": "io.formats.glove",
-    "read_shard": "workflows.shards",
+    "read_shard": "api.shards",
     "selective_risk": "objectives.selective",
-    "shard": "sharding",
-    "sweep": "workflows.sweep",
-    "train": "workflows.train",
+    "shard": "_kernels.sharding",
+    "sweep": "api.sweep",
+    "train": "api.train",
 }
 _MODULES = (
     "aggregation",

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
 
 _ALIGNMENT = 64
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import AxisType, Mesh, PartitionSpec
 
-from lfc_jax._backend.device import vmap
+from lfc_jax._numerics.device import vmap
 
 __all__ = ["spread"]
 

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.objectives.losses import weighted_mean
-from lfc_jax.probability import ratio
 
 __all__ = [
     "PrecisionRecall",

@@ -8,12 +8,12 @@ from typing import Any
 from lfc_jax import aggregation, annotators, objectives, ranking
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.ebcc import SUBTYPES
-from lfc_jax.aggregation.guarded import guarded
 from lfc_jax.aggregation.hmm import packed_hmm
-from lfc_jax.aggregation.robust import robust
+from lfc_jax.auto.guarded import guarded
+from lfc_jax.auto.outliers import medians
+from lfc_jax.auto.robust import robust
 from lfc_jax.objectives import CrowdLayer, LabelSelection, Objective, Transformed
 from lfc_jax.objectives.crowd_layer import CLASS_KINDS, NUMBER_KINDS
-from lfc_jax.quality.outliers import medians
 
 AUTO = "auto"
 

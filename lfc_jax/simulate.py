@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
+from lfc_jax._kernels.votes import pick
 from lfc_jax.annotations import Annotations
-from lfc_jax.votes import pick
 
 __all__ = ["SimulatedCrowd", "annotate", "sample_workers", "simulate_crowd"]
 

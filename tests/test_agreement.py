@@ -78,7 +78,7 @@ def test_a_sample_of_pairs_stands_in_for_very_many_sets(monkeypatch):
     sets = (rng.random((300, 12)) < 0.3)[item] ^ (rng.random((900, 12)) < 0.1)
     annotations = Annotations.create(item, np.arange(900) % 3, sets)
     exact = krippendorff_alpha(annotations)
-    monkeypatch.setattr(distances, "_MOST_SETS", 10)
+    monkeypatch.setattr(distances, "_MOST_DISTINCT", 10)
     assert 0 < abs(krippendorff_alpha(annotations) - exact) < 1e-3
 
 

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lfc_jax import _backend, aggregate
-from lfc_jax._backend import device, host
+from lfc_jax import _numerics as _backend
+from lfc_jax import aggregate
+from lfc_jax._numerics import device, host
 from lfc_jax.registry import METHODS
 from tests import contents
 

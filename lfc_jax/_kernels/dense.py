@@ -11,9 +11,9 @@ from typing import Self
 import jax
 from jaxtyping import Array, Float
 
-from lfc_jax._backend import is_on_host, xp
 from lfc_jax._kernels.elementwise import unfused
 from lfc_jax._kernels.sparse import UNCHECKED, Incidence, Matches, compiles_for_cpu
+from lfc_jax._numerics import is_on_host, xp
 
 MOST_CELLS = 2**24
 # SciPy's sparse products are quicker than XLA's, so the host needs a fuller matrix.

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 from jaxtyping import Array, Float
 
-from lfc_jax._backend import is_on_host, xp
+from lfc_jax._numerics import is_on_host, xp
 
 _MOST_UNROLLED_CLASSES = 24
 

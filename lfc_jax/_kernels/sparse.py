@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from lfc_jax._backend import is_on_host, xp
+from lfc_jax._numerics import is_on_host, xp
 from lfc_jax.devices import default_devices
 
 # The numbers that one step of a long product works on. On a CPU they stay in the cache, which is

@@ -14,15 +14,15 @@ from jax.tree_util import Partial
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._backend import xp
 from lfc_jax._kernels.blocks import Take
+from lfc_jax._kernels.sharding import BY_ITEM
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.em.restarts import run_table
 from lfc_jax.em.steps import Posteriors, Problem
 from lfc_jax.em.table import Devices, State, TableEM, change
-from lfc_jax.probability import normalise
-from lfc_jax.sharding import BY_ITEM
 
 _TIE = 1e-6
 

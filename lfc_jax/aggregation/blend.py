@@ -12,15 +12,15 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._backend import part_by_size, xp
+from lfc_jax._numerics import part_by_size, xp
 from lfc_jax.aggregation import work
+from lfc_jax.aggregation.calibration import calibrate, mix
 from lfc_jax.aggregation.ebcc import SUBTYPES, ebcc
 from lfc_jax.aggregation.one_coin import one_coin
 from lfc_jax.aggregation.shrunk import shrunk
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.annotations import Annotations, Gold, padded_size
 from lfc_jax.em.table import Devices
-from lfc_jax.quality.calibration import calibrate, mix
 
 # A model has half its weight at this many items for each class. With a third of that it has next to
 # none: it would take the peculiarities of those few items for the workers' habits.

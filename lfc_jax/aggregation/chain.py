@@ -5,8 +5,8 @@ A row may hold several chains, one after another. ``first`` marks the tokens tha
 
 from jaxtyping import Array, Bool, Float, Int
 
-from lfc_jax._backend import xp
-from lfc_jax.probability import FLOOR
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import FLOOR
 
 Tokens = Float[Array, "items tokens states"]
 Mask = Bool[Array, "items tokens"]

@@ -8,14 +8,14 @@ import jax
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._backend import xp
 from lfc_jax._kernels import elementwise
 from lfc_jax._kernels.sparse import Incidence
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise, safe_log
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators import ConfusionMatrix
 from lfc_jax.em.steps import has_labels
-from lfc_jax.probability import normalise, safe_log
 
 SUBTYPES = 10
 

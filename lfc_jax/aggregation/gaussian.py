@@ -7,9 +7,9 @@ import jax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.probability import ratio
 
 # Priors, in ratings. A worker's scale is pulled towards 1, the noise towards the crowd's and the
 # bias towards 0. An item's misfit is pulled towards what the workers' noise explains.

@@ -7,7 +7,7 @@ import jax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
 from lfc_jax.annotations import Annotations, Gold
 
 # As published, α and log β have normal priors with this mean and a variance of 1.

@@ -13,12 +13,12 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._backend import xp
 from lfc_jax._kernels.sparse import Incidence
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise, safe_log
 from lfc_jax.aggregation.chain import best_path, forward_backward
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.metrics import has_spans, span_mark
-from lfc_jax.probability import normalise, safe_log
 
 # Each row of a worker's matrices starts with one count for every tag, and these for the right one.
 _RIGHT_PRIOR_COUNT = 10.0
@@ -197,7 +197,7 @@ def packed_hmm(
     max_iter: ArrayLike = 100,
     tol: ArrayLike = 1e-3,
 ) -> TagsFit:
-    """`hmm` on a `lfc_jax.ragged.Packing`, whose places are the annotations' and the gold's items.
+    """`hmm` on a `ragged.Packing`, whose places are the annotations' and the gold's items.
 
     ``previous`` is the same worker's tag of the token before, or the edge.
 

@@ -8,11 +8,11 @@ import jax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._backend import xp
 from lfc_jax._kernels.sparse import UNCHECKED
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise, ratio, safe_log
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.em.steps import bayes_rule, has_labels
-from lfc_jax.probability import normalise, ratio, safe_log
 
 # As in the authors' program: the Dirichlet prior on a strategy, the count that plain EM shares
 # among the classes, and how far a drawn start is from even.

@@ -11,8 +11,8 @@ import jax
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._backend import xp
 from lfc_jax._kernels.sparse import Incidence
+from lfc_jax._numerics import xp
 from lfc_jax.aggregation.anchored import anchored
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.aggregation.who_answered import WhoAnswered

@@ -3,10 +3,10 @@
 import jax
 from jaxtyping import Array, Float, Int
 
+from lfc_jax._kernels.sharding import BY_ITEM, Sharded, on_own_items
+from lfc_jax._kernels.votes import count_votes
+from lfc_jax._numerics.probability import normalise
 from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.probability import normalise
-from lfc_jax.sharding import BY_ITEM, Sharded, on_own_items
-from lfc_jax.votes import count_votes
 
 
 @jax.jit

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import jax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from lfc_jax._backend import xp
 from lfc_jax._kernels.sparse import Incidence
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise, ratio, safe_log
 from lfc_jax.annotators.shrunk import shrink
 from lfc_jax.em.priors import Counts
-from lfc_jax.probability import normalise, ratio, safe_log
 
 # Added to the estimated strength, so that a worker's few items cannot vouch for themselves.
 _MIX_PRIOR_COUNT = 3.0

@@ -1,12 +1,15 @@
 """Sums of ``weight × weight × distance`` over ordered pairs of answers, without listing them."""
 
+from collections.abc import Callable, Hashable
 from typing import Protocol
 
 import numpy as np
 
-_MOST_SETS = 2**12
+_MOST_DISTINCT = 2**12
 _SAMPLED_PAIRS = 2**22
 _BLOCK = 2**17
+
+Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Distances(Protocol):
@@ -57,18 +60,23 @@ class Squared:
         return weight.sum() * squares + weight @ squares
 
 
-class Jaccard:
-    """``1 − |A ∩ B| / |A ∪ B|``, which has no closed form: distinct sets are compared as bits."""
+class Pairwise:
+    """Any distance, which has no closed form: the distinct answers are compared pair by pair."""
 
-    bounded = True
+    bounded = False
 
-    def __init__(self, label: np.ndarray) -> None:
-        packed = np.packbits(label, axis=1)
-        words = np.ascontiguousarray(np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]))
-        whole = words.view(np.uint64 if words.shape[1] == 8 else f"V{words.shape[1]}").ravel()
-        distinct, self.code = np.unique(whole, return_inverse=True)
-        self.bits = distinct.view(np.uint64).reshape(len(distinct), -1)
-        self.size = np.bitwise_count(self.bits).sum(1)
+    def __init__(self, code: np.ndarray, between: Distance) -> None:
+        """``code`` numbers the distinct answers from 0, and ``between`` compares two such codes."""
+        self.code, self.between = code, between
+
+    @staticmethod
+    def of(label: np.ndarray, distance: Distance) -> "Pairwise":
+        """For labels with a row for each answer, which ``distance`` compares row by row."""
+        codes: dict[Hashable, int] = {}
+        keys = (x.tobytes() if isinstance(x, np.ndarray) else x for x in label)
+        code = np.array([codes.setdefault(key, len(codes)) for key in keys], int)
+        distinct = label[np.unique(code, return_index=True)[1]]
+        return Pairwise(code, lambda one, other: distance(distinct[one], distinct[other]))
 
     def within(self, group: np.ndarray, weight: np.ndarray, n: int) -> np.ndarray:
         group, code, weight = merged(group, self.code, weight)
@@ -76,23 +84,38 @@ class Jaccard:
         sums = np.zeros(len(group))
         rows, step = np.flatnonzero(later), 1
         while len(rows):
-            sums[rows] += weight[rows + step] * self._distance(code[rows], code[rows + step])
+            sums[rows] += weight[rows + step] * self.between(code[rows], code[rows + step])
             rows, step = rows[later[rows] > step], step + 1
         return 2 * np.bincount(group, weight * sums, n)
 
     def to_all(self, weight: np.ndarray) -> np.ndarray:
-        mass, n = np.bincount(self.code, weight), len(self.bits)
-        if n <= _MOST_SETS:
+        mass, n = np.bincount(self.code, weight), int(self.code.max()) + 1
+        if n <= _MOST_DISTINCT:
             codes = np.arange(n)
-            sums = [mass @ self._distance(np.full(n, code), codes) for code in codes]
+            sums = [mass @ self.between(np.full(n, code), codes) for code in codes]
             return np.array(sums)[self.code]
-        # Each side has every set in proportion to its weight; only their pairing is random.
+        # Each side has every answer in proportion to its weight; only their pairing is random.
         edges = mass.cumsum()
         one = np.searchsorted(edges, (np.arange(_SAMPLED_PAIRS) + 0.5) / _SAMPLED_PAIRS * edges[-1])
-        apart = self._distance(one, np.random.default_rng(0).permutation(one))
+        apart = self.between(one, np.random.default_rng(0).permutation(one))
         drawn = np.bincount(one, minlength=n)
         mean = np.where(drawn > 0, np.bincount(one, apart, n) / np.maximum(drawn, 1), apart.mean())
         return mean[self.code] * edges[-1]
+
+
+class Jaccard(Pairwise):
+    """``1 − |A ∩ B| / |A ∪ B|``. The sets are compared as bits."""
+
+    bounded = True
+
+    def __init__(self, label: np.ndarray) -> None:
+        packed = np.packbits(label, axis=1)
+        words = np.ascontiguousarray(np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]))
+        whole = words.view(np.uint64 if words.shape[1] == 8 else f"V{words.shape[1]}").ravel()
+        distinct, code = np.unique(whole, return_inverse=True)
+        self.bits = distinct.view(np.uint64).reshape(len(distinct), -1)
+        self.size = np.bitwise_count(self.bits).sum(1)
+        super().__init__(code, self._distance)
 
     def _distance(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         both = np.empty(len(one))

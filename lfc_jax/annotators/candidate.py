@@ -15,12 +15,12 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from lfc_jax._backend import xp
 from lfc_jax._kernels.dense import MOST_CELLS
 from lfc_jax._kernels.sparse import Incidence
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import ratio, safe_log
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Distinct, Params, Table
-from lfc_jax.probability import ratio, safe_log
 
 
 @jax.tree_util.register_dataclass

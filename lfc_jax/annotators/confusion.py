@@ -6,9 +6,9 @@ import jax
 from jaxtyping import Array, ArrayLike, Float
 
 from lfc_jax._kernels.sparse import Incidence
+from lfc_jax._numerics.probability import normalise, safe_log
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Distinct, Params, Table
-from lfc_jax.probability import normalise, safe_log
 
 
 @jax.tree_util.register_dataclass

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import jax
 from jaxtyping import Array, ArrayLike, Float
 
-from lfc_jax._backend import xp
 from lfc_jax._kernels.sparse import Matches
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import ratio, safe_log
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Distinct, Params, Table
-from lfc_jax.probability import ratio, safe_log
 
 
 @jax.tree_util.register_dataclass

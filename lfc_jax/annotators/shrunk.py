@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import jax
 from jaxtyping import Array, Float
 
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise, ratio
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Params, Table
 from lfc_jax.annotators.candidate import CandidateSet
 from lfc_jax.annotators.confusion import ConfusionMatrix
-from lfc_jax.probability import normalise, ratio
 
 # A prior is worth from 1 to this many answers.
 _STRONGEST = 64.0

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import jax
 from jaxtyping import Array, Float
 
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise
 from lfc_jax.annotations import Annotations
 from lfc_jax.annotators.base import Params, Table
 from lfc_jax.annotators.confusion import ConfusionMatrix
 from lfc_jax.annotators.shrunk import shrink
-from lfc_jax.probability import normalise
 
 
 @jax.tree_util.register_dataclass

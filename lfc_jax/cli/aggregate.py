@@ -108,15 +108,15 @@ def aggregate(
 ) -> None:
     """Estimate each item's true label, with a confidence."""
     cache_compilations()
+    from lfc_jax.api.aggregate import aggregate
     from lfc_jax.errors import InputError, count
-    from lfc_jax.io.audit import check_unfilled
-    from lfc_jax.io.content_column import content_read, names_a_column
+    from lfc_jax.io.content.column import content_read, names_a_column
     from lfc_jax.io.formats.tables import files_read
+    from lfc_jax.io.gold.audit import check_unfilled
     from lfc_jax.io.output import check_output, check_writable, write_results
     from lfc_jax.options import whole
     from lfc_jax.tasks import find_task
     from lfc_jax.tasks.base import Feature
-    from lfc_jax.workflows.aggregate import aggregate
 
     outputs = save_fit, report, out, workers_out, suggest_out, answers_needed_out, audit_out
     content = None if features is None or names_a_column(features) else Path(features).expanduser()

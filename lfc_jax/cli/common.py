@@ -17,7 +17,7 @@ Out = Annotated[
 def as_source(annotations: list[Path], *others: Path | None) -> Any:
     """The annotations, which can then be read again. ``others`` are the command's other inputs."""
     from lfc_jax.errors import InputError
-    from lfc_jax.io.files import hold
+    from lfc_jax.io.sources.files import hold
 
     if [*annotations, *others].count(Path("-")) > 1:
         raise InputError("- is given twice, and standard input can be only one of the files")

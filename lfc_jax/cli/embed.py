@@ -39,8 +39,8 @@ def embed(
 ) -> None:
     """Turn texts or images into features, with a pretrained encoder."""
     cache_compilations()
+    from lfc_jax.api.embed import embed
     from lfc_jax.io.output import write_table
-    from lfc_jax.workflows.embed import embed
 
     with warnings.catch_warnings(record=True) as caught:
         table = embed(inputs, encoder, out=out, words=words, layer=layer, item_col=item_col)

@@ -22,8 +22,8 @@ def predict(
 ) -> None:
     """Label new items with a trained model."""
     cache_compilations()
+    from lfc_jax.api.model import Model
     from lfc_jax.io.output import check_output, write_results
-    from lfc_jax.workflows.model import Model
 
     if out:
         check_output(out, [features])

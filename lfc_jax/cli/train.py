@@ -81,9 +81,9 @@ def train(
 ) -> None:
     """Train a model straight from the annotations. Run it again to resume after a kill."""
     cache_compilations()
+    from lfc_jax.api.train import train
     from lfc_jax.errors import DivergedError
     from lfc_jax.storage.model_folder import CHECKPOINTS, check_model_folder
-    from lfc_jax.workflows.train import train
 
     check_model_folder(out)
     is_new = not out.exists()

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from lfc_jax import ranking
-from lfc_jax._backend import by_size
+from lfc_jax._numerics import by_size
 from lfc_jax.aggregation import work
 from lfc_jax.compat.rows import encode, with_columns
 from lfc_jax.errors import InputError

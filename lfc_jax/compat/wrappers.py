@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax import aggregation
-from lfc_jax._backend import by_size, xp
+from lfc_jax._numerics import by_size, xp
 from lfc_jax.aggregation import work
 from lfc_jax.compat.rows import Rows
 from lfc_jax.errors import InputError, check_choice

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lfc_jax.datasets.location import data_folder
 from lfc_jax.errors import InputError, check_choice
-from lfc_jax.io.files import PathLike
+from lfc_jax.io.sources.files import PathLike
 
 _FILES = {
     "dermatology": ("uci", "dermatology.arff"),

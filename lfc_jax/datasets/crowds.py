@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfc_jax import ragged
+from lfc_jax._numerics import ragged
 from lfc_jax.annotations import Annotations
+from lfc_jax.data.names import look_up
 from lfc_jax.datasets.location import find_folder
 from lfc_jax.datasets.matrices import load_array, load_numbers, sparse_answers
 from lfc_jax.errors import InputError, check_choice, first_few
-from lfc_jax.io.conll import read_conll
+from lfc_jax.io.content.features import read_features
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.features import read_features
-from lfc_jax.io.files import PathLike
-from lfc_jax.io.gold import read_gold, read_gold_table
-from lfc_jax.names import look_up
+from lfc_jax.io.gold.classes import read_gold, read_gold_table
+from lfc_jax.io.sources.files import PathLike
+from lfc_jax.io.tags.conll import read_conll
 
 _ARCHIVES = "http://www.fprodrigues.com/publications/deep-crowds/"
 _PARTS = ("train", "valid", "test")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.files import PathLike
+from lfc_jax.io.sources.files import PathLike
 
 
 def data_folder(name: str, data_dir: PathLike | None = None) -> Path:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.decoding import read_text
 from lfc_jax.io.formats.matrices import load_npy
+from lfc_jax.io.sources.decoding import read_text
 
 
 def load_array(path: Path, kind: Any) -> np.ndarray:

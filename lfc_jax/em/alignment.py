@@ -2,11 +2,11 @@
 
 from jaxtyping import Array, Bool, Float, Int
 
-from lfc_jax._backend import xp
+from lfc_jax._kernels.sharding import total
+from lfc_jax._kernels.votes import count_votes
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.probability import ratio
-from lfc_jax.sharding import total
-from lfc_jax.votes import count_votes
 
 
 def align_with_votes(

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from lfc_jax._backend import is_on_host
+from lfc_jax._numerics import is_on_host
 from lfc_jax.annotations import Annotations, Gold
 
 RECORDED_ITERATIONS = 200

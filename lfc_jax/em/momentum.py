@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from jaxtyping import Array, Float
 
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
 
 Probabilities = tuple[Float[Array, "restarts *rest"], ...]
 

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Protocol
 import jax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
-from lfc_jax._backend import xp
-from lfc_jax.probability import normalise
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise
 
 Counts = Float[Array, "items classes"]
 

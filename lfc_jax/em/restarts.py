@@ -8,9 +8,10 @@ from typing import Any
 import jax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from lfc_jax._backend import is_on_host, xp
 from lfc_jax._kernels.blocks import Whole
+from lfc_jax._kernels.sharding import BY_ITEM, WHOLE, Sharded, on_own_items
 from lfc_jax._kernels.sparse import compiles_for_cpu
+from lfc_jax._numerics import is_on_host, xp
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.devices import on_shards
@@ -19,7 +20,6 @@ from lfc_jax.em.priors import ClassFrequencies, ClassPrior, Given
 from lfc_jax.em.results import Fit
 from lfc_jax.em.steps import Problem
 from lfc_jax.em.table import Devices, State, TableEM
-from lfc_jax.sharding import BY_ITEM, WHOLE, Sharded, on_own_items
 
 _LEAST_WORK_TO_SPLIT, _LEAST_WORK_IN_TURN = 2**22, 2**13
 

@@ -2,12 +2,12 @@
 
 from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray
 
-from lfc_jax._backend import xp
 from lfc_jax._kernels.blocks import Take
+from lfc_jax._kernels.votes import sample_votes
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import normalise
 from lfc_jax.annotations import Gold
 from lfc_jax.em.steps import Posteriors
-from lfc_jax.probability import normalise
-from lfc_jax.votes import sample_votes
 
 
 def first_posteriors(

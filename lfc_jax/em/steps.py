@@ -13,15 +13,15 @@ import jax
 from jax.tree_util import Partial
 from jaxtyping import Array, ArrayLike, Bool, Float
 
-from lfc_jax._backend import xp
 from lfc_jax._kernels import elementwise
 from lfc_jax._kernels.blocks import Blocks, Pass, Take, Update, Whole
+from lfc_jax._kernels.sharding import total
 from lfc_jax._kernels.sparse import UNCHECKED
+from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import safe_log
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel, Params
 from lfc_jax.em.priors import ClassFrequencies
-from lfc_jax.probability import safe_log
-from lfc_jax.sharding import total
 
 Posteriors = Float[Array, "items restarts classes"]
 Priors = Float[Array, "restarts *items classes"]

@@ -8,10 +8,12 @@ import jax
 from jax.tree_util import Partial
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
-from lfc_jax._backend import is_on_host, xp
 from lfc_jax._kernels.blocks import Blocks, Whole, is_small
 from lfc_jax._kernels.dense import DenseIncidence
+from lfc_jax._kernels.sharding import BY_ITEM, WHOLE, total
 from lfc_jax._kernels.sparse import block_size, compiles_for_cpu
+from lfc_jax._kernels.votes import count_votes
+from lfc_jax._numerics import is_on_host, xp
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.devices import AXIS, default_devices
@@ -23,8 +25,6 @@ from lfc_jax.em.results import Fit, Restarts
 from lfc_jax.em.starts import first_posteriors
 from lfc_jax.em.steps import Posteriors, Priors, Problem
 from lfc_jax.errors import check_choice
-from lfc_jax.sharding import BY_ITEM, WHOLE, total
-from lfc_jax.votes import count_votes
 
 STARTS = ("votes", "sample")
 CRITERIA = ("marginal", "expected")

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import called, candidates, is_of_an_export, is_unnamed, numbered, simplify
 from lfc_jax.io.hints import all_names

@@ -1,21 +1,20 @@
 """From a table of annotations to a `Crowd`."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from lfc_jax import ragged
-from lfc_jax.codes import drop_unused, recode, release, trimmed
-from lfc_jax.crowd import Crowd
+from lfc_jax._numerics import ragged
+from lfc_jax.data.codes import drop_unused, recode, release, trimmed
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.kind import LabelKind, Labels
 from lfc_jax.errors import InputError, check_choice, count, first_few
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold import with_known_answers
-from lfc_jax.io.labels.cells import Labels, read_classes, read_ratings
-from lfc_jax.io.labels.multilabel import read_multilabel
+from lfc_jax.io.gold.classes import with_known_answers
+from lfc_jax.io.labels.kinds import CLASSES, NUMBERS, SETS, TICKS
 from lfc_jax.io.layouts.long import read_annotations
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
 from lfc_jax.io.overlap import check_items, check_repeats
@@ -26,26 +25,26 @@ from lfc_jax.io.table import Table
 
 def read_crowd(
     source: Source,
-    *,
-    read_labels: Callable[[Table], Labels] = read_classes,
+    kind: LabelKind = CLASSES,
     **reading: Unpack[Reading],
 ) -> Crowd:
     """Read annotations in any format and layout. See docs/input.md for the options."""
     check_reading("read_crowd", reading)
-    numeric, multilabel = read_labels is read_ratings, read_labels is read_multilabel
+    numeric, multilabel = kind is NUMBERS, kind is TICKS
     table = read_annotations(source, reading, numeric, multilabel)
     check_items(table, reading.get("item_col") is not None)
     is_long = table.frame.columns.tolist() == ["item", "worker", "label"]
     # Several true labels are often written a row for each, so there "last" must be asked for.
     repeats = reading.get("repeats", None if multilabel else "last")
-    crowd = to_crowd(table, read_labels(table), repeats, multilabel)
+    crowd = to_crowd(table, kind.parse(table), repeats, kind)
     if is_long and reading.get("no_header"):
         _check_order(crowd)
     return crowd
 
 
-def to_crowd(table: Table, labels: Labels, repeats: str | None, multilabel: bool = False) -> Crowd:
+def to_crowd(table: Table, labels: Labels, repeats: str | None, kind: LabelKind) -> Crowd:
     """Encode and sort. The table gives up its columns, so that a large one is not held twice."""
+    multilabel = kind is TICKS
     check_choice("repeats", "last" if multilabel and repeats is None else repeats, REPEATS)
     cell, values, classes = labels
     given = cell >= 0
@@ -108,9 +107,10 @@ def to_crowd(table: Table, labels: Labels, repeats: str | None, multilabel: bool
     is_code = values.ndim == 1 and len(classes) and not ragged.is_ragged(values)
     label = recode(cell, values) if is_code else values[cell]
     names = items, workers, classes
-    crowd = Crowd(table.name, item, worker, label, *names, left_out, notes, spelling=table.spelling)
+    kind = SETS if kind is CLASSES and label.ndim == 2 else kind
+    crowd = Crowd(table.name, item, worker, label, *names, left_out, kind=kind, notes=notes)
     crowd = replace(
-        crowd, anonymous=anonymous, multilabel=multilabel, share=share, how_read=how_read
+        crowd, anonymous=anonymous, spelling=table.spelling, share=share, how_read=how_read
     )
     if multilabel and known is not None:
         note = "The export's own gold answers are not used; give them with --gold."

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import as_text, distinct
+from lfc_jax.data.codes import as_text, distinct
+from lfc_jax.data.names import encode, plain_spelling
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import called, find_column, item_parts
 from lfc_jax.io.reading import listed
 from lfc_jax.io.table import Table
-from lfc_jax.names import encode, plain_spelling
 
 SEPARATOR = " | "
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.files import PathLike
 from lfc_jax.io.formats.lines import write_delimited, write_json_lines
+from lfc_jax.io.sources.files import PathLike
 
 _NOT_WRITTEN = (
     ".xls",

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from lfc_jax import ragged
-from lfc_jax.codes import trimmed
+from lfc_jax._numerics import ragged
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.table import Table
 

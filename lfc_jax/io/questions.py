@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
+from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import called, candidates, find_columns, is_unnamed, says_when, words
 from lfc_jax.io.content_names import set_aside
@@ -14,10 +15,11 @@ from lfc_jax.io.exports.answers import is_answered, what_it_holds
 from lfc_jax.io.exports.choice import sort_questions
 from lfc_jax.io.exports.export import Question
 from lfc_jax.io.formats.tables import Source, open_table
-from lfc_jax.io.gold import GoldSource
+from lfc_jax.io.gold.classes import GoldSource
+from lfc_jax.io.labels.kinds import CLASSES, TAGS
 from lfc_jax.io.layouts.sample import coded, groups, holds_objects, n_groups, varies, whole_items
 from lfc_jax.io.reading import Reading, chosen_layout, listed
-from lfc_jax.io.sources import Part, Parts
+from lfc_jax.io.sources.parts import Part, Parts
 
 ALL = "all"
 ONE_QUESTION = "{} is for one question at a time; name it with --question or --label-col"
@@ -42,16 +44,16 @@ def may_be_several(wanted: object) -> bool:
     return isinstance(wanted, str) and (wanted == ALL or "*" in wanted or len(listed(wanted)) > 1)
 
 
-def question_names(source: Source, reading: Reading, spans: bool = False) -> Questions:
+def question_names(source: Source, reading: Reading, kind: LabelKind = CLASSES) -> Questions:
     """The questions that ``--question`` picks: an export's, or a table's columns of answers.
 
-    With ``spans``, the questions that mark spans of text, which are otherwise skipped.
+    Those that hold another ``kind`` of label are skipped.
     """
     roles = {"item": reading.get("item_col"), "worker": reading.get("worker_col"), "label": None}
     table = open_table(source, roles, "annotations", reading=reading)
     wanted = reading.get("question") or ALL
     if export := find_export(table):
-        usable, skipped = sort_questions(export, spans)
+        usable, skipped = sort_questions(export, kind is TAGS)
         if wanted in export.questions:
             return Questions([wanted], "question", {})
         if wanted == ALL:

@@ -6,21 +6,22 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.annotations import Gold
-from lfc_jax.crowd import Crowd
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold import fixed_at, match_gold, read_gold
+from lfc_jax.io.gold.classes import fixed_at, match_gold, read_gold
 from lfc_jax.io.labels.cells import read_ratings
+from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
-from lfc_jax.names import look_up
 
 
 def read_rated(source: Source, reading: Reading) -> Crowd:
     """With declared ``classes``, each label is its place among them, from 1."""
     if reading.get("classes") is None:
-        return read_crowd(source, read_labels=read_ratings, **reading)
+        return read_crowd(source, NUMBERS, **reading)
     scale = listed(reading["classes"])
     reading = reading | {"classes": scale}
     crowd = read_crowd(source, **reading)
@@ -31,7 +32,9 @@ def read_rated(source: Source, reading: Reading) -> Crowd:
     places = _places(crowd, crowd.classes)
     gold = crowd.gold and Gold(places[np.asarray(crowd.gold.label)], crowd.gold.known)
     notes = [*crowd.notes, f"The ratings run from 1 ({scale[0]}) to {len(scale)} ({scale[-1]})."]
-    return replace(crowd, label=places[crowd.label], classes=pd.Index([]), gold=gold, notes=notes)
+    return replace(
+        crowd, label=places[crowd.label], classes=pd.Index([]), kind=NUMBERS, gold=gold, notes=notes
+    )
 
 
 def read_gold_ratings(crowd: Crowd, table: Table) -> tuple[pd.Series, list[str]]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
+from lfc_jax.data.names import Spelling
 from lfc_jax.errors import InputError
-from lfc_jax.names import Spelling
 
 Names = str | Iterable[Any] | None
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfc_jax import ragged
+from lfc_jax._numerics import ragged
 from lfc_jax.errors import InputError, count
 from lfc_jax.io.limits import MAX_LABEL_CELLS, check_limit
 from lfc_jax.io.order import sort_annotations

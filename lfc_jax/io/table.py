@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from lfc_jax.data.names import Spelling, encode, spoilt
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, called, candidates, find_column
-from lfc_jax.io.origins import Origins
-from lfc_jax.names import Spelling, encode, spoilt
+from lfc_jax.io.sources.origins import Origins
 
 
 @dataclass

@@ -10,9 +10,9 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax._kernels.elementwise import reduce_classes, unfused
 from lfc_jax._kernels.sparse import rows_at
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.em.priors import Counts
 from lfc_jax.joint.base import FLOOR, with_floor
-from lfc_jax.probability import ratio
 
 # Distances are taken for this many pairs at a time.
 _PAIRS = 2**22

@@ -9,10 +9,10 @@ import numpy as np
 import optax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
+from lfc_jax._numerics.rows import lazy
 from lfc_jax.em.priors import Counts
 from lfc_jax.joint.base import FLOOR, with_floor
 from lfc_jax.objectives import Consensus, Hyper
-from lfc_jax.rows import lazy
 from lfc_jax.training.examples import Data, one_label_each
 from lfc_jax.training.inputs import count_rows, fetch, leaves, map_inputs
 from lfc_jax.training.run import State, first_state, run_epoch

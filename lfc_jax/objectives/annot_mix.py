@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.objectives.base import Batch, Hyper, Minibatch, Sizes, like, linear, linear_init
-from lfc_jax.probability import ratio
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from lfc_jax._numerics.probability import normalise, ratio
 from lfc_jax.objectives.base import Batch, Hyper, Sizes, like
 from lfc_jax.objectives.losses import Loss, annotation_loss, weighted_mean
-from lfc_jax.probability import normalise, ratio
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from lfc_jax.probability import ratio
+from lfc_jax._numerics.probability import ratio
 
 Loss = Callable[[Array, Array], Array]
 

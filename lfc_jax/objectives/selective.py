@@ -7,8 +7,8 @@ gradients are finite for an empty batch and for closed gates.
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.objectives.losses import weighted_mean
-from lfc_jax.probability import ratio
 
 
 def coverage(gates: ArrayLike, mask: ArrayLike | None = None) -> Float[Array, ""]:

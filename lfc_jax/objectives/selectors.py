@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.objectives.base import Batch, Sizes, like, linear_init
-from lfc_jax.probability import ratio
 
 Gates = Float[Array, "annotations *tokens"]
 Params = dict[str, Array]

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from scipy.special import ndtri
 
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
 from lfc_jax.ranking.comparisons import Comparisons
 from lfc_jax.ranking.models import RankingFit, typical_slope
 from lfc_jax.ranking.newton import newton_step

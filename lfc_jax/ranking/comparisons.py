@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
 
 
 @jax.tree_util.register_dataclass

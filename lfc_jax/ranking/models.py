@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from lfc_jax import em
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
 from lfc_jax.ranking.comparisons import Comparisons
 from lfc_jax.ranking.newton import newton_step
 

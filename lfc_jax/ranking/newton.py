@@ -2,7 +2,7 @@
 
 from jaxtyping import Array, Float
 
-from lfc_jax._backend import xp
+from lfc_jax._numerics import xp
 from lfc_jax.ranking.comparisons import Comparisons
 
 _Carry = tuple[Array, Array, Array, Array, Array]

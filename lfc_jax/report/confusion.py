@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lfc_jax.crowd import Crowd
+from lfc_jax.analysis.workers import pooled_confusion, scored
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.names import look_up
 from lfc_jax.options import whole
-from lfc_jax.quality.workers import pooled_confusion, scored
-from lfc_jax.result import Aggregation
 from lfc_jax.tasks import view_of
+from lfc_jax.tasks.result import Aggregation
 
 MOST_SHOWN = 12
 

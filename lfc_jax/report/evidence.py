@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.report.reliability import agreement_among, agreement_table, compared
-from lfc_jax.result import Aggregation
 from lfc_jax.tasks import view_of
 from lfc_jax.tasks.base import View
+from lfc_jax.tasks.result import Aggregation
 
 DOUBTFUL = 0.8
 """A label with less confidence than this is doubtful."""

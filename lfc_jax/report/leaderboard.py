@@ -10,13 +10,13 @@ from matplotlib.ticker import PercentFormatter
 from scipy.stats import rankdata
 
 from lfc_jax.errors import count
-from lfc_jax.io.paired import PairedCrowd
+from lfc_jax.io.pairs.crowd import PairedCrowd
 from lfc_jax.report.evidence import Evidence
 from lfc_jax.report.figures import BLUE, GREY, RED, as_written, embedded, new_axes, short
 from lfc_jax.report.tables import worst_first
 from lfc_jax.report.verdict import Finding, Level, Verdict
 from lfc_jax.report.wording import percent, plain
-from lfc_jax.result import Aggregation
+from lfc_jax.tasks.result import Aggregation
 
 _MOST_ROWS = 5000
 _MOST_PAIRS = 100

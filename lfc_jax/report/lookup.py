@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lfc_jax.crowd import Crowd
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.report.tables import answer_names
 from lfc_jax.report.wording import exact, fine_percent, number
 from lfc_jax.tasks.base import View

@@ -13,8 +13,9 @@ import pandas as pd
 
 from lfc_jax import __version__
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.files import PathLike
+from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.output import replacing
+from lfc_jax.io.sources.files import PathLike
 from lfc_jax.report import leaderboard, lookup, plots, previews, wording
 from lfc_jax.report.confusion import (
     MOST_SHOWN,
@@ -26,8 +27,8 @@ from lfc_jax.report.evidence import DOUBTFUL, Evidence
 from lfc_jax.report.figures import embedded
 from lfc_jax.report.tables import disagreements, least_certain, worst_first
 from lfc_jax.report.verdict import judge
-from lfc_jax.result import Aggregation
 from lfc_jax.tasks import find_task, view_of
+from lfc_jax.tasks.result import Aggregation
 
 _MOST_WORKERS = 5000
 _MOST_CLASSES = 1000
@@ -167,7 +168,7 @@ def _question(
         "item_columns": view.aggregator.item_columns,
         "item_heads": [(name.capitalize(), "n") for name in view.aggregator.item_columns],
         "sets": crowd.has_sets,
-        "several": crowd.multilabel,
+        "several": crowd.kind is TICKS,
         "evidence": evidence,
         "verdict": judge(evidence),
         "n_items": len(result.items),

@@ -11,8 +11,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFor
 
 from lfc_jax.report.confusion import MOST_SHOWN, commonest_mistakes, confusion_table
 from lfc_jax.report.figures import BLUE, GREY, RED, as_written, new_axes, short
-from lfc_jax.result import Aggregation
 from lfc_jax.tasks import view_of
+from lfc_jax.tasks.result import Aggregation
 
 _BINS = 20
 # Past this many workers, intervals would hide each other and vector dots would swell the page.

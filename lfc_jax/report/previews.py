@@ -3,7 +3,7 @@
 import base64
 import io
 
-from lfc_jax.crowd import Content
+from lfc_jax.data.crowd import Content
 
 MOST_CHARACTERS = 500
 MOST_PIXELS = 160

@@ -11,12 +11,12 @@ from lfc_jax.agreement.coefficients import Disagreement, alpha_of
 from lfc_jax.agreement.distances import Nominal, ordinal_distances, usual_distances
 from lfc_jax.agreement.intervals import Estimate
 from lfc_jax.agreement.overlap import Overlap, overlap
-from lfc_jax.crowd import Crowd
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.reading import listed
-from lfc_jax.result import Aggregation
 from lfc_jax.tasks import find_task, view_of
 from lfc_jax.tasks.base import Feature
+from lfc_jax.tasks.result import Aggregation
 
 # On a finer scale than this, two equal ratings are an accident.
 _MOST_POINTS = 12

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.crowd import Crowd
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError
 from lfc_jax.options import whole
-from lfc_jax.result import Aggregation
 from lfc_jax.tasks import find_task, view_of
+from lfc_jax.tasks.result import Aggregation
 
 
 def least_certain(result: Aggregation, n: int = 20) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from lfc_jax.errors import count
+from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.report.evidence import DOUBTFUL, NEAR_CHANCE, TENTATIVE, Evidence
 from lfc_jax.report.wording import coefficient, fine_percent, number, percent, plain
 
@@ -177,7 +178,7 @@ def _doubt(e: Evidence) -> Iterator[Finding]:
     items, crowd = e.result.items, e.result._crowd
     if not e.measures and crowd.share is None and not crowd.content_helps:
         return
-    if e.confidence_is_share and crowd.has_sets and not crowd.multilabel:
+    if e.confidence_is_share and crowd.has_sets and crowd.kind is not TICKS:
         text = "Confidence is a share of the ticks here, and cannot say how many labels are right."
         yield Finding(Level.INFO, text, "read")
         return

@@ -10,7 +10,7 @@ import safetensors
 import safetensors.numpy
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.files import PathLike
+from lfc_jax.io.sources.files import PathLike
 
 
 def pack(tree: Any, metadata: dict[str, str] | None = None) -> bytes:

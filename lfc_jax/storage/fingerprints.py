@@ -11,8 +11,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from lfc_jax._numerics.rows import Rows, blocks, lazy
 from lfc_jax.objectives import annotation_loss
-from lfc_jax.rows import Rows, blocks, lazy
 
 # Checkpoints of format 1 know these losses by the name of the one that picked between them.
 _STORED_AS = {"cross_entropy": "annotation_loss", "squared_error": "annotation_loss"}

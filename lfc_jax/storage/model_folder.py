@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.files import PathLike, read_bytes
 from lfc_jax.io.output import make_folder, replacing
+from lfc_jax.io.sources.files import PathLike, read_bytes
 from lfc_jax.storage.arrays import pack, unpack
 from lfc_jax.storage.versioned import read_versioned
 

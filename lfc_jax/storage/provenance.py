@@ -8,7 +8,7 @@ from pathlib import Path
 import jax
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.files import PathLike
+from lfc_jax.io.sources.files import PathLike
 
 _PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = ("lfc-jax", "jax", "flax", "optax", "numpy", "scipy", "pandas", "scikit-learn")

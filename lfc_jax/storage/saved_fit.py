@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from lfc_jax.analysis.raters import record_of_ratings
+from lfc_jax.analysis.workers import record_of_counts
 from lfc_jax.errors import InputError
-from lfc_jax.io.files import PathLike
 from lfc_jax.io.output import replacing
-from lfc_jax.quality.raters import record_of_ratings
-from lfc_jax.quality.workers import record_of_counts
+from lfc_jax.io.sources.files import PathLike
 from lfc_jax.storage.versioned import read_versioned
 
 FORMAT, VERSION = "lfc-jax fit", 2

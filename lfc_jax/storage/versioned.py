@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.archives import decompressed
-from lfc_jax.io.decoding import read_text
-from lfc_jax.io.files import PathLike, hold
+from lfc_jax.io.sources.archives import decompressed
+from lfc_jax.io.sources.decoding import read_text
+from lfc_jax.io.sources.files import PathLike, hold
 
 
 def read_versioned(path: PathLike, kind: str, version: int) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """A task for each kind of label. Nothing outside this package asks which one it has."""
 
 from lfc_jax.errors import InputError, check_choice
-from lfc_jax.result import Aggregation
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks.base import Task, View
 from lfc_jax.tasks.classes import Classes
 from lfc_jax.tasks.multilabel import Multilabel
 from lfc_jax.tasks.pairs import Pairs
 from lfc_jax.tasks.ratings import Ratings
+from lfc_jax.tasks.result import Aggregation
 from lfc_jax.tasks.tags import Tags
 
 TASKS: dict[str, Task] = {

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.crowd import Crowd
+from lfc_jax.analysis.subsamples import answer_counts, random_turns, sample_items
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import count
-from lfc_jax.fitting.padding import Subsample
-from lfc_jax.quality.subsamples import answer_counts, random_turns, sample_items
 from lfc_jax.registry import AUTO, METHODS, Method
-from lfc_jax.result import Aggregation, job_of
 from lfc_jax.tasks import find_task
 from lfc_jax.tasks.content import estimate_with_content
 from lfc_jax.tasks.marking import Marking
+from lfc_jax.tasks.padding import Subsample
+from lfc_jax.tasks.result import Aggregation, job_of
 
 # Of a larger job, only random items with this many answers are fitted. Each tag counts as one.
 MOST_ANSWERS = 200_000

@@ -10,23 +10,24 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lfc_jax.aggregation.content import Opinion
-from lfc_jax.crowd import Crowd
+from lfc_jax.auto.content import Opinion
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, check_choice
-from lfc_jax.fitting.aggregators import aggregator_of
-from lfc_jax.fitting.head import Head
 from lfc_jax.io.columns import NoColumnError
-from lfc_jax.io.content_column import read_content, with_content_aside
-from lfc_jax.io.features import Inputs, read_features
-from lfc_jax.io.gold import read_gold_table
+from lfc_jax.io.content.column import read_content, with_content_aside
+from lfc_jax.io.content.features import Inputs, read_features
+from lfc_jax.io.gold.classes import read_gold_table
+from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.table import Table
+from lfc_jax.models.head import Head
 from lfc_jax.options import whole
 from lfc_jax.registry import AUTO, METHODS, RIDGE, VOTE, Aggregator, Method, is_auto
-from lfc_jax.result import Aggregation
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
+from lfc_jax.tasks.aggregators import aggregator_of
 from lfc_jax.tasks.marking import Marking
+from lfc_jax.tasks.result import Aggregation
 
 
 class Feature(StrEnum):
@@ -156,7 +157,7 @@ class Task(ABC):
             crowd.check_has_workers(f"--method {name}", "use --method vote")
         if is_auto(name):
             return [METHODS[name] for name in self.default_trainers(crowd)]
-        sets = crowd.has_sets and not crowd.multilabel
+        sets = crowd.has_sets and crowd.kind is not TICKS
         suited = [name for name, m in self.methods.items() if m.reads_sets or not sets]
         if name not in suited:
             what = f"the candidate sets in {crowd.name}" if sets else f"--task {self.name}"

@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from lfc_jax import em
-from lfc_jax._backend import by_size
+from lfc_jax._numerics import by_size
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.anchored import anchored
-from lfc_jax.aggregation.content import Opinion, in_rounds, lone_accuracy
-from lfc_jax.aggregation.guarded import ANCHOR, MUTED, guarded
+from lfc_jax.analysis.workers import checkable, winners
 from lfc_jax.annotations import Gold
 from lfc_jax.annotators import OneCoin, TwoCoin
 from lfc_jax.annotators.shrunk import ShrunkCandidateSet, ShrunkConfusionMatrix
-from lfc_jax.crowd import Crowd
+from lfc_jax.auto.assignment import read_assignment
+from lfc_jax.auto.content import Opinion, in_rounds, lone_accuracy
+from lfc_jax.auto.copies import one_voice
+from lfc_jax.auto.guarded import ANCHOR, MUTED, guarded
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.em.priors import Given
-from lfc_jax.fitting.aggregators import aggregator_of, call, ending
-from lfc_jax.fitting.padding import as_arrays
-from lfc_jax.quality.assignment import read_assignment
-from lfc_jax.quality.copies import one_voice
-from lfc_jax.quality.workers import checkable, winners
+from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.registry import METHODS, VOTE, Aggregator
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
+from lfc_jax.tasks.aggregators import aggregator_of, call, ending
 from lfc_jax.tasks.class_estimates import ClassEstimate, assignment_notes, plan_for
+from lfc_jax.tasks.padding import as_arrays
 
 # A set's distractors take longer to fade than a wrong label does.
 ROUNDS, _ROUNDS_OF_SETS = 3, 6
@@ -130,9 +131,9 @@ def with_new_prior(
 ) -> tuple[ClassEstimate, Opinion]:
     """The workers stay as the method found them. Gold labels and the trusted's items stay too."""
     p = np.asarray(plain.probabilities)
-    each = np.stack([1 - p, p], -1) if crowd.multilabel else p[:, None]
+    each = np.stack([1 - p, p], -1) if crowd.kind is TICKS else p[:, None]
     posterior, _, opinion = in_rounds(learner, each, each.mean(0), ROUNDS)
-    moved: Any = posterior[..., 1] if crowd.multilabel else posterior[:, 0]
+    moved: Any = posterior[..., 1] if crowd.kind is TICKS else posterior[:, 0]
     if crowd.trusted is not None:
         covered = np.bincount(crowd.item, crowd.trusted[crowd.worker], len(p)) > 0
         moved = np.where(covered[:, None], p, moved)

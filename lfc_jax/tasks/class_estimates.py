@@ -8,19 +8,19 @@ import numpy as np
 
 from lfc_jax import aggregation
 from lfc_jax.aggregation.blend import BlendFit, Plan, plan_blend, run_plan
-from lfc_jax.aggregation.guarded import guarded
+from lfc_jax.aggregation.calibration import LEAST_GOLD
+from lfc_jax.analysis.workers import checkable, winners
 from lfc_jax.annotations import Gold
-from lfc_jax.crowd import Crowd
+from lfc_jax.auto.assignment import Assignment, read_assignment
+from lfc_jax.auto.copies import find_blocs, one_voice
+from lfc_jax.auto.guarded import guarded
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import count, first_few
-from lfc_jax.fitting.aggregators import aggregator_of, call, check_job, describe, ending
-from lfc_jax.fitting.padding import as_arrays
-from lfc_jax.quality.assignment import Assignment, read_assignment
-from lfc_jax.quality.calibration import LEAST_GOLD
-from lfc_jax.quality.copies import find_blocs, one_voice
-from lfc_jax.quality.workers import checkable, winners
 from lfc_jax.registry import METHODS, VOTE, Method
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import trusted
+from lfc_jax.tasks.aggregators import aggregator_of, call, check_job, describe, ending
+from lfc_jax.tasks.padding import as_arrays
 
 # However well the workers agree, this share of a label's probability is kept for shared mistakes.
 _UNSEEN_ERROR = 0.01

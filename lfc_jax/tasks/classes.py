@@ -8,30 +8,29 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax import em
-from lfc_jax.aggregation.content import Opinion
-from lfc_jax.crowd import Crowd
+from lfc_jax.analysis.gain import class_gain
+from lfc_jax.analysis.matching import match_trusted
+from lfc_jax.analysis.workers import accuracy_columns, assess_workers, winners
+from lfc_jax.auto.content import Opinion
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, count
-from lfc_jax.fitting import history
-from lfc_jax.fitting.aggregators import aggregator_of
-from lfc_jax.fitting.head import Head, check_outputs
+from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.features import Inputs
-from lfc_jax.io.gold import read_gold, with_classes, with_gold
+from lfc_jax.io.gold.classes import read_gold, with_classes, with_gold
 from lfc_jax.io.reading import Reading
+from lfc_jax.models.head import Head, check_outputs
+from lfc_jax.models.matrix_scaling import fit_factor
 from lfc_jax.objectives.losses import Loss, cross_entropy
-from lfc_jax.quality.gain import class_gain
-from lfc_jax.quality.matching import match_trusted
-from lfc_jax.quality.matrix_scaling import fit_factor
-from lfc_jax.quality.workers import accuracy_columns, assess_workers, winners
 from lfc_jax.registry import Method
-from lfc_jax.result import Aggregation, convergence_table, known_workers, restarts_table
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
-from lfc_jax.tasks import findings, pooling
+from lfc_jax.tasks import findings, history, pooling
+from lfc_jax.tasks.aggregators import aggregator_of
 from lfc_jax.tasks.base import Task, View, gold_table
 from lfc_jax.tasks.class_content import classes_with_content, opinion_alone
 from lfc_jax.tasks.class_estimates import ClassEstimate, estimate_classes
 from lfc_jax.tasks.marking import ClassMarking
+from lfc_jax.tasks.result import Aggregation, convergence_table, known_workers, restarts_table
 
 # Probabilities this close differ only by rounding.
 _TIE = 1e-5

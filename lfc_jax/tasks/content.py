@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfc_jax.aggregation.content import LEAST_SIGNAL, Opinion, signal
-from lfc_jax.crowd import Crowd
+from lfc_jax.auto.content import LEAST_SIGNAL, Opinion, signal
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.registry import Method
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit

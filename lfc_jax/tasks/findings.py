@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lfc_jax.crowd import Crowd
+from lfc_jax.analysis import matching
+from lfc_jax.analysis.departures import Departures, departures
+from lfc_jax.analysis.ticks import several_look_true
+from lfc_jax.auto.copies import find_blocs
+from lfc_jax.auto.outliers import far_ratings
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import count, first_few
-from lfc_jax.quality import matching
-from lfc_jax.quality.copies import find_blocs
-from lfc_jax.quality.departures import Departures, departures
-from lfc_jax.quality.outliers import far_ratings
-from lfc_jax.quality.ticks import several_look_true
 
 # A class has all but vanished with less than this share of the items that the vote gives it.
 _VANISHED = 0.1
@@ -128,7 +128,7 @@ def seldom_ticked(crowd: Crowd, ticked: np.ndarray) -> list[str]:
 
 
 def matches(crowd: Crowd, verdicts: np.ndarray) -> list[str]:
-    """On `lfc_jax.quality.matching.match_trusted`'s verdicts."""
+    """On `lfc_jax.analysis.matching.match_trusted`'s verdicts."""
     wordings = {
         matching.BETTER: "Match the trusted better than one of those does",
         matching.AS_WELL: "Match the trusted as well as one of those does",

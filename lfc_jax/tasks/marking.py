@@ -7,15 +7,15 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lfc_jax.crowd import Crowd
+from lfc_jax.analysis.audit import mean_loss_interval
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import first_few
-from lfc_jax.io.audit import Checked, open_audit, read_checked
-from lfc_jax.io.gold import GoldSource, read_gold
+from lfc_jax.io.gold.audit import Checked, open_audit, read_checked
+from lfc_jax.io.gold.classes import GoldSource, read_gold
 from lfc_jax.io.rated import read_gold_ratings
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.table import Table
-from lfc_jax.names import look_up
-from lfc_jax.quality.audit import mean_loss_interval
 
 # Two points of a curve count as level within this much accuracy, or for the RMSE within this share
 # of the ratings' standard deviation.

@@ -8,22 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.aggregation.content import Opinion
-from lfc_jax.crowd import Crowd
+from lfc_jax.analysis.departures import departures_of_ticks
+from lfc_jax.analysis.gain import class_gain
+from lfc_jax.analysis.matching import match_trusted
+from lfc_jax.analysis.ticks import tick_counts
+from lfc_jax.analysis.workers import accuracy_columns, assess_workers, winners
+from lfc_jax.auto.content import Opinion
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.fitting.head import Head
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.multilabel import read_multilabel
+from lfc_jax.io.gold.ticks import UNKNOWN, open_true_ticks, read_true_ticks, with_true_ticks
+from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.limits import MAX_DECISIONS, check_limit
 from lfc_jax.io.reading import Reading
-from lfc_jax.io.true_ticks import UNKNOWN, open_true_ticks, read_true_ticks, with_true_ticks
-from lfc_jax.quality.departures import departures_of_ticks
-from lfc_jax.quality.gain import class_gain
-from lfc_jax.quality.matching import match_trusted
-from lfc_jax.quality.ticks import tick_counts
-from lfc_jax.quality.workers import accuracy_columns, assess_workers, winners
+from lfc_jax.models.head import Head
 from lfc_jax.registry import Method
-from lfc_jax.result import Aggregation, convergence_table, known_workers, restarts_table
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import findings, pooling
@@ -41,6 +40,7 @@ from lfc_jax.tasks.multilabel_estimates import (
     with_none,
 )
 from lfc_jax.tasks.multilabel_labels import TIE, MultilabelHead, MultilabelMarking, joined
+from lfc_jax.tasks.result import Aggregation, convergence_table, known_workers, restarts_table
 
 
 class Multilabel(Task):
@@ -50,7 +50,7 @@ class Multilabel(Task):
     saves_fits = False
 
     def read(self, source: Any, gold: Any, reading: Reading) -> Crowd:
-        crowd = read_crowd(source, read_labels=read_multilabel, **reading)
+        crowd = read_crowd(source, TICKS, **reading)
         size, remedy = crowd.label.size, "split it by class"
         check_limit(crowd.name, size, MAX_DECISIONS, "annotations × classes", remedy)
         if gold is None:

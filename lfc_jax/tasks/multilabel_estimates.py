@@ -10,23 +10,24 @@ import pandas as pd
 from lfc_jax import aggregation, em
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.blend import model_trust
-from lfc_jax.aggregation.content import Opinion, in_rounds
-from lfc_jax.aggregation.guarded import ANCHOR, guarded
 from lfc_jax.aggregation.multilabel import multilabel, tick_shares
+from lfc_jax.analysis.workers import checkable
 from lfc_jax.annotations import Gold
-from lfc_jax.crowd import Crowd
-from lfc_jax.fitting.aggregators import aggregator_of, call, describe, ending
-from lfc_jax.fitting.padding import Arrays, as_arrays
-from lfc_jax.io.true_ticks import UNKNOWN
-from lfc_jax.quality.assignment import read_assignment
-from lfc_jax.quality.copies import find_blocs, one_voice
-from lfc_jax.quality.screening import CONSTANT, EVERYTHING, uninformative
-from lfc_jax.quality.workers import checkable
+from lfc_jax.auto.assignment import read_assignment
+from lfc_jax.auto.content import Opinion, in_rounds
+from lfc_jax.auto.copies import find_blocs, one_voice
+from lfc_jax.auto.guarded import ANCHOR, guarded
+from lfc_jax.auto.screening import CONSTANT, EVERYTHING, uninformative
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.io.gold.ticks import UNKNOWN
+from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.registry import VOTE, Aggregator, Method
 from lfc_jax.ridge import Learner
 from lfc_jax.tasks import class_content as content
 from lfc_jax.tasks import trusted
+from lfc_jax.tasks.aggregators import aggregator_of, call, describe, ending
 from lfc_jax.tasks.class_estimates import LITTLE_CHECKS, UNEVEN, ClassEstimate
+from lfc_jax.tasks.padding import Arrays, as_arrays
 
 NONE = "(none)"
 """What stands for an answer with no tick, where answers are shown or compared as sets."""
@@ -106,7 +107,7 @@ def by_decision(crowd: Crowd) -> Crowd:
         items=pd.MultiIndex.from_product([crowd.items, crowd.classes]),
         classes=pd.Index(["no tick", "tick"]),
         gold=gold,
-        multilabel=False,
+        kind=CLASSES,
     )
 
 
@@ -124,7 +125,7 @@ def with_none(crowd: Crowd) -> Crowd:
 
 
 def unvarying(crowd: Crowd) -> np.ndarray:
-    """As `lfc_jax.quality.screening.uninformative`."""
+    """As `lfc_jax.auto.screening.uninformative`."""
     flag = uninformative(replace(with_none(crowd), gold=None).answers)
     answers = np.bincount(crowd.worker, minlength=len(flag))
     if (full := np.bincount(crowd.worker, crowd.label.all(1), len(flag)) == answers).any():

@@ -9,13 +9,13 @@ import pandas as pd
 from scipy.special import expit
 
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.fitting.head import check_outputs
-from lfc_jax.io.audit import Checked, read_checked
-from lfc_jax.io.features import Inputs
-from lfc_jax.io.gold import GoldSource
+from lfc_jax.io.content.features import Inputs
+from lfc_jax.io.gold.audit import Checked, read_checked
+from lfc_jax.io.gold.classes import GoldSource
+from lfc_jax.io.gold.ticks import UNKNOWN, open_true_ticks, read_true_ticks
 from lfc_jax.io.reading import Reading
-from lfc_jax.io.true_ticks import UNKNOWN, open_true_ticks, read_true_ticks
-from lfc_jax.quality.matrix_scaling import fit_correction
+from lfc_jax.models.head import check_outputs
+from lfc_jax.models.matrix_scaling import fit_correction
 from lfc_jax.tasks.classes import ClassHead
 from lfc_jax.tasks.marking import Marking, Marks
 

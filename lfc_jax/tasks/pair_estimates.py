@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import betaincinv, expit
 
 from lfc_jax import ranking
-from lfc_jax._backend import by_size, xp
+from lfc_jax._numerics import by_size, xp
+from lfc_jax.analysis.voters import gaps_of_others
 from lfc_jax.annotations import padded_size
 from lfc_jax.errors import InputError, count
-from lfc_jax.fitting.aggregators import MOST_NUMBERS, aggregator_of, call, describe
-from lfc_jax.io.paired import PairedCrowd
-from lfc_jax.quality.voters import gaps_of_others
-from lfc_jax.quality.votes import Votes, taste_weights
+from lfc_jax.io.pairs.crowd import PairedCrowd
 from lfc_jax.ranking.models import SIDES, SLOPES
+from lfc_jax.ranking.votes import Votes, taste_weights
 from lfc_jax.registry import METHODS, Method
+from lfc_jax.tasks.aggregators import MOST_NUMBERS, aggregator_of, call, describe
 
 DRAWS = 200
 PLAIN = "bradley-terry"

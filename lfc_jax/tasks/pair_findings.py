@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import count, first_few
-from lfc_jax.io.paired import PairedCrowd
+from lfc_jax.io.pairs.crowd import PairedCrowd
 
 _MOST_GROUPS = 3
 # One side wins suspiciously often above this share of at least so many decided votes.

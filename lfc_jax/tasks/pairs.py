@@ -5,18 +5,18 @@ from typing import Any, ClassVar, NoReturn, cast
 import numpy as np
 import pandas as pd
 
-from lfc_jax.crowd import Crowd
-from lfc_jax.io.paired import PairedCrowd, read_pairs
-from lfc_jax.io.paired_gold import with_gold_order
+from lfc_jax.analysis.next_pairs import next_pairs
+from lfc_jax.analysis.voters import assess_voters
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.io.pairs.crowd import PairedCrowd, read_pairs
+from lfc_jax.io.pairs.gold import with_gold_order
 from lfc_jax.io.reading import Reading
-from lfc_jax.quality.next_pairs import next_pairs
-from lfc_jax.quality.voters import assess_voters
 from lfc_jax.registry import Method
-from lfc_jax.result import Aggregation, convergence_table, restarts_table
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import pair_findings as findings
 from lfc_jax.tasks.base import Feature, Task, View
 from lfc_jax.tasks.pair_estimates import PairEstimate, estimate_pairs
+from lfc_jax.tasks.result import Aggregation, convergence_table, restarts_table
 
 # The fit holds no more, and scores that differ only by rounding must share a rank.
 _DECIMALS = 5

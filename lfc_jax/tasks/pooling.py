@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from lfc_jax.result import Aggregation
+from lfc_jax.tasks.result import Aggregation
 
 _AVERAGED = ["mean_set_size", "precision", "recall", "bias", "scale", "deviation"]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lfc_jax.aggregation.content import Opinion, numbers_with_content
 from lfc_jax.aggregation.gaussian import BIAS_PRIOR_COUNT, NOISE_PRIOR_COUNT
-from lfc_jax.crowd import Crowd
+from lfc_jax.auto.content import Opinion, numbers_with_content
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.ridge import Learner
 from lfc_jax.tasks.rating_estimates import RatingEstimate, against
 

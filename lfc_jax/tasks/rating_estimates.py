@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfc_jax.aggregation.blend import model_trust
-from lfc_jax.aggregation.robust import robust
+from lfc_jax.aggregation.calibration import LEAST_GOLD
 from lfc_jax.annotations import Gold
-from lfc_jax.crowd import Crowd
+from lfc_jax.auto.copies import find_blocs, one_voice
+from lfc_jax.auto.outliers import far_ratings, medians
+from lfc_jax.auto.robust import robust
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import count
-from lfc_jax.fitting.aggregators import aggregator_of, call, describe
-from lfc_jax.fitting.padding import as_arrays
-from lfc_jax.quality.calibration import LEAST_GOLD
-from lfc_jax.quality.copies import find_blocs, one_voice
-from lfc_jax.quality.outliers import far_ratings, medians
 from lfc_jax.registry import VOTE, Method
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import trusted
+from lfc_jax.tasks.aggregators import aggregator_of, call, describe
+from lfc_jax.tasks.padding import as_arrays
 
 # The prior that the crowd has no shift or stretch is worth this many gold items.
 _CORRECTION_PRIOR_COUNT = 10

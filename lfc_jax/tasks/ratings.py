@@ -8,30 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.aggregation.content import Opinion
-from lfc_jax.crowd import Crowd
-from lfc_jax.fitting import history
-from lfc_jax.fitting.aggregators import aggregator_of
-from lfc_jax.fitting.encoders import Scaler
-from lfc_jax.fitting.head import Head, check_outputs
-from lfc_jax.io.features import Inputs
+from lfc_jax.analysis.gain import rating_gain
+from lfc_jax.analysis.matching import match_trusted
+from lfc_jax.analysis.raters import assess_raters, error_columns
+from lfc_jax.auto.content import Opinion
+from lfc_jax.auto.outliers import far_ratings
+from lfc_jax.auto.screening import uninformative
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.rated import read_gold_ratings, read_rated, with_gold_ratings
 from lfc_jax.io.reading import Reading
+from lfc_jax.models.head import Head, check_outputs
+from lfc_jax.models.inputs import Scaler
 from lfc_jax.objectives.losses import Loss, squared_error
-from lfc_jax.quality.gain import rating_gain
-from lfc_jax.quality.matching import match_trusted
-from lfc_jax.quality.outliers import far_ratings
-from lfc_jax.quality.raters import assess_raters, error_columns
-from lfc_jax.quality.screening import uninformative
 from lfc_jax.registry import METHODS, Method, is_auto
-from lfc_jax.result import Aggregation, convergence_table, known_workers, restarts_table
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
-from lfc_jax.tasks import findings, pooling
+from lfc_jax.tasks import findings, history, pooling
+from lfc_jax.tasks.aggregators import aggregator_of
 from lfc_jax.tasks.base import Task, View, gold_table
 from lfc_jax.tasks.marking import RatingMarking
 from lfc_jax.tasks.rating_content import ratings_with_content
 from lfc_jax.tasks.rating_estimates import RatingEstimate, estimate_ratings
+from lfc_jax.tasks.result import Aggregation, convergence_table, known_workers, restarts_table
 
 _CONFIDENCE = 0.9
 _Z_90 = 1.6448536

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax import aggregation, ragged
-from lfc_jax.aggregation.content import Opinion, in_rounds
+from lfc_jax import aggregation
+from lfc_jax._numerics import ragged
 from lfc_jax.aggregation.hmm import packed_hmm
 from lfc_jax.annotations import Gold, checked
-from lfc_jax.crowd import Crowd
-from lfc_jax.fitting.aggregators import aggregator_of, call, describe
+from lfc_jax.auto.content import Opinion, in_rounds
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.registry import VOTE, Method
 from lfc_jax.ridge import Learner
 from lfc_jax.tasks import trusted
+from lfc_jax.tasks.aggregators import aggregator_of, call, describe
 from lfc_jax.tasks.class_content import classes_with_content
 from lfc_jax.tasks.class_estimates import ClassEstimate, estimate_classes
 from lfc_jax.text import word_shape
@@ -111,6 +113,7 @@ def by_token(crowd: Crowd) -> Crowd:
         label=ragged.joined(crowd.label)[order],
         items=pd.MultiIndex.from_arrays([crowd.items[sentence], place], names=["item", "position"]),
         gold=_gold_by_token(crowd),
+        kind=CLASSES,
     )
 
 

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax import ragged
+from lfc_jax._numerics import ragged
+from lfc_jax.analysis.audit import mean_loss_interval
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.audit import Checked, open_audit, read_checked
 from lfc_jax.io.columns import called, find_column
-from lfc_jax.io.conll import read_conll
-from lfc_jax.io.decoding import Encoding
-from lfc_jax.io.files import is_file
 from lfc_jax.io.formats.tables import open_table
-from lfc_jax.io.gold import GoldSource
+from lfc_jax.io.gold.audit import Checked, open_audit, read_checked
+from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.reading import Reading
-from lfc_jax.io.sequences import with_gold_tags
-from lfc_jax.io.sources import gather
+from lfc_jax.io.sources.decoding import Encoding
+from lfc_jax.io.sources.files import is_file
+from lfc_jax.io.sources.parts import gather
 from lfc_jax.io.table import Table
-from lfc_jax.names import look_up
-from lfc_jax.quality.audit import mean_loss_interval
+from lfc_jax.io.tags.conll import read_conll
+from lfc_jax.io.tags.sequences import with_gold_tags
 from lfc_jax.tasks.marking import ClassMarking, Marks
 
 _BLANK = -2

@@ -7,30 +7,29 @@ import jax
 import numpy as np
 import pandas as pd
 
-from lfc_jax import ragged
-from lfc_jax._backend import by_size
+from lfc_jax._numerics import by_size, ragged
 from lfc_jax.aggregation import valid_transitions
 from lfc_jax.aggregation.chain import best_path
-from lfc_jax.aggregation.content import Opinion
-from lfc_jax.crowd import Crowd
+from lfc_jax.auto.content import Opinion
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, count
-from lfc_jax.fitting.head import Head
-from lfc_jax.io.conll import read_conll, read_tagged
-from lfc_jax.io.decoding import Encoding
-from lfc_jax.io.features import Inputs
-from lfc_jax.io.gold import with_classes
+from lfc_jax.io.content.features import Inputs
+from lfc_jax.io.gold.classes import with_classes
 from lfc_jax.io.limits import MAX_LABEL_CELLS, check_limit
 from lfc_jax.io.reading import Reading
-from lfc_jax.io.sequences import holds_spans, read_sequences, recoded, with_gold_tags
-from lfc_jax.io.word_features import read_words
+from lfc_jax.io.sources.decoding import Encoding
+from lfc_jax.io.tags.conll import read_conll, read_tagged
+from lfc_jax.io.tags.sequences import holds_spans, read_sequences, recoded, with_gold_tags
+from lfc_jax.io.tags.words import read_words
 from lfc_jax.metrics import has_spans
+from lfc_jax.models.head import Head
 from lfc_jax.registry import Method
-from lfc_jax.result import Aggregation
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks.base import Labelled, TrainingFiles, View
 from lfc_jax.tasks.class_estimates import ClassEstimate
 from lfc_jax.tasks.classes import Classes, ClassHead, ClassView
+from lfc_jax.tasks.result import Aggregation
 from lfc_jax.tasks.tag_estimates import (
     by_token,
     estimate_tags,
@@ -40,7 +39,7 @@ from lfc_jax.tasks.tag_estimates import (
 from lfc_jax.tasks.tag_marking import TagMarking
 
 if TYPE_CHECKING:
-    from lfc_jax.fitting.networks import Network
+    from lfc_jax.models.networks import Network
 
 _CONTEXT_TOKENS = 4
 
@@ -182,7 +181,7 @@ class TagHead(ClassHead):
         return ragged.split(tags, ragged.lengths_of(targets))
 
     def network(self, inputs: Inputs, embeddings: Any, train_embeddings: bool | None) -> "Network":
-        from lfc_jax.fitting.networks import token_network
+        from lfc_jax.models.networks import token_network
 
         return token_network(inputs, self.outputs, embeddings, train_embeddings)
 

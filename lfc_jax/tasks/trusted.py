@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lfc_jax.aggregation.calibration import LEAST_GOLD, fit_sharpness
 from lfc_jax.annotations import Gold
-from lfc_jax.crowd import Crowd
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.names import look_up
-from lfc_jax.quality.calibration import LEAST_GOLD, fit_sharpness
 
 
 def with_trusted(crowd: Crowd, names: Any) -> Crowd:

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from lfc_jax._backend.device import vmap
+from lfc_jax._numerics.device import vmap
 from lfc_jax.objectives import Hyper
 from lfc_jax.training.examples import Data
 from lfc_jax.training.run import Run, State, curve_row, first_state, run_epoch, where

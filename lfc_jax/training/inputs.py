@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from lfc_jax._numerics.rows import Rows, lazy
 from lfc_jax.devices import default_devices, memory_limit
-from lfc_jax.rows import Rows, lazy
 
 # A CPU reports no limit, and reads the file's pages from the same memory that a copy would take.
 _CPU_BYTES = 2**28

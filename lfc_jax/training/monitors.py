@@ -12,11 +12,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.metrics import span_counts
 from lfc_jax.objectives.base import Batch, Hyper
 from lfc_jax.objectives.consensus import Consensus
 from lfc_jax.objectives.losses import annotation_loss
-from lfc_jax.probability import ratio
 
 Monitor = Callable[[Batch], tuple[Array, Array]]
 

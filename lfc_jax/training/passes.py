@@ -10,9 +10,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.backbones.adapters import Variables
 from lfc_jax.objectives import Batch, Hyper
-from lfc_jax.probability import ratio
 from lfc_jax.training.examples import Data, Examples
 from lfc_jax.training.inference import total_over
 from lfc_jax.training.monitors import majority_loss

@@ -11,8 +11,8 @@ import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
+from lfc_jax._numerics.rows import Rows
 from lfc_jax.objectives import Hyper
-from lfc_jax.rows import Rows
 from lfc_jax.training.examples import Data
 from lfc_jax.training.inputs import map_inputs
 from lfc_jax.training.run import State, first_state, run_epoch

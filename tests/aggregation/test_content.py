@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from lfc_jax.aggregation.content import LEAST_SIGNAL, calibrate, numbers_with_content, signal
-from lfc_jax.quality.matrix_scaling import fit_factor
+from lfc_jax.auto.content import LEAST_SIGNAL, calibrate, numbers_with_content, signal
+from lfc_jax.models.matrix_scaling import fit_factor
 from lfc_jax.ridge import Learner
 
 

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import InputError, aggregate, metrics
+from lfc_jax._numerics.ragged import Packing, split
 from lfc_jax.aggregation import valid_transitions
 from lfc_jax.aggregation.chain import best_path, forward_backward
-from lfc_jax.ragged import Packing, split
 
 TAGS = ["B-X", "I-X", "O"]
 LENGTHS = np.array([4, 1, 2])

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import digamma
 
 from lfc_jax import Gold, InputError, aggregate
-from lfc_jax._backend import by_size, xp
+from lfc_jax._numerics import by_size, xp
 from lfc_jax.aggregation import mace
 from tests import oracle
 

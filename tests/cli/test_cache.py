@@ -3,7 +3,8 @@ import subprocess
 import sys
 
 COMPILE = """
-from lfc_jax import _backend, cli
+from lfc_jax import cli
+from lfc_jax import _numerics as _backend
 _backend.MOST_HOST_WORK = -1
 cli.main()
 """

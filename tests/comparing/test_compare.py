@@ -9,9 +9,9 @@ from scipy import stats
 
 import lfc_jax
 from lfc_jax import Comparison, DivergedError, InputError
+from lfc_jax.analysis.paired import paired_interval
 from lfc_jax.backbones import MLP
 from lfc_jax.objectives import Consensus, TraceRegulariser
-from lfc_jax.quality.paired import paired_interval
 from lfc_jax.training import Data, Hyper, Trainer, examples, predict, train
 
 compare = partial(lfc_jax.compare, progress=False)

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import InputError, datasets, metrics
+from lfc_jax._numerics.ragged import padded
 from lfc_jax.aggregation import vote_shares
-from lfc_jax.io.conll import read_conll
-from lfc_jax.ragged import padded
+from lfc_jax.io.tags.conll import read_conll
 
 LOADERS = [
     datasets.load_labelme,

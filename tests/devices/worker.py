@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lfc_jax import Gold, InputError, _backend, aggregate, read_shard, shard, sweep
+from lfc_jax import Gold, InputError, aggregate, read_shard, shard, sweep
+from lfc_jax import _numerics as _backend
 from lfc_jax.aggregation import dawid_skene, vote_shares
 from lfc_jax.aggregation.anchored import anchored
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix
@@ -50,7 +51,7 @@ def sharded_fits(shards):
 
 
 def aggregated():
-    with patch("lfc_jax.fitting.padding.LEAST_SHARDED", 0):
+    with patch("lfc_jax.tasks.padding.LEAST_SHARDED", 0):
         return aggregate(answers(), "ds", tol=0, max_iter=5).probabilities.to_numpy()
 
 

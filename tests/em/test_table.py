@@ -8,11 +8,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import Gold, em
+from lfc_jax._kernels.votes import count_votes
 from lfc_jax.annotators import CandidateSet, ConfusionMatrix
 from lfc_jax.em import restarts
 from lfc_jax.em.alignment import match_classes
 from lfc_jax.em.starts import first_posteriors as starts_of
-from lfc_jax.votes import count_votes
 from tests import oracle
 
 KEY = jax.random.key(0)

@@ -5,9 +5,9 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.cells import read_ratings
+from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.questions import question_names
-from lfc_jax.io.sequences import read_sequences
+from lfc_jax.io.tags.sequences import read_sequences
 from tests.io.helpers import lines, rows, summary, tags
 
 TEXT = "Ann saw New York."
@@ -84,7 +84,7 @@ def test_every_shape_in_every_format(write, shape, form):
     assert rows(crowd) == [("r1", "u1", "cat"), ("r1", "u2", "cat"), ("r2", "u2", "dog")]
     assert crowd.left_out == {"a draft": 1, "discarded": 1, "a record with no response": 1}
     assert "Not counted as votes: 3 suggestions" in summary(crowd)
-    assert read_crowd(path, question="stars", read_labels=read_ratings).label.tolist() == [4, 2]
+    assert read_crowd(path, question="stars", kind=NUMBERS).label.tolist() == [4, 2]
     assert rows(read_crowd(path, question="topics"))[0] == ("r1", "u1", {"art", "law"})
     if form != "csv":
         assert tags(read_sequences(path)[0]) == {

@@ -3,7 +3,7 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.aggregation import valid_transitions
-from lfc_jax.io.sequences import read_sequences, with_gold_tags
+from lfc_jax.io.tags.sequences import read_sequences, with_gold_tags
 from lfc_jax.metrics import span_scores
 from lfc_jax.tasks import TASKS
 from tests.io.helpers import summary

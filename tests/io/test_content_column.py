@@ -9,10 +9,9 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from lfc_jax import InputError
-from lfc_jax.io.content_column import read_content, with_content_aside
+from lfc_jax.io.content.column import read_content, with_content_aside
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.cells import read_ratings
-from lfc_jax.io.labels.multilabel import read_multilabel
+from lfc_jax.io.labels.kinds import NUMBERS, TICKS
 from lfc_jax.io.questions import question_names
 from tests.io import test_argilla, test_prodigy
 from tests.io.helpers import lines, rows, summary
@@ -25,7 +24,7 @@ LONG = "item,worker,label,text\nt,a,cat,one\nt,b,cat,\nu,a,fox,two\nv,,,three\nw
 
 def read(source, features, numeric=False, **reading):
     aside = with_content_aside(source, features)
-    crowd = read_crowd(aside, **reading, **({"read_labels": read_ratings} if numeric else {}))
+    crowd = read_crowd(aside, **reading, **({"kind": NUMBERS} if numeric else {}))
     return crowd, read_content(aside, features, reading, crowd)
 
 
@@ -255,6 +254,6 @@ def test_a_name_of_both_a_file_and_a_column_gets_a_question(write, tmp_path, mon
 
 def test_a_row_with_no_worker_and_no_label_is_no_answer_of_no_ticks(write):
     path = write("item,worker,label,text\nt,a,x|y,one\nu,a,,two\nv,,,three\n")
-    crowd = read_crowd(path, read_labels=read_multilabel)
+    crowd = read_crowd(path, kind=TICKS)
     assert rows(crowd) == [("t", "a", {"x", "y"}), ("u", "a", set())]
     assert by_item(read_content(path, "text", {}, crowd)) == WITH_V

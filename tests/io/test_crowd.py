@@ -7,7 +7,7 @@ import pytest
 from lfc_jax import InputError
 from lfc_jax.cli.reading import _flags
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.cells import read_ratings
+from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.reading import Reading
 from tests.io.helpers import rows
 
@@ -162,10 +162,10 @@ def test_declared_classes(write):
 
 def test_markers_of_missing_ratings(write):
     path = write(HEADER + "t,a,-1.0e0\nt,b,n/a\nt,c,0.5\n")
-    crowd = read_crowd(path, read_labels=read_ratings, missing="-1,n/a")
+    crowd = read_crowd(path, kind=NUMBERS, missing="-1,n/a")
     assert (crowd.label.tolist(), crowd.left_out) == ([0.5], {"blank label": 2})
     with pytest.raises(InputError, match=r"row 3: the label 'n/a'.*--missing"):
-        read_crowd(path, read_labels=read_ratings)
+        read_crowd(path, kind=NUMBERS)
 
 
 def test_doubtful_classes_and_cells_get_warnings(write):

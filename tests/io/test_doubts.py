@@ -7,7 +7,7 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.multilabel import read_multilabel
+from lfc_jax.io.labels.kinds import TICKS
 from tests.io.helpers import follow, rows, summary, votes
 
 ENGINES = "engine,line,rater,label\nA,1,r,bad\nA,1,s,bad\nB,1,r,fine\nB,1,s,fine\n"
@@ -196,9 +196,9 @@ def test_only_a_typed_flag_says_that_repeats_are_meant(lfc, write):
 def test_a_row_for_each_tick(write):
     path = write("item,worker,label\nt,a,joy\nt,a,love\nt,b,joy\n")
     with pytest.raises(InputError, match="--repeats join"):
-        read_crowd(path, read_labels=read_multilabel)
+        read_crowd(path, kind=TICKS)
     joined = [("t", "a", {"joy", "love"}), ("t", "b", {"joy"})]
-    assert rows(read_crowd(path, read_labels=read_multilabel, repeats="join")) == joined
+    assert rows(read_crowd(path, kind=TICKS, repeats="join")) == joined
     assert rows(read_crowd(path, repeats="join")) == joined
 
 

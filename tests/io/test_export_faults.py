@@ -7,9 +7,9 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.cells import read_ratings
+from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.questions import question_names
-from lfc_jax.io.sequences import read_sequences
+from lfc_jax.io.tags.sequences import read_sequences
 from tests.io.helpers import rows, summary, tags
 from tests.io.samples import annotation, delimited, mturk, span
 
@@ -120,7 +120,7 @@ def test_spans_that_quote_nothing_find_their_field(write):
 def test_tolokas_arrays_are_sets(write):
     crowd = read_crowd(write(toloka("cat,fox", "fox,cat", "Yes, surely", "$1,000")))
     assert [x for *_, x in rows(crowd)] == [{"cat", "fox"}] * 2 + [{"Yes, surely"}, {"$1,000"}]
-    assert read_crowd(write(toloka("2,5")), read_labels=read_ratings).label.tolist() == [2.5]
+    assert read_crowd(write(toloka("2,5")), kind=NUMBERS).label.tolist() == [2.5]
 
 
 @pytest.mark.parametrize(
@@ -230,9 +230,9 @@ def test_buttons_are_a_rating_and_several_in_a_hit_are_items(write):
     path = write(header + "h,a,x,y,true,false,false,true\nh,b,x,y,false,true,false,false\n")
     with pytest.raises(InputError, match=r"--item-col 'Input\.t\*' --label-col 'Answer\.q\*'$"):
         read_crowd(path)
-    assert read_crowd(path, question="q1", read_labels=read_ratings).label.tolist() == [1, 5]
+    assert read_crowd(path, question="q1", kind=NUMBERS).label.tolist() == [1, 5]
     slots = {"item_col": "Input.t*", "label_col": "Answer.q*"}
-    rated = read_crowd(path, read_labels=read_ratings, **slots)
+    rated = read_crowd(path, kind=NUMBERS, **slots)
     assert rows(rated) == [("x", "a", 1), ("x", "b", 5), ("y", "a", 5)]
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.gold import read_gold, read_gold_table, with_gold
-from lfc_jax.io.labels.cells import read_ratings
+from lfc_jax.io.gold.classes import read_gold, read_gold_table, with_gold
+from lfc_jax.io.labels.kinds import NUMBERS
 from tests.io import samples
 from tests.io.helpers import rows, summary
 from tests.io.samples import EXPECTED, EXPORTS, annotation, delimited, mturk
@@ -103,7 +103,7 @@ def test_label_studios_numbers(write, value):
     nested = json.dumps({"id": 1, "data": {}, "annotations": [annotation(1, 2, value)]})
     flat = json.dumps([{"id": 1, "annotator": 2, "annotation_id": 1, "q": [value], "text": "x"}])
     for content in (nested, flat):
-        assert rows(read_crowd(write(content), read_labels=read_ratings)) == [(1, 2, 4)]
+        assert rows(read_crowd(write(content), kind=NUMBERS)) == [(1, 2, 4)]
 
 
 def test_a_flat_export_tells_answers_from_data(write):

@@ -8,11 +8,11 @@ from openpyxl import load_workbook
 
 from lfc_jax import InputError
 from lfc_jax.io import crowd as crowds
-from lfc_jax.io import files
+from lfc_jax.io.content.features import read_features
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.features import read_features
 from lfc_jax.io.formats import parquet
-from lfc_jax.io.gold import read_gold, read_gold_table
+from lfc_jax.io.gold.classes import read_gold, read_gold_table
+from lfc_jax.io.sources import files
 from tests.io.helpers import rows, summary, workbook
 
 HEADER = ["item", "worker", "label"]

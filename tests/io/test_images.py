@@ -8,8 +8,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from lfc_jax import InputError
-from lfc_jax.io import features
-from lfc_jax.io.features import read_features
+from lfc_jax.io.content import features
+from lfc_jax.io.content.features import read_features
 from lfc_jax.io.formats import pictures
 from lfc_jax.io.formats.pictures import read_image
 

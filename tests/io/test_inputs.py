@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import InputError, read_glove
-from lfc_jax.io.conll import read_conll
-from lfc_jax.io.features import read_features
+from lfc_jax.io.content.features import read_features
 from lfc_jax.io.formats import matrices
+from lfc_jax.io.tags.conll import read_conll
 from lfc_jax.text import Vocabulary, tokenize
 
 
@@ -89,7 +89,7 @@ def test_a_column_of_vectors(tmp_path):
 @pytest.mark.parametrize("dtype", ["float16", "float64", "uint8"])
 def test_a_large_array_is_mapped_and_never_copied_whole(write, monkeypatch, dtype):
     monkeypatch.setattr(matrices, "_MOST_LOADED_BYTES", 20_000)
-    monkeypatch.setattr("lfc_jax.rows._BLOCK_NUMBERS", 20_000)
+    monkeypatch.setattr("lfc_jax._numerics.rows._BLOCK_NUMBERS", 20_000)
     array = np.random.default_rng(0).integers(99, size=(500, 40, 100)).astype(dtype)
     path, some = write(npy(array), "f.npy"), np.arange(500)[::-2]
     tracemalloc.start()

@@ -3,8 +3,8 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.gold import read_gold, read_gold_table
-from lfc_jax.io.labels.cells import read_ratings
+from lfc_jax.io.gold.classes import read_gold, read_gold_table
+from lfc_jax.io.labels.kinds import NUMBERS
 from tests.io.helpers import rows, summary
 
 LONG = [("t", "a", "x"), ("t", "b", "x"), ("u", "a", "y"), ("u", "c", "x")]
@@ -51,8 +51,8 @@ def test_numbered_raters_need_no_item_and_no_agreement(write):
 
 def test_wide_ratings(write):
     path = write("film,Al,Bo,title\n1,0.5,-1,Up\n2,0.25,0.75,Jaws\n")
-    assert "--missing=-1" in summary(read_crowd(path, read_labels=read_ratings))
-    crowd = read_crowd(path, read_labels=read_ratings, missing=-1)
+    assert "--missing=-1" in summary(read_crowd(path, kind=NUMBERS))
+    crowd = read_crowd(path, kind=NUMBERS, missing=-1)
     assert rows(crowd) == [("1", "Al", 0.5), ("2", "Al", 0.25), ("2", "Bo", 0.75)]
 
 

@@ -3,14 +3,14 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.multilabel import read_multilabel
+from lfc_jax.io.labels.kinds import TICKS
 from tests.io.helpers import rows, summary
 
 ANSWERS = [("t", "a", {"joy", "love"}), ("t", "b", set()), ("u", "a", {"joy"})]
 
 
 def read(source, **options):
-    return read_crowd(source, read_labels=read_multilabel, **options)
+    return read_crowd(source, kind=TICKS, **options)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.gold import read_gold, read_gold_table
+from lfc_jax.io.gold.classes import read_gold, read_gold_table
 from tests.io.helpers import rows, summary, votes
 
 LONG = [("t", "a", "x"), ("t", "b", "y"), ("u", "b", "x")]

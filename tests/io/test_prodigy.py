@@ -5,10 +5,9 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.cells import read_ratings
-from lfc_jax.io.labels.multilabel import read_multilabel
+from lfc_jax.io.labels.kinds import NUMBERS, TAGS, TICKS
 from lfc_jax.io.questions import question_names
-from lfc_jax.io.sequences import read_sequences
+from lfc_jax.io.tags.sequences import read_sequences
 from tests.io.helpers import lines, rows, summary, tags
 
 OPTIONS = [{"id": "spam", "text": "Spam"}, {"id": "ham", "text": "Ham"}]
@@ -80,9 +79,9 @@ def test_one_prompt_with_other_options_is_another_item(write):
 
 def test_several_ticks_none_and_ratings(write):
     path = write(lines([choice("win", "a", "spam", "ham"), choice("win", "b")]))
-    ticks = read_crowd(path, read_labels=read_multilabel)
+    ticks = read_crowd(path, kind=TICKS)
     assert rows(ticks) == [(-3, "a", {"spam", "ham"}), (-3, "b", set())]
-    rated = read_crowd(write(lines([choice("win", "a", 4)])), read_labels=read_ratings)
+    rated = read_crowd(write(lines([choice("win", "a", 4)])), kind=NUMBERS)
     assert rows(rated) == [(-3, "a", 4)]
 
 
@@ -108,7 +107,7 @@ def test_spans_beside_a_choice_and_a_comment(write):
         read_crowd(path)
     )
     assert question_names(path, {}).names == ["accept"]
-    assert question_names(path, {}, spans=True).names == ["spans"]
+    assert question_names(path, {}, TAGS).names == ["spans"]
 
 
 def test_a_field_of_ones_own_is_read_from_accepted_tasks_only(write):

@@ -9,15 +9,15 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import InputError, aggregate
+from lfc_jax.data.names import encode
+from lfc_jax.io.content.features import read_features
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.features import read_features
 from lfc_jax.io.formats import delimited
-from lfc_jax.io.gold import read_gold, read_gold_table
-from lfc_jax.io.labels.cells import read_ratings
+from lfc_jax.io.gold.classes import read_gold, read_gold_table
+from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.order import sort_annotations
 from lfc_jax.io.output import write_table
-from lfc_jax.io.sequences import read_sequences
-from lfc_jax.names import encode
+from lfc_jax.io.tags.sequences import read_sequences
 from tests.io.helpers import FORMATS, rows, workbook
 from tests.io.samples import EXPORTS, SPANS
 
@@ -121,7 +121,7 @@ SAMPLES = {name: (content, read_crowd) for name, content in EXPORTS.items()} | {
     "long.xlsx": (workbook(one=[list(FRAME), *FRAME.to_numpy().tolist()]), read_crowd),
     "ratings.csv": (
         "item;worker;label\nt;a;1.234,5\nt;b;0,5\n",
-        lambda path: read_crowd(path, read_labels=read_ratings),
+        lambda path: read_crowd(path, kind=NUMBERS),
     ),
     "gold.csv": ("item,label\nt,x\nu,y\n", lambda path: read_gold(read_gold_table(path))),
     "features.csv": ("item,a,b,c\nt,1,2.5,red\nu,3,4e2,tan\n", read_features),

@@ -5,8 +5,7 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.labels.cells import read_ratings
-from lfc_jax.io.labels.multilabel import read_multilabel
+from lfc_jax.io.labels.kinds import NUMBERS, TICKS
 from lfc_jax.io.questions import question_names
 from tests.io.helpers import rows, summary, workbook
 from tests.io.samples import delimited
@@ -111,7 +110,7 @@ def test_a_loop_and_a_matrix_are_questions(write, headers):
     with pytest.raises(InputError, match=r"3 questions: 'Q1' \(oak - How tall\?\)"):
         read_crowd(path)
     assert rows(read_crowd(path, question="Q2")) == [("1_Q2", "R_0", "2"), ("2_Q2", "R_0", "4")]
-    assert read_crowd(path, question="Q3", read_labels=read_ratings).label.tolist() == [5, 2.5]
+    assert read_crowd(path, question="Q3", kind=NUMBERS).label.tolist() == [5, 2.5]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +132,7 @@ def test_several_ticks(write, is_split, headers, answers):
         ]
     path = write(delimited(survey(columns, *answers, headers=headers)))
     expected = [("Q1", "R_0", {"cat", "fox"}), ("Q1", "R_1", {"cat"}), ("Q2", "R_0", {"fox"})]
-    assert rows(read_crowd(path)) == rows(read_crowd(path, read_labels=read_multilabel)) == expected
+    assert rows(read_crowd(path)) == rows(read_crowd(path, kind=TICKS)) == expected
 
 
 def test_embedded_data_may_name_the_item(write):

@@ -4,7 +4,7 @@ import pytest
 
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.sequences import read_sequences
+from lfc_jax.io.tags.sequences import read_sequences
 from lfc_jax.tasks import TASKS
 from tests.io.helpers import summary
 from tests.io.samples import EXPORTS, SPANS, delimited, span, spans_export

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from lfc_jax import InputError
+from lfc_jax.io.content.features import read_features
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.features import read_features
-from lfc_jax.io.gold import read_gold, read_gold_table
+from lfc_jax.io.gold.classes import read_gold, read_gold_table
 from tests.io.helpers import rows, summary, workbook
 
 HEADER = "item,worker,label\n"

@@ -6,10 +6,10 @@ import pytest
 
 import lfc_jax
 from lfc_jax import InputError
+from lfc_jax.io.content.features import read_features
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.features import read_features
-from lfc_jax.io.gold import read_gold_table, with_gold
-from lfc_jax.io.labels.cells import read_ratings
+from lfc_jax.io.gold.classes import read_gold_table, with_gold
+from lfc_jax.io.labels.kinds import NUMBERS
 from tests.io.helpers import follow, rows, summary, votes
 
 TWO_PARTS = "engine\tline\trater\tcategory\nA\t1\tr\tbad\nA\t1.0\ts\tbad\nB\t1\tr\tfine\n"
@@ -43,10 +43,10 @@ def test_the_parts_of_an_item_are_no_features():
 
 def test_workers_as_rows(write):
     path = write("rater,age,s1,s2,s3\nann,30,1,2,\nbo,41,1,,\n")
-    crowd = read_crowd(path, item_cols="s*", read_labels=read_ratings)
+    crowd = read_crowd(path, item_cols="s*", kind=NUMBERS)
     assert rows(crowd) == [("s1", "ann", 1), ("s1", "bo", 1), ("s2", "ann", 2)]
     assert "No answer for 1 item with only blanks: 's3'" in summary(crowd)
-    assert rows(read_crowd(path, item_cols="s1..s3", read_labels=read_ratings)) == rows(crowd)
+    assert rows(read_crowd(path, item_cols="s1..s3", kind=NUMBERS)) == rows(crowd)
 
 
 def test_several_items_in_a_row_of_a_plain_table(write):

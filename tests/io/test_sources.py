@@ -17,13 +17,13 @@ import pytest
 from openpyxl import load_workbook
 
 from lfc_jax import InputError, aggregate
-from lfc_jax.io import archives, files
+from lfc_jax.io.content.features import read_features
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.features import read_features
 from lfc_jax.io.formats.glove import read_glove
-from lfc_jax.io.gold import read_gold, read_gold_table
+from lfc_jax.io.gold.classes import read_gold, read_gold_table
 from lfc_jax.io.output import write_results, write_table
-from lfc_jax.io.sequences import read_sequences
+from lfc_jax.io.sources import archives, files
+from lfc_jax.io.tags.sequences import read_sequences
 from lfc_jax.text import Vocabulary
 from tests.io.helpers import rows, summary, workbook
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lfc_jax import InputError, load_encoder
-from lfc_jax.pretrained import cache, images, texts
+from lfc_jax.models.pretrained import cache, images, texts
 from tests.pretrained import tiny
 
 

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import lfc_jax
-from lfc_jax.io.features import read_features
-from lfc_jax.workflows import embed
+from lfc_jax.api import embed
+from lfc_jax.io.content.features import read_features
 
 CONLL = "Ann B-PER\nis O\n\nRome B-LOC\n"
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from lfc_jax import joint, rows, sweep
+from lfc_jax import joint, sweep
+from lfc_jax._numerics import rows
 from lfc_jax.backbones import MLP
-from lfc_jax.fitting.encoders import Scaler
+from lfc_jax.models.inputs import Scaler
 from lfc_jax.objectives import LabelSelection
 from lfc_jax.storage.fingerprints import fingerprint
 from lfc_jax.training import Data, Trainer, examples, inputs, mean_gates, predict

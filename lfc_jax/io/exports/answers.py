@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import first_few
 from lfc_jax.io.exports.export import Question, cells
 from lfc_jax.io.labels.regions import Regions, Unsupported

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.items import SEPARATOR

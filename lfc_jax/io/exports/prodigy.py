@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.exports.answers import FREE_TEXT, as_dict

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.io.columns import candidates, is_unnamed, simplify
 from lfc_jax.io.exports.answers import LISTS, as_dict
 from lfc_jax.io.exports.export import Export, drop_where, headers, in_record, words

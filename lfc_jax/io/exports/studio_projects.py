@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import first_few
 from lfc_jax.io.exports.export import INPUTS, Doubt
 from lfc_jax.io.table import Table

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
 from lfc_jax.io.exports.export import Export, Question, drop_where, headers, joined, prefixed
 from lfc_jax.io.table import Table

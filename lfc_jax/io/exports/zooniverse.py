@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count, first_few
 from lfc_jax.io.exports.answers import FREE_TEXT, LISTS, as_list, one_class
 from lfc_jax.io.exports.export import (

@@ -3,14 +3,14 @@
 import pandas as pd
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.archives import plain_name
 from lfc_jax.io.columns import Roles, candidates
-from lfc_jax.io.decoding import Encoding, read_utf8
-from lfc_jax.io.files import PARQUET, ZIP, first_bytes, is_file
 from lfc_jax.io.formats.delimited import read_delimited, read_headerless
 from lfc_jax.io.formats.records import is_json, read_records
 from lfc_jax.io.reading import Reading
-from lfc_jax.io.sources import Part
+from lfc_jax.io.sources.archives import plain_name
+from lfc_jax.io.sources.decoding import Encoding, read_utf8
+from lfc_jax.io.sources.files import PARQUET, ZIP, first_bytes, is_file
+from lfc_jax.io.sources.parts import Part
 from lfc_jax.io.table import Table
 
 

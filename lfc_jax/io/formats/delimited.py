@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from lfc_jax.codes import as_text, trimmed
+from lfc_jax.data.codes import as_text, trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, candidates
 from lfc_jax.io.formats.grid import HEADER_SEARCH, find_header, to_table

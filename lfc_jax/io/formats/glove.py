@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.archives import decompressing
-from lfc_jax.io.files import ZIP, PathLike, first_bytes, hold
-from lfc_jax.io.sources import one_file
+from lfc_jax.io.sources.archives import decompressing
+from lfc_jax.io.sources.files import ZIP, PathLike, first_bytes, hold
+from lfc_jax.io.sources.parts import one_file
 from lfc_jax.text import RESERVED, Vocabulary
 
 

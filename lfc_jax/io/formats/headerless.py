@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, likeness
 from lfc_jax.io.reading import Reading

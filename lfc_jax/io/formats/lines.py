@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lfc_jax.codes import as_text
+from lfc_jax.data.codes import as_text
 
 
 def write_delimited(blocks: Iterable[pd.DataFrame], file: BinaryIO, delimiter: str) -> None:

@@ -6,10 +6,10 @@ import warnings
 
 import numpy as np
 
+from lfc_jax._numerics.rows import blocks
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.files import File, Held, opening
 from lfc_jax.io.limits import MAX_FLOAT
-from lfc_jax.rows import blocks
+from lfc_jax.io.sources.files import File, Held, opening
 
 _MOST_LOADED_BYTES = 1 << 26
 _DAMAGED = ValueError, TypeError, SyntaxError, OverflowError, MemoryError, tokenize.TokenError

@@ -7,12 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lfc_jax.codes import as_text, release
+from lfc_jax.data.codes import as_text, release
 from lfc_jax.errors import InputError
-from lfc_jax.io.arrow import range_index, to_series
 from lfc_jax.io.columns import Roles, candidates, is_of_an_export
-from lfc_jax.io.files import File, binary
+from lfc_jax.io.formats.arrow import range_index, to_series
 from lfc_jax.io.limits import MAX_ROWS, check_limit
+from lfc_jax.io.sources.files import File, binary
 from lfc_jax.io.table import Table
 
 _SMALL_BYTES = 100_000_000

@@ -7,20 +7,20 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import Roles, candidates, is_unnamed
-from lfc_jax.io.decoding import NO_FLAG, EmptyError, Encoding
-from lfc_jax.io.files import PathLike, is_file
 from lfc_jax.io.formats.by_content import read_part
 from lfc_jax.io.formats.headerless import name_columns
+from lfc_jax.io.formats.joining import join, shortened
+from lfc_jax.io.formats.strays import OURS, is_stray, stray_name
 from lfc_jax.io.items import join_items
-from lfc_jax.io.joining import join, shortened
 from lfc_jax.io.limits import MAX_ROWS, check_limit
 from lfc_jax.io.overlap import check_copies
 from lfc_jax.io.reading import Reading
-from lfc_jax.io.sources import Part, Source, gather
-from lfc_jax.io.strays import OURS, is_stray, stray_name
+from lfc_jax.io.sources.decoding import NO_FLAG, EmptyError, Encoding
+from lfc_jax.io.sources.files import PathLike, is_file
+from lfc_jax.io.sources.parts import Part, Source, gather
 from lfc_jax.io.table import Table
 
 _PARTITION = re.compile(r"([^=]+)=(.*)")

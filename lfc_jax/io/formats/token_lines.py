@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lfc_jax import ragged
+from lfc_jax._numerics import ragged
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.decoding import EmptyError, Encoding, read_utf8
-from lfc_jax.io.files import File
+from lfc_jax.io.sources.decoding import EmptyError, Encoding, read_utf8
+from lfc_jax.io.sources.files import File
 
 MISSING = "?"
 

@@ -6,28 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import as_text, distinct, recode
+from lfc_jax.data.codes import as_text, distinct, recode
+from lfc_jax.data.kind import Labels
+from lfc_jax.data.names import encode, folded, look_up, spoilt
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.labels.numbers import read_numbers
 from lfc_jax.io.labels.regions import Regions
 from lfc_jax.io.labels.sets import COLLECTIONS, ticks_of
 from lfc_jax.io.limits import MAX_CLASSES, MAX_DECLARED_CLASSES, MAX_LABEL_CELLS, check_limit
 from lfc_jax.io.table import Table
-from lfc_jax.names import encode, folded, look_up, spoilt
 
 _FIRST_LOOK = 20_000
-
-
-class Labels(NamedTuple):
-    """Row i has the label ``values[cell[i]]``, or none where ``cell[i]`` is -1.
-
-    ``values`` holds codes of classes, or booleans ``[cells, classes]`` if any cell has a set, or
-    numbers, or codes of tags ``[cells, tokens]``.
-    """
-
-    cell: np.ndarray
-    values: np.ndarray
-    classes: pd.Index
 
 
 class Parsed(NamedTuple):

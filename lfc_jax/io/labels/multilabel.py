@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
+from lfc_jax.data.kind import Labels
 from lfc_jax.errors import InputError
-from lfc_jax.io.labels.cells import Labels, parse_cells, tick_matrix
+from lfc_jax.io.labels.cells import parse_cells, tick_matrix
 from lfc_jax.io.table import Table
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lfc_jax.codes import as_text
+from lfc_jax.data.codes import as_text
 from lfc_jax.errors import InputError
 from lfc_jax.io.limits import MAX_FLOAT
 from lfc_jax.io.table import Table

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import simplify
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
-from lfc_jax.names import look_up
 
 CODING = "say what the labels mean with --left-wins, --right-wins and --ties"
 

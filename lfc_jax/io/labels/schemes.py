@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lfc_jax import ragged
-from lfc_jax.crowd import Crowd
+from lfc_jax._numerics import ragged
+from lfc_jax.data.crowd import Crowd
 from lfc_jax.metrics import has_spans, span_mark
 
 # The marks of a span's first, inner and last tokens, and of a span of one token.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import distinct, trimmed
+from lfc_jax.data.codes import distinct, trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import find_columns
 from lfc_jax.io.table import Table

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax import ragged
-from lfc_jax.codes import trimmed
+from lfc_jax._numerics import ragged
+from lfc_jax.data.codes import trimmed
+from lfc_jax.data.kind import Labels
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.labels.cells import Labels
 from lfc_jax.io.labels.regions import Regions
 from lfc_jax.io.limits import MAX_CLASSES, check_limit
 from lfc_jax.io.table import Table

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import (
     Roles,

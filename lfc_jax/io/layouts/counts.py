@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import find_column, find_columns, is_unnamed
 from lfc_jax.io.labels.numbers import read_numbers
@@ -11,7 +12,6 @@ from lfc_jax.io.layouts.rows import item_of_each_row
 from lfc_jax.io.limits import MAX_CLASSES, MAX_COUNTED_VOTES, MAX_WORKERS, check_limit
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
-from lfc_jax.names import look_up
 
 
 def read_counts(table: Table, reading: Reading) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import is_text
+from lfc_jax.data.codes import is_text
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.labels.sets import COLLECTIONS, structure
 from lfc_jax.io.limits import MAX_OBJECT_CELLS, check_limit

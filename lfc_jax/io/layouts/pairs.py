@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import called, candidates, find_column, simplify
 from lfc_jax.io.labels.outcomes import words_of

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import candidates, find_column, is_unnamed, words
 from lfc_jax.io.hints import all_names

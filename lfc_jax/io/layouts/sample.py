@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.io.labels.sets import COLLECTIONS
 
 ROWS = 20_000

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import Roles, find_column, is_of_an_export, mentions, no_column
 from lfc_jax.io.content_names import bare as bare_name

@@ -5,10 +5,10 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.table import Table
-from lfc_jax.names import look_up
 
 _NO_ANSWER = {"na", "n/a", "nan", "null", "?", "-", "--", ".", "-1", "-99", "-999", "999"}
 

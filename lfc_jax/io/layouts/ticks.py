@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
+from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import find_columns, is_unnamed, mentions, simplify
 from lfc_jax.io.hints import all_names, columns_flag, flag
 from lfc_jax.io.labels.sets import from_ticks, read_ticks
 from lfc_jax.io.layouts.sample import ROWS, coded, coded_columns, n_groups, varies
 from lfc_jax.io.table import Table
-from lfc_jax.names import look_up
 
 _ABOUT_THE_ROW = """gold golden goldstandard control test tainted trust trusted approved accepted
 rejected skipped cancelled canceled valid correct completed finished submitted reviewed passed

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import candidates, find_column, find_columns, is_unnamed, numbered, simplify
 from lfc_jax.io.hints import all_names

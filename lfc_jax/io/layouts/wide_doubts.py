@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 import pandas as pd
 
-from lfc_jax.codes import trimmed
+from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import is_unnamed, mentions, numbered
 from lfc_jax.io.hints import all_names, columns_flag, flag

@@ -1,0 +1,91 @@
+"""``xp``: the array functions of aggregation, which are JAX's, or NumPy's under `by_size`.
+
+Compiling a fit takes seconds, and a small one then runs in milliseconds. So the shell runs the same
+functions on NumPy arrays. Code that uses ``xp`` must therefore change no array in place, as
+``x += y`` would, and must reach ``x.at`` as ``xp.at(x)``.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from importlib import import_module
+from typing import Any
+
+import jax
+import numpy as np
+
+from lfc_jax._numerics import device
+
+MOST_HOST_WORK = 2**22
+"""The numbers that an iteration may move. NumPy is then done about when XLA would have compiled."""
+
+_functions: ContextVar[Any] = ContextVar("functions", default=device)
+
+
+class _Namespace:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_functions.get(), name)
+
+
+xp: Any = _Namespace()
+
+
+def is_on_host() -> bool:
+    """Whether ``xp`` is NumPy's."""
+    return _functions.get() is not device
+
+
+def by_size(work: int, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Call a function on the host, or on the device if it is too much ``work``.
+
+    Either way its arrays come back as NumPy's, in JAX's types.
+    """
+    if work > MOST_HOST_WORK:
+        return on_device(function, *args, **kwargs)
+    args, kwargs = _each_array(_widened, jax.device_get((args, kwargs)))
+    with _using(import_module(f"{__name__}.host")), jax.disable_jit(), np.errstate(all="ignore"):
+        return _each_array(_narrowed, function(*args, **kwargs))
+
+
+def on_device(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Call a function with its NumPy arrays on the device, and fetch its results."""
+    args, kwargs = _each_array(lambda x: jax.device_put(x, may_alias=True), (args, kwargs))
+    with jax.disable_jit(False) if is_on_host() else nullcontext(), _using(device):
+        return jax.device_get(jax.tree.map(_gathered, function(*args, **kwargs)))
+
+
+def part_by_size(work: int, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Call a part of a job. If the job is on the host, a part that is too much work leaves it."""
+    if is_on_host() and work > MOST_HOST_WORK:
+        return on_device(function, *args, **kwargs)
+    return function(*args, **kwargs)
+
+
+@contextmanager
+def _using(functions: Any) -> Iterator[None]:
+    token = _functions.set(functions)
+    try:
+        yield
+    finally:
+        _functions.reset(token)
+
+
+def _each_array(change: Callable[[Any], Any], tree: Any) -> Any:
+    return jax.tree.map(lambda x: change(x) if isinstance(x, np.ndarray | np.generic) else x, tree)
+
+
+def _gathered(x: Any) -> Any:
+    if not isinstance(x, jax.Array) or x.is_fully_addressable:
+        return x
+    from jax.experimental.multihost_utils import process_allgather
+
+    return process_allgather(x, tiled=True)
+
+
+def _widened(x: np.ndarray) -> np.ndarray:
+    """NumPy adds up most axes one by one, so float32 would lose the small terms."""
+    return x.astype(float) if x.dtype.kind == "f" else x
+
+
+def _narrowed(x: np.ndarray) -> np.ndarray:
+    return np.asarray(x, jax.dtypes.canonicalize_dtype(x.dtype))

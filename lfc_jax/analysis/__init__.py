@@ -1,0 +1,1 @@
+"""Statistics for users: on workers, on audits, and on where to ask next."""

@@ -1,0 +1,164 @@
+"""``lfc_jax.aggregate``: from a table of annotations to labels, confidences and workers."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import Unpack
+
+from lfc_jax.api.audit import check_max_error, judge, read_audit
+from lfc_jax.api.content import aggregate_with_content
+from lfc_jax.api.questions import aggregate_each
+from lfc_jax.api.result import AggregateResult
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.errors import InputError
+from lfc_jax.io.content.column import with_content_aside
+from lfc_jax.io.content.features import FeatureSource
+from lfc_jax.io.formats.tables import Source
+from lfc_jax.io.gold.classes import GoldSource
+from lfc_jax.io.labels.kinds import CLASSES, TAGS
+from lfc_jax.io.questions import ONE_QUESTION, check_several, may_be_several, question_names
+from lfc_jax.io.reading import Reading, check_reading
+from lfc_jax.io.sources.files import PathLike
+from lfc_jax.io.sources.parts import gather
+from lfc_jax.models.representations import EncoderSource
+from lfc_jax.options import em_options
+from lfc_jax.storage.saved_fit import SavedFit, read_fit
+from lfc_jax.tasks import check_prior, find_task, history
+from lfc_jax.tasks.aggregators import aggregator_of
+from lfc_jax.tasks.base import Feature
+from lfc_jax.tasks.result import Job
+from lfc_jax.tasks.trusted import with_trusted
+
+
+def aggregate(
+    annotations: Source,
+    method: str = "auto",
+    *,
+    task: str = "classification",
+    features: FeatureSource | None = None,
+    encoder: EncoderSource = None,
+    gold: GoldSource | None = None,
+    prior: PathLike | AggregateResult | None = None,
+    trusted: str | Iterable[Hashable] | None = None,
+    audit: GoldSource | None = None,
+    max_error: float | None = None,
+    restarts: int | None = None,
+    max_iter: int = 100,
+    tol: float = 1e-4,
+    seed: int = 0,
+    smoothing: float = 0.1,
+    start: str = "votes",
+    criterion: str = "marginal",
+    align: bool | None = None,
+    progress: bool = True,
+    **reading: Unpack[Reading],
+) -> AggregateResult:
+    """Estimate each item's truth from a crowd's labels, candidate sets, ratings or tags.
+
+    Args:
+        annotations: A table or a labelling tool's export, as a file or a data frame. The plainest
+            has columns ``item``, ``worker`` and ``label``. A candidate set is ``"cat|fox"`` or a
+            list, and means "one of these".
+        method: ``"auto"`` is ``"guarded"`` for classes and sets, ``"robust"`` for numbers and
+            ``"hmm"`` for sequences. ``"vote"`` is the majority, or for numbers the mean.
+            ``lfc aggregate --help`` lists the others, and docs/aggregation.md describes them.
+        task: ``"classification"``, ``"multilabel"``, ``"regression"``, ``"sequence"`` or
+            ``"pairwise"``.
+        features: The items' content, as evidence: a table or array of numbers, a table or list of
+            texts or image paths, a folder of images named by item, or a column of ``annotations``.
+            Items that have only content are labelled too. See docs/content.md.
+        encoder: A pretrained model for texts or images: its name on the Hugging Face hub, or its
+            folder. Images default to ``facebook/dinov2-small``, and texts to n-grams.
+        gold: Known labels: a file or frame with ``item`` and ``label``, or a Series or dict by
+            item; for sequences, a CoNLL file. They are held fixed, and calibrate ``auto``.
+        prior: An earlier batch's result, or the file of its `AggregateResult.save_fit`.
+        trusted: The workers who define the truth, as a list or between commas; ``*`` matches any
+            characters. The others label only what those leave open, and are compared with them.
+        audit: The true labels of random items, written as ``gold`` is. They stay out of the fit,
+            and measure it: see `AggregateResult.audit`, whose answer becomes ``audited``.
+        max_error: With ``audit``, the output gains ``accepted``: items of which at most this share
+            are wrong, with 90% confidence.
+        restarts: Runs of EM; by default 10 for ``slc`` and ``ebcc``, and otherwise 1.
+        max_iter: The most iterations of a run.
+        tol: A run stops once no worker's parameter moves by this much; 0 runs ``max_iter``.
+        seed: Draws the sampled starts.
+        smoothing: A count added to each worker's statistics; 0 is the published method.
+        start: ``"votes"`` starts the first run from the vote shares, and samples the others.
+            ``"sample"`` samples them all.
+        criterion: Keep the run with the best ``"marginal"`` or ``"expected"`` log-likelihood.
+        align: Match the fitted classes to the votes; by default whenever a start is sampled.
+        progress: Show an encoder's progress on standard error.
+        **reading: How the table is read, such as ``item_col``, ``worker_col``, ``label_col`` and
+            ``repeats``. ``question="all"``, a pattern or a list reads several questions. See
+            docs/input.md.
+
+    Raises:
+        InputError: The input cannot be used; the message says where and why.
+
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame(
+    ...     {"item": list("ttt"), "worker": list("abc"), "label": ["cat", "cat|fox", "dog|cat"]}
+    ... )
+    >>> aggregate(frame, "vote").labels.to_dict()
+    {'t': 'cat'}
+    """
+    check_reading("aggregate", reading)
+    kind = find_task(task)
+    chosen = kind.aggregation_method(method)
+    options = em_options(restarts, max_iter, tol, seed, smoothing, start, criterion, align)
+    if audit is not None or max_error is not None:
+        kind.check_has(Feature.AUDIT)
+    if trusted is not None:
+        kind.check_has(Feature.TRUSTED)
+    if informed := features is not None or encoder is not None:
+        kind.check_has(Feature.CONTENT)
+        if aggregator_of(chosen).counts_votes:
+            raise InputError(
+                f"{chosen.name} reads only the answers; for --features use --method auto"
+            )
+        annotations = with_content_aside(annotations, features)
+    max_error = check_max_error(kind, max_error)
+    if max_error is not None and audit is None:
+        raise InputError(
+            "--max-error needs --audit: draw items with --audit-out, and fill in their labels"
+        )
+    earlier = None
+    if prior is not None:
+        kind.check_saves_fits()
+        if not aggregator_of(chosen).takes_prior:
+            raise InputError(f"{chosen.name} cannot start from a prior")
+        earlier = prior._saved_fit() if isinstance(prior, AggregateResult) else read_fit(prior)
+        check_prior(kind, earlier)
+
+    def fit(crowd: Crowd, reading: Reading, earlier: SavedFit | None = earlier) -> AggregateResult:
+        suited = kind.anonymous_method(method, crowd) if crowd.anonymous else chosen
+        if earlier is not None:
+            crowd.check_has_workers("--prior")
+            crowd, earlier = history.match(crowd, earlier)
+        if trusted is not None:
+            crowd = with_trusted(crowd, trusted)
+        if informed:
+            inputs = kind.read_content(annotations, features, reading, crowd)
+            tables, crowd = aggregate_with_content(
+                kind, crowd, inputs, suited, earlier, options, encoder=encoder, progress=progress
+            )
+        checked = None if audit is None else read_audit(kind, crowd, audit, reading)
+        if not informed:
+            tables = kind.tabulate(crowd, kind.estimate(crowd, suited, earlier, **options), earlier)
+        result = AggregateResult(**vars(replace(tables, _job=Job(crowd, options, reading))))
+        if checked is None:
+            return result
+        audited = judge(result, checked, max_error)
+        return replace(result, audited=audited, summary=f"{result.summary}\n{audited.summary}")
+
+    if may_be_several(wanted := reading.get("question")):
+        kind.check_has(Feature.QUESTIONS)
+        annotations = gather(annotations, "annotations")
+        questions = question_names(annotations, reading, TAGS if kind.reads_spans else CLASSES)
+        if questions.names != [wanted] or questions.option != "question":
+            check_several(reading)
+            if prior is not None or audit is not None:
+                raise InputError(ONE_QUESTION.format("--audit" if prior is None else "--prior"))
+            return aggregate_each(kind, annotations, questions, gold, reading, fit)
+    if informed:
+        return fit(*kind.read_beside_content(annotations, gold, reading))
+    return fit(kind.read(annotations, gold, reading), reading)

@@ -1,0 +1,140 @@
+"""What `lfc_jax.aggregate` returns: the tables, and all that can be made of them."""
+
+import pandas as pd
+
+from lfc_jax.api.audit import check_max_error, draw, judge, read_audit
+from lfc_jax.io.gold.audit import write_sheet
+from lfc_jax.io.gold.classes import GoldSource
+from lfc_jax.io.output import check_output, write_results
+from lfc_jax.io.sources.files import PathLike
+from lfc_jax.storage.saved_fit import SavedFit, write_fit
+from lfc_jax.tasks import find_task, history, view_of
+from lfc_jax.tasks.answers_needed import answers_needed
+from lfc_jax.tasks.base import Feature
+from lfc_jax.tasks.result import Aggregation, Audit, job_of
+
+
+class AggregateResult(Aggregation):
+    """What `aggregate` found, under the table's own ids and class names.
+
+    For sequences, ``items`` and ``probabilities`` have a row for each item and position. For
+    pairwise votes, ``items`` has ``score``, ``lower``, ``upper`` and ``rank``, the best first, and
+    there are no labels: see docs/pairwise.md.
+
+    Attributes:
+        task: As it was given.
+        method: The method that ran; never ``"auto"``.
+        items: By item: ``label``, ``confidence``, ``annotations`` and ``tie``. For numbers,
+            ``confidence`` is that of the interval from ``lower`` to ``upper``. GLAD adds
+            ``difficulty``. ``features=`` adds ``content_label``, which is what the content says
+            without the item's own answers; its ``content_confidence``, but not for numbers;
+            ``disagrees``, where content that helps clearly contradicts the answers; and
+            ``answered``, which is false for an item whose label comes from its content alone.
+        probabilities: Item × class. It has no columns for numbers.
+        workers: By worker: ``annotations``, ``accuracy`` with a 90% interval, ``mean_set_size``
+            and ``flag``. For numbers, ``bias``, ``scale``, ``deviation`` and, to rank by, ``error``
+            with a 90% interval. GLAD adds ``ability``, and ``trusted=`` the columns ``trusted``,
+            ``match``, ``match_gap`` with a 90% interval, and ``matches``.
+        class_prior: The estimated share of each class.
+        restarts: By restart of the main EM model: ``converged``, ``iterations``,
+            ``log_likelihood``, ``expected_log_likelihood`` and ``chosen``.
+        convergence: Each ``model``'s largest ``change`` in each of its first 200 iterations.
+        summary: What was read, what was left out and how the fit ended, in words.
+        audited: The `Audit` that ``aggregate(audit=...)`` made, or None.
+        questions: With ``question="all"`` or a pattern, each question's own result. This one's
+            tables then have ``question`` as their last index, and ``workers`` pools them all.
+    """
+
+    def write(self, path: PathLike) -> None:
+        """Write `to_frame` as CSV, TSV, Parquet or a workbook, by the extension."""
+        check_output(path)
+        write_results(self.to_frame(), path)
+
+    def report(
+        self,
+        path: PathLike,
+        *,
+        answers_needed: pd.DataFrame | None = None,
+        show_content: bool = False,
+    ) -> None:
+        """Write one self-contained HTML page on the labels, the workers and the doubts.
+
+        Given the table of `answers_needed`, the page draws its curve. With ``show_content``, it
+        holds the texts, or thumbnails of the images, of up to 100 doubtful items and up to 100
+        where content and crowd disagree.
+        """
+        from lfc_jax.report import write_report
+
+        write_report(self, path, answers_needed=answers_needed, show_content=show_content)
+
+    def suggest(self, n: int | None = None) -> pd.DataFrame:
+        """The ``n`` items, or all, in order of ``gain`` from one more answer by a typical worker.
+
+        The gain is the expected fall in squared error: of the class probabilities (the Brier
+        score), of a number, or of all the tokens of a sentence together. A gold item gains nothing.
+        """
+        if not self.questions:
+            return view_of(self).suggest(n)
+        each = {name: result.suggest(n) for name, result in self.questions.items()}
+        table = pd.concat(each, names=["question"]).swaplevel()
+        return table.sort_values("gain", ascending=False, kind="stable").iloc[:n]
+
+    def draw_audit(
+        self, size: int = 200, *, seed: int = 0, out: PathLike | None = None
+    ) -> pd.DataFrame:
+        """Random items for somebody to check, each with an empty ``label`` to fill in.
+
+        They come in a random order, and are never gold items or already audited. For tags they are
+        whole sentences, with a row for each token. ``out`` is a file to write them to; one that
+        has been filled in is refused.
+        """
+        find_task(self.task).check_has(Feature.AUDIT)
+        sheet = draw(self, size, seed)
+        if out is not None:
+            write_sheet(sheet, job_of(self).crowd.items, out)
+        return sheet
+
+    def audit(self, gold: GoldSource, max_error: float | None = None) -> Audit:
+        """How accurate the labels are, by the true labels of a random sample of the items.
+
+        Args:
+            gold: The sample, such as `draw_audit`'s once it is filled in: a file or frame with
+                ``item`` and ``label``, or a Series or dict by item. The result is not changed.
+            max_error: Also find items of which at most this share are wrong, with 90% confidence.
+
+        >>> import pandas as pd, lfc_jax
+        >>> frame = pd.DataFrame({"item": range(4), "worker": "a", "label": list("xxyy")})
+        >>> lfc_jax.aggregate(frame, "vote").audit({0: "x", 1: "y", 2: "y", 3: "y"})
+        Audit: 3 of 4 checked items have the right label: 75.0%, or 24.9% to 98.7% with 90% confidence.
+        """  # noqa: E501
+        task, job = find_task(self.task), job_of(self)
+        task.check_has(Feature.AUDIT)
+        max_error = check_max_error(task, max_error)
+        return judge(self, read_audit(task, job.crowd, gold, job.reading), max_error)
+
+    def answers_needed(self) -> pd.DataFrame:
+        """How good the labels would be with 1, 2, ... answers an item, by refits on subsamples.
+
+        Every row scores the same ``items``: those with as many ``answers`` as the last row.
+        ``expected_accuracy`` is the mean probability of the subsample's labels, as the default
+        method sees it from all the answers. It cannot see mistakes that the workers share, so its
+        shape is more reliable than its level. ``accuracy`` is the true one on the ``checked`` gold
+        and audited items, which the refits are not told, and NaN without any. Numbers have
+        ``expected_rmse`` and ``rmse``. ``attrs["summary"]`` reads the curve in one sentence.
+        """
+        find_task(self.task).check_has(Feature.ANSWERS_NEEDED)
+        return answers_needed(self)
+
+    def save_fit(self, path: PathLike) -> None:
+        """Write what is known of the workers, earlier batches included, for a later ``prior``."""
+        write_fit(self._saved_fit(), path)
+
+    def _saved_fit(self) -> SavedFit:
+        find_task(self.task).check_saves_fits()
+        job_of(self).crowd.check_has_workers("a saved fit")
+        return history.learned(self._crowd, self._truth, self._record, self._earlier)
+
+    def _repr_html_(self) -> str:
+        from lfc_jax.report.page import notebook_html
+
+        return notebook_html(self)

@@ -1,0 +1,122 @@
+"""How the work was handed out, as far as the annotations show.
+
+A worker's own answers cannot tell a biased worker from one who was sent unusual items. The other
+answers to the same items can: with items dealt at random, they look alike for every worker.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lfc_jax.answers import Answers, tally
+from lfc_jax.auto.screening import constant_workers
+
+# A worker's items stand out past this χ², if they also explain this share of the variance. All the
+# workers' do together past this z, and this share.
+_WORKER_CHI_SQUARE, _WORKER_SHARE = 12.0, 0.2
+_CROWD_Z, _CROWD_SHARE = 4.0, 0.03
+# The items with the fewest answers are at least this share of all.
+_FIRST_ROUND_SHARE = 0.05
+_CHANCE_Z = 2.0
+
+
+class Assignment(NamedTuple):
+    """What `read_assignment` finds. The arrays are by worker."""
+
+    uneven: bool
+    """The workers are shown to have met different mixes of the classes."""
+    own_mix: np.ndarray
+    """Those whose items are not to be taken for a random sample."""
+    one_sided: np.ndarray
+    """Those who give one answer or none, and answer where the others tend to agree."""
+    follow_up: np.ndarray
+    """Those who are called in because of earlier answers."""
+    telling: bool
+    """The workers agree more than by chance, or the way of asking them hides how well they do."""
+
+
+def read_assignment(whole: Answers) -> Assignment:
+    """Of a large job it reads a sample of the items."""
+    crowd, n_workers = whole.sample(), whole.n_workers
+    n = np.bincount(crowd.item, minlength=crowd.n_items)
+    checked = n[crowd.item] > 1
+    nobody = np.zeros(n_workers, bool)
+    if not checked.any():
+        return Assignment(False, ~nobody, nobody, nobody, False)
+    item, worker = crowd.item[checked], crowd.worker[checked]
+    own = crowd.shares()[np.flatnonzero(checked)]
+    votes = tally(item, crowd.n_items) @ own
+    by_worker = tally(worker, n_workers)
+    # For each answer, the other answers' shares of the classes.
+    others = (votes[item] - own).multiply(1 / (n[item, None] - 1)).tocsr()
+    usual, seen = others.mean(0), np.bincount(worker, minlength=n_workers)
+    variance = max(others.power(2).sum() / len(item) - usual @ usual, 1e-12)
+    excess = (by_worker @ others).toarray() - seen[:, None] * usual
+    chi_square = (excess**2).sum(1) / np.maximum(seen, 1) / variance
+    # One who answers every item has met all there are, whatever the others' habits.
+    chi_square *= 1 - np.minimum(np.bincount(crowd.worker, minlength=n_workers) / (n > 0).sum(), 1)
+    stands_out = chi_square > np.maximum(_WORKER_CHI_SQUARE, _WORKER_SHARE * seen)
+
+    agreed = own.multiply(others).sum(1)
+    towards_own = (by_worker @ own).multiply(excess).sum(1) > 0
+    one_sided = (chi_square > _WORKER_CHI_SQUARE) & towards_own
+    if one_sided.any():
+        one_sided &= constant_workers(whole)[0]
+    follow_up = _follow_up(crowd, n, checked, agreed) & ~one_sided
+    ordinary = (seen > 0) & ~follow_up & ~one_sided
+    spread, active = (chi_square - 1)[ordinary].sum(), np.count_nonzero(ordinary)
+    together = spread > max(_CROWD_Z * np.sqrt(2 * active), _CROWD_SHARE * seen[ordinary].sum())
+    # Where most answers stand alone, the test has little to go by.
+    own_mix = ~one_sided & ~follow_up & (stands_out | together | (checked.mean() < 0.5))
+    uneven = bool(together or (stands_out & own_mix).any())
+    # Items that get more answers for what was said of them show too little agreement.
+    telling = _above_chance(item, agreed, own.mean(0) @ usual) or asked_again_for_cause(crowd)
+    return Assignment(uneven, own_mix, one_sided, follow_up, telling)
+
+
+def _follow_up(
+    crowd: Answers, n: np.ndarray, checked: np.ndarray, agreed: np.ndarray
+) -> np.ndarray:
+    """The workers who are called in because of earlier answers, such as reviewers.
+
+    Their coming repeats what those answers said, so it must not be counted as evidence too. They
+    are absent from the items with the fewest answers, and join workers who are not. Those items
+    also have more agreement than theirs, or a single answer.
+    """
+    fewest = np.quantile(n[n > 0], _FIRST_ROUND_SHARE, method="inverted_cdf")
+    first_round, total = n[crowd.item] <= fewest, np.bincount(crowd.worker, None, crowd.n_workers)
+
+    def by_worker(values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.bincount(crowd.worker[rows], values, crowd.n_workers)
+
+    late = 10 * by_worker(first_round) < total * first_round.mean()
+    joined = np.bincount(crowd.item, ~late[crowd.worker], crowd.n_items) > 0
+    late &= 2 * by_worker(joined[crowd.item]) > total
+    if fewest == 1 or not late.any():
+        return late
+    item = crowd.item[checked]
+    agreement = (np.bincount(item, agreed, crowd.n_items) / np.maximum(n, 1))[item]
+    less = by_worker(agreement[first_round[checked]].mean() - agreement, checked)
+    return late & (less > 3 * agreement.std() * np.sqrt(total))
+
+
+def _above_chance(item: np.ndarray, agreed: np.ndarray, chance: float) -> bool:
+    """A test over the items, of each answer's agreement with the others'."""
+    excess = np.bincount(item, agreed - chance)
+    unanimous = agreed.min() > 1 - 1e-6
+    return bool(unanimous or excess.sum() > _CHANCE_Z * np.sqrt(excess @ excess))
+
+
+def asked_again_for_cause(crowd: Answers) -> bool:
+    """Whether the first answer decided if an item got more, as where only a "yes" is checked.
+
+    The answers that stand alone then have far other class shares than the rest.
+    """
+    crowd = crowd.sample()
+    checked = (np.bincount(crowd.item)[crowd.item] > 1).astype(np.intp)
+    sizes = np.bincount(checked, minlength=2)
+    if not sizes.all():
+        return False
+    alone, rest = (tally(checked, 2) @ crowd.shares()).toarray() / sizes[:, None]
+    apart = ((alone - rest) ** 2).sum() / max(1 - alone @ alone, 1 - rest @ rest, 1e-12)
+    return bool(apart > max(_WORKER_CHI_SQUARE * (1 / sizes).sum(), _WORKER_SHARE))

@@ -1,1 +1,0 @@
-"""From a crowd and its inputs to the arrays that the core fits, for every task."""

@@ -1,0 +1,1 @@
+"""The items' own content: numbers, texts and images."""

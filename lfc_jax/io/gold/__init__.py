@@ -1,0 +1,1 @@
+"""Labels that are known to be true: gold files and audits."""

@@ -1,0 +1,110 @@
+"""An audit file: items for the user to check, and then the labels that they filled in."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.data.codes import as_text, trimmed
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.names import look_up
+from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.io.columns import called
+from lfc_jax.io.formats.tables import open_table
+from lfc_jax.io.gold.classes import GoldSource, read_gold_table
+from lfc_jax.io.output import check_output, write_table
+from lfc_jax.io.reading import Reading
+from lfc_jax.io.sources.files import PathLike
+from lfc_jax.io.table import Table
+
+_OUR_COLUMNS = ("item", "position", "token")
+
+
+class Checked(NamedTuple):
+    """The true labels of some of a crowd's items."""
+
+    name: str
+    item: np.ndarray
+    truth: np.ndarray
+    """In the crowd's codes. A class that the crowd lacks has a code that none of its own has."""
+    skipped: int
+    """The items that were left blank, though later ones were filled in."""
+    notes: list[str]
+
+
+def check_unfilled(path: PathLike) -> None:
+    """Refuse to replace any file but an empty one, or an audit file that nobody has written in."""
+    if not Path(path).is_file() or not Path(path).stat().st_size:
+        return
+    try:
+        table = open_table(path, {"item": None, "label": None}, "audit")
+    except InputError as error:
+        raise InputError(
+            f"{path}: exists, and is no blank audit file; choose another name"
+        ) from error
+    theirs = [column for name, column in table.frame.items() if name not in _OUR_COLUMNS]
+    if table.remarks or any((trimmed(column) != "").any() for column in theirs):
+        raise InputError(
+            f"{path}: has been filled in, and is not overwritten; read it with --audit, or choose "
+            "another name"
+        )
+
+
+def write_sheet(sheet: pd.DataFrame, items: pd.Index, path: PathLike) -> None:
+    """Write some of a crowd's ``items`` to be checked, with ids that read back as they are."""
+    check_output(path)
+    check_unfilled(path)
+    if items.dtype.kind not in "iu":
+        # A workbook rounds fractions, and each format spells dates in its own way.
+        text = as_text(items).take(items.get_indexer(pd.Index(sheet["item"])))
+        sheet = sheet.assign(item=text.to_pandas())
+    write_table(sheet, path)
+
+
+def open_audit(source: GoldSource, reading: Reading) -> Table:
+    """An audit is written as gold labels are."""
+    table = read_gold_table(
+        source, reading.get("item_col"), reading.get("label_col"), "audit", reading
+    )
+    if (trimmed(table.columns["label"]) == "").all():
+        raise InputError(
+            f"{table.name}: every label is blank; fill in each item's true label, and save the file"
+        )
+    if called(table.frame, "confidence") and called(table.frame, "annotations"):
+        table.remarks.append(
+            f"Warning: {table.name} looks like this program's own output. Its labels are no check "
+            "unless somebody has verified each of them."
+        )
+    return table
+
+
+def read_checked(
+    crowd: Crowd, table: Table, read: Callable[[Table], tuple[pd.Series, list[str]]]
+) -> Checked:
+    """``read`` gives the truth of each item that has a label, and notes."""
+    truth, notes = read(table)
+    item = look_up(crowd.items, truth.index)
+    if (item < 0).all():
+        raise InputError(
+            f"{table.name}: none of its items ({first_few(truth.index, 3)}) is in {crowd.name} "
+            f"({first_few(crowd.items, 3)})"
+        )
+    if (item < 0).any():
+        absent = truth.index[item < 0]
+        notes.append(
+            f"Warning: left out {count(len(absent), 'audited item')} with no annotation: "
+            f"{first_few(absent)}."
+        )
+    # The rows were drawn in a random order, so to stop early biases nothing.
+    row_item, names = table.ids("item", False)
+    row_item = row_item[row_item >= 0]
+    filled = (look_up(truth.index, names) >= 0)[row_item]
+    last = np.flatnonzero(filled)[-1]
+    skipped = names[np.unique(row_item[:last][~filled[:last]])]
+    skipped = skipped[look_up(crowd.items, skipped) >= 0]
+    values = truth[item >= 0].to_numpy()
+    if not crowd.sentences:  # Tags stay ragged.
+        values = np.array(values.tolist())
+    return Checked(table.name, item[item >= 0], values, len(skipped), notes)

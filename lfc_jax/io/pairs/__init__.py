@@ -1,0 +1,1 @@
+"""Pairwise votes, and what is known of their order."""

@@ -1,0 +1,1 @@
+"""From what a user names to bytes and text: files, pipes, folders and archives."""

@@ -1,0 +1,165 @@
+"""What a source stands for: a file, a frame, a folder, an archive, or a list of any of those."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.io.formats.arrow import ArrowFrame, as_pandas
+from lfc_jax.io.sources.archives import decompressed, members, plain_name
+from lfc_jax.io.sources.files import File, Held, hold, is_file, opening
+
+# Old spreadsheets are among them so as to be refused, and not passed over.
+_DATA = re.compile(
+    r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|conll\w*|iob2?|bio|npy)$", re.I
+)
+_HIDDEN = re.compile(r"\.[^.]|~\$|__MACOSX$|_temporary$")
+_ABOUT = re.compile(r"(read_?me|licen[cs]e|changelog)\b", re.I)
+
+
+class Part(NamedTuple):
+    """One file or frame. ``inside`` is its path in the folder or archive where it was found."""
+
+    name: str
+    content: Any
+    inside: PurePath | None = None
+
+    def opened(self) -> Any:
+        """The frame, or the file as a format's reader takes it."""
+        return decompressed(self.content) if is_file(self.content) else self.content
+
+
+@dataclass
+class Parts:
+    """The files and frames of a source, with notes on those that are passed over."""
+
+    name: str
+    parts: list[Part]
+    notes: list[str] = field(default_factory=list)
+    content: str | None = None
+    """The columns that hold the items' content, as ``--features`` names them."""
+
+    def __str__(self) -> str:
+        return self.name
+
+
+One = pd.DataFrame | ArrowFrame | File
+Source = One | Sequence[One] | Parts
+
+
+def gather(source: Any, what: str) -> Parts:
+    """A list stays in its order, and a folder's files are in the order of their names."""
+    if isinstance(source, Parts):
+        return replace(source, notes=list(source.notes))
+    is_list = isinstance(source, list | tuple)
+    if is_list and not source:
+        raise InputError(f"the list of {what} is empty")
+    found, names, seen = Parts("", []), [], set()
+    for number, one in enumerate(source if is_list else [source], 1):
+        if isinstance(one := as_pandas(one), pd.DataFrame):
+            names.append(f"{what} frame {number}" if is_list else f"the {what} frame")
+            found.parts.append(Part(names[-1], one))
+            continue
+        if not is_file(one):
+            raise InputError(
+                f"{what} must be a path, a pandas or Polars DataFrame, an Arrow table, or a list "
+                f"of those; got {'a list with ' * is_list}{type(one).__name__}"
+            )
+        file = hold(one)
+        names.append(str(file))
+        for key, part in _expand(file, found.notes, not is_list or len(source) == 1):
+            if key in seen:
+                found.notes.append(f"Read {part.name} once, though it was given twice.")
+            else:
+                seen.add(key)
+                found.parts.append(part)
+    names = list(dict.fromkeys(names))
+    found.name = (
+        " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} others"
+    )
+    return found
+
+
+def one_file(path: File, what: str) -> File:
+    """The content of a source that cannot be several files."""
+    parts = gather(path, what).parts
+    if len(parts) > 1:
+        raise InputError(
+            f"{path}: holds {first_few(part.inside for part in parts)}; give one as the {what}"
+        )
+    return parts[0].opened()
+
+
+def is_data(inside: str) -> bool:
+    """Whether a file in a folder or an archive is read.
+
+    >>> [is_data(name) for name in ("a/b.csv.gz", ".git/b.csv", "~$b.xlsx", "README.txt", "b.png")]
+    [True, False, False, False, False]
+    """
+    path = plain_name(inside)
+    return bool(_DATA.search(path.name)) and not (_is_hidden(inside) or _ABOUT.match(path.name))
+
+
+def _is_hidden(inside: str) -> bool:
+    return any(_HIDDEN.match(step) for step in PurePath(inside).parts)
+
+
+def _expand(file: File, notes: list[str], alone: bool) -> list[tuple[object, Part]]:
+    """The parts, each with a key that is the same however its path is written."""
+    key = _identity(file)
+    offered: list[str] = []
+
+    def is_wanted(name: str) -> bool:
+        offered.append(name)
+        return is_data(name)
+
+    if not isinstance(file, Held) and Path(str(key)).is_dir():
+        inner: Any = {n: Path(file, n) for n in filter(is_wanted, _walk(file))}
+        keys: list[object] = [_identity(one) for one in inner.values()]
+    else:
+        content = decompressed(file)
+        if (inner := members(content, is_wanted)) is None:
+            # Of many compressed files, only one at a time is in memory.
+            return [(key, Part(str(file), content if alone else file))]
+        if not inner and len(shown := [n for n in offered if not _is_hidden(n)]) == 1:
+            inner = members(content, shown[0].__eq__)
+        keys = [(key, name) for name in inner]
+    others = [name for name in offered if name not in inner]
+    if not inner:
+        holds = f", only {first_few(others)}; name the files" if others else ""
+        raise InputError(f"{file}: holds no CSV, JSON, Parquet, xlsx or CoNLL file{holds}")
+    if others:
+        notes.append(
+            f"Passed over {count(len(others), 'file')} in {file} as hidden or no table: "
+            f"{first_few(sorted(others, key=_is_hidden))}."
+        )
+    parts = [Part(str(one), one, PurePath(name)) for name, one in inner.items()]
+    return list(zip(keys, parts, strict=True))
+
+
+def _identity(file: File) -> object:
+    if isinstance(file, Held):
+        return file
+    with opening(file) as path:
+        return path.resolve()
+
+
+def _walk(folder: Any) -> list[str]:
+    """Paths inside a folder, with ``day2`` before ``day10``. A hidden folder is not entered."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from error
+
+    found = []
+    with opening(folder) as top:
+        for where, folders, files in os.walk(top, onerror=refuse):
+            closed = [n for n in folders if _HIDDEN.match(n) or Path(where, n).is_symlink()]
+            folders[:] = set(folders) - set(closed)
+            here = Path(where).relative_to(top)
+            found += [str(here / n) for n in files] + [f"{here / n}/" for n in closed]
+    return sorted(found, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))

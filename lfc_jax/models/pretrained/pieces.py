@@ -1,0 +1,119 @@
+"""From texts to a model's own pieces, in windows that it can read."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+from lfc_jax.models.pretrained.folder import ModelFiles
+
+
+class Pieces:
+    """A window is the opening mark and the prefix (``head``), a text's pieces, and the ``tail``."""
+
+    def __init__(self, files: ModelFiles, prefix: str, lower: bool, longest: int) -> None:
+        self._tokenizer, marks = _tokenizer(files)
+        self._prefix, self._lower = prefix, lower
+        if len(marks) != 2:
+            raise ValueError("its tokeniser does not put one mark before a text and one after")
+        self._prefix_ids = self._encode([prefix.rstrip()])[0].ids
+        self.head = np.array([marks[0], *self._prefix_ids], np.int32)
+        self.tail = np.array(marks[1:], np.int32)
+        self.room = longest - len(self.head) - len(self.tail)
+        if self.room < 1:
+            raise ValueError(f"it reads only {longest} pieces at once")
+
+    @property
+    def size(self) -> int:
+        return self._tokenizer.get_vocab_size()
+
+    def digest(self) -> str:
+        """Of the vocabulary, and of how cases and accents are cut, whatever the file's layout."""
+        vocabulary = sorted(self._tokenizer.get_vocab().items())
+        sample = self._encode(["The Café 北京"])[0].ids
+        return hashlib.sha256(json.dumps([vocabulary, sample]).encode()).hexdigest()
+
+    def of_texts(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Each text's ids. They are cut after the prefix, as the model saw them, but without it."""
+        cut = self._encode([self._prefix + text for text in texts])
+        return [np.array(one.ids[len(self._prefix_ids) :], np.int32) for one in cut]
+
+    def of_sentences(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each sentence's ids, and the number of the word that each belongs to."""
+        # A byte-level vocabulary knows a word by the space before it.
+        distinct = list(dict.fromkeys(chain.from_iterable(sentences)))
+        cut = self._encode([f" {word}" for word in distinct])
+        pieces = {word: one.ids for word, one in zip(distinct, cut, strict=True)}
+        found = []
+        for words in sentences:
+            own = [pieces[word] for word in words]
+            word = np.repeat(np.arange(len(own)), np.array([len(ids) for ids in own], int))
+            found.append((np.fromiter(chain.from_iterable(own), np.int32), word))
+        return found
+
+    def marked(self, ids: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.head, ids, self.tail])
+
+    def spans(self, length: int, overlap: bool) -> list[tuple[int, int, int, int]]:
+        """Windows of like size, as ``(start, first, last, stop)``.
+
+        The parts from ``first`` to ``last`` tile the text. With ``overlap`` each also sees an
+        eighth of a window on either side, so that no word is left without its neighbours.
+        """
+        if length <= self.room:
+            return [(0, 0, length, length)]
+        margin = self.room // 8 if overlap else 0
+        n = -(-length // (self.room - 2 * margin))
+        cuts = [length * i // n for i in range(n + 1)]
+        return [(max(a - margin, 0), a, b, min(b + margin, length)) for a, b in pairwise(cuts)]
+
+    def _cased(self, text: str) -> str:
+        return text.lower() if self._lower else text
+
+    def _encode(self, texts: list[str]) -> list[Any]:
+        # Half of a surrogate pair, as in a tweet that was cut short, is no UTF-8.
+        whole = [self._cased(text).encode(errors="replace").decode() for text in texts]
+        return self._tokenizer.encode_batch(whole, add_special_tokens=False)
+
+
+def _tokenizer(files: ModelFiles) -> tuple[Any, list[int]]:
+    """The tokeniser, which neither pads nor cuts, and the marks that it puts around a text."""
+    config = files.json("tokenizer_config.json", {})
+    if "Japanese" in (kind := config.get("tokenizer_class") or ""):
+        raise ValueError(f"its {kind} needs a dictionary that is not among its files")
+    if not files.has("tokenizer.json") and not files.has("vocab.txt"):
+        raise ValueError("it has neither tokenizer.json nor vocab.txt")
+    try:
+        if not files.has("tokenizer.json"):
+            return _word_pieces((files.folder / "vocab.txt").read_text("utf-8"), config)
+        whole = files.json("tokenizer.json") | {"padding": None, "truncation": None}
+        tokenizer = _ready(Tokenizer.from_str(json.dumps(whole)))
+        return tokenizer, tokenizer.encode("").ids
+    except Exception as error:  # The library raises nothing narrower.
+        raise ValueError(f"its tokeniser cannot be read ({error})") from error
+
+
+def _word_pieces(lines: str, config: dict[str, Any]) -> tuple[Any, list[int]]:
+    """BERT's own tokeniser, which older models describe by their vocabulary alone."""
+    ids = {piece: i for i, piece in enumerate(lines.removesuffix("\n").split("\n"))}
+    tokenizer = Tokenizer(models.WordPiece(ids, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer(
+        handle_chinese_chars=config.get("tokenize_chinese_chars", True),
+        strip_accents=config.get("strip_accents"),
+        lowercase=config.get("do_lower_case", True),
+    )
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    tokenizer.add_special_tokens([piece for piece in special if piece in ids])
+    return _ready(tokenizer), [ids["[CLS]"], ids["[SEP]"]]
+
+
+def _ready(tokenizer: Any) -> Any:
+    """From tokenizers 1.0 on it must be compiled. transformers may hold a user to an older one."""
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

@@ -1,0 +1,1 @@
+"""The search of ``lfc train``: which methods it tries, and which runs it keeps."""

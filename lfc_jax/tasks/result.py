@@ -1,0 +1,153 @@
+"""The tables of an aggregation, which the tasks make and the report reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax import em
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.errors import InputError
+from lfc_jax.io.reading import Reading
+from lfc_jax.storage.saved_fit import SavedFit
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Audit:
+    """What a random sample of checked items shows about all the items that are not gold.
+
+    Attributes:
+        checked: How many items counted. For tags, the items are whole sentences.
+        accuracy: The share of them whose label is right. A sentence is right if all its tags are,
+            and a number if the truth lies in its interval.
+        lower, upper: The exact 90% interval of ``accuracy``.
+        rmse, rmse_lower, rmse_upper: For numbers, the RMSE and its approximate 90% interval.
+        max_error: As it was given.
+        threshold: The lowest confidence that was accepted; None if the audit could vouch for none.
+        accepted: With ``max_error``, a boolean for each row of the result's ``items``. With 90%
+            confidence, at most that share of the accepted items are wrong. They are the gold items
+            and those at or above the threshold, less the mistakes that the audit found.
+        summary: All this in words, with what was left out and any warning.
+    """
+
+    checked: int
+    accuracy: float
+    lower: float
+    upper: float
+    rmse: float | None = None
+    rmse_lower: float | None = None
+    rmse_upper: float | None = None
+    max_error: float | None
+    threshold: float | None
+    accepted: pd.Series | None
+    summary: str
+    _item: np.ndarray
+    _truth: np.ndarray
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
+class Job(NamedTuple):
+    """What a result was made from: enough to read more labels for it, and to fit it again."""
+
+    crowd: Crowd
+    options: dict[str, Any]
+    reading: Reading
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Aggregation:
+    """The fields of `lfc_jax.AggregateResult`, which describes them."""
+
+    task: str
+    method: str
+    items: pd.DataFrame
+    probabilities: pd.DataFrame
+    workers: pd.DataFrame
+    class_prior: pd.Series
+    restarts: pd.DataFrame
+    convergence: pd.DataFrame
+    summary: str
+    audited: Audit | None = None
+    questions: Mapping[str, Any] = field(default_factory=dict)
+    _crowd: Crowd
+    _truth: np.ndarray
+    """What the workers are judged against: posteriors, or each item's mean and deviation."""
+    _record: np.ndarray
+    """This batch's sums behind the workers' table."""
+    _shares: bool = False
+    """The probabilities are mostly shares of the votes, and no chances."""
+    _earlier: SavedFit | None = None
+    _job: Job | None = None
+
+    @property
+    def labels(self) -> pd.Series:
+        """The most probable class of each item. A tie goes to the class that sorts first."""
+        return self._column("label")
+
+    @property
+    def confidence(self) -> pd.Series:
+        """The probability of each item's label."""
+        return self._column("confidence")
+
+    def _column(self, name: str) -> pd.Series:
+        if name not in self.items:
+            raise InputError(f"--task {self.task} gives no {name}; see the result's items")
+        return self.items[name]
+
+    def check_one_question(self) -> None:
+        """Refuse what makes sense for one question alone."""
+        if self.questions:
+            raise InputError(
+                f"this is for one question at a time: take result.questions"
+                f"[{next(iter(self.questions))!r}], or name one with --question or --label-col"
+            )
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table that ``lfc aggregate`` writes."""
+        frame = pd.concat([self.items, self.probabilities.add_prefix("p_")], axis=1).reset_index()
+        # Every task's table begins with item, label and confidence.
+        parts = [frame.pop(str(name)) for name in self.items.index.names[1:]]
+        for place, part in enumerate(parts, 3):
+            frame.insert(place, part.name, part)
+        if self.audited is not None and self.audited.accepted is not None:
+            frame["accepted"] = self.audited.accepted.to_numpy()
+        return frame
+
+    def __repr__(self) -> str:
+        return f"{self.summary}\n\n{self.items!r}"
+
+
+def job_of(result: Aggregation) -> Job:
+    """That of a result which `lfc_jax.aggregate` returned."""
+    result.check_one_question()
+    assert result._job is not None
+    return result._job
+
+
+def known_workers(crowd: Crowd, workers: pd.DataFrame) -> pd.DataFrame:
+    """`Aggregation.workers`, which has no rows if the votes have no workers."""
+    return workers.iloc[:0] if crowd.anonymous else workers
+
+
+def restarts_table(fit: em.Fit | None) -> pd.DataFrame:
+    """`Aggregation.restarts`."""
+    if fit is None:
+        frame = pd.DataFrame(columns=[*em.Restarts._fields, "chosen"])
+    else:
+        frame = pd.DataFrame(fit.restarts._asdict())
+        frame["chosen"] = frame.index == fit.best
+    return frame.rename_axis("restart")
+
+
+def convergence_table(changes: Mapping[str, Any]) -> pd.DataFrame:
+    """`Aggregation.convergence`, from each model's changes, which end in NaN."""
+    rows = [
+        (model, iteration, change)
+        for model, values in changes.items()
+        for iteration, change in enumerate(values[~np.isnan(values)].tolist(), 1)
+    ]
+    return pd.DataFrame(rows, columns=["model", "iteration", "change"])
