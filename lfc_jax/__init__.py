@@ -91,6 +91,7 @@ _MODULES = (
     "aggregation",
     "agreement",
     "annotators",
+    "auto",
     "backbones",
     "compat",
     "datasets",

@@ -1,6 +1,6 @@
-"""Annotations as the measures of quality read them."""
+"""Annotations on the host, as the default plans from them and the statistics read them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from lfc_jax.annotations import Gold
+
+Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Compares two arrays of labels, row by row."""
 
 BLOCK = 2**16
 SAMPLE = 2**18
@@ -34,6 +37,17 @@ class Answers:
     def has_sets(self) -> bool:
         """Whether the labels are candidate sets."""
         return self.label.dtype == bool
+
+    @property
+    def known(self) -> np.ndarray:
+        """Which items have a gold label: all of it, if it has several parts."""
+        if self.gold is None:
+            return np.zeros(self.n_items, bool)
+        return np.asarray(np.reshape(self.gold.known, (self.n_items, -1)).all(1))
+
+    def where(self, keep: np.ndarray) -> Self:
+        """The answers for which ``keep`` is true. The sizes stay as they are."""
+        return replace(self, item=self.item[keep], worker=self.worker[keep], label=self.label[keep])
 
     def blocks(self) -> Iterator[slice]:
         """The answers to whole items, in pieces small enough for temporary arrays not to matter."""

@@ -2,13 +2,27 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any
+from typing import TypedDict
 
-from lfc_jax.em.table import CRITERIA, STARTS
+from lfc_jax.em.table import CRITERIA, STARTS, Devices
 from lfc_jax.errors import InputError, check_choice
 
 LARGEST = 1e30
 _INT32 = 2**31 - 1
+
+
+class FitOptions(TypedDict, total=False):
+    """How an aggregator runs. It keeps its own default for an option that is absent or None."""
+
+    restarts: int | None
+    max_iter: int
+    tol: float
+    seed: int
+    smoothing: float
+    start: str
+    criterion: str
+    align: bool | None
+    devices: Devices
 
 
 def whole(option: str, value: object, least: int) -> int:
@@ -40,7 +54,7 @@ def em_options(
     start: str,
     criterion: str,
     align: bool | None,
-) -> dict[str, Any]:
+) -> FitOptions:
     """EM's options, checked, by name."""
     check_choice("start", start, STARTS)
     check_choice("criterion", criterion, CRITERIA)

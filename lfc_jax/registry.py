@@ -1,17 +1,16 @@
 """Every method by name: the one table that aggregate, train, the estimator and --help read."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from functools import partial
 
 from lfc_jax import aggregation, annotators, objectives, ranking
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.ebcc import SUBTYPES
 from lfc_jax.aggregation.hmm import packed_hmm
-from lfc_jax.auto.guarded import guarded
-from lfc_jax.auto.outliers import medians
-from lfc_jax.auto.robust import robust
+from lfc_jax.aggregation.ratings import medians
+from lfc_jax.annotations import Annotations
+from lfc_jax.auto.stages import plan_and_fit
 from lfc_jax.objectives import CrowdLayer, LabelSelection, Objective, Transformed
 from lfc_jax.objectives.crowd_layer import CLASS_KINDS, NUMBER_KINDS
 
@@ -45,12 +44,12 @@ class Aggregator:
         overconfident: The report says that its confidence runs high.
         resists_outliers: A far rating does not move the labels.
         work: One of `lfc_jax.aggregation.work`, if the function is written in ``xp``. Small jobs
-            then run on the host, and are not compiled. It gets the function's data, and
-            then any of its other arguments that it names.
+            then run on the host, and are not compiled.
+        weighs_workers: It learns how far to trust each worker. The report says so, for pairs.
         shards: It takes annotations from `lfc_jax.shard`.
     """
 
-    fit: Callable[..., Any]
+    fit: Callable[..., object]
     title: str
     _: KW_ONLY
     states: int = 0
@@ -61,13 +60,9 @@ class Aggregator:
     counts_votes: bool = False
     overconfident: bool = False
     resists_outliers: bool = False
-    work: Callable[..., int] | None = None
+    work: Callable[[Annotations], int] | None = None
+    weighs_workers: bool = True
     shards: bool = False
-
-    @property
-    def parameters(self) -> Mapping[str, inspect.Parameter]:
-        """The function's."""
-        return inspect.signature(self.fit).parameters
 
 
 @dataclass(frozen=True)
@@ -100,16 +95,14 @@ class Method:
 
 
 def _of_classes(
-    name: str, *what: Any, reads_sets: bool = True, several: bool = False, **more: Any
+    name: str, aggregator: Aggregator, reads_sets: bool = True, also: tuple[str, ...] = ()
 ) -> Method:
-    """An aggregator of classes. It takes tags one token at a time, and may take ``several``."""
-    aggregator = Aggregator(*what, **more)
-    return Method(
-        name, _CLASSES + _TAGS + _SEVERAL * several, reads_sets=reads_sets, aggregator=aggregator
-    )
+    """An aggregator of classes. It takes tags one token at a time, and may ``also`` suit a task."""
+    return Method(name, _CLASSES + _TAGS + also, reads_sets=reads_sets, aggregator=aggregator)
 
 
-_TABLE_EM: dict[str, Any] = {"work": work.of_table, "shards": True}
+_table_em = partial(Aggregator, work=work.of_table, shards=True)
+_without_prior = partial(Aggregator, takes_prior=False, work=work.of_sums)
 _SELECTORS: dict[str, tuple[objectives.Selector, tuple[str, ...]]] = {
     "simple": (objectives.SimpleSelector(), _ALL),
     "class": (objectives.ClassSelector(), _CLASSES + _TAGS + _SEVERAL),
@@ -127,6 +120,7 @@ VOTE = Method(
         "the votes",
         takes_prior=False,
         counts_votes=True,
+        weighs_workers=False,
         work=work.of_votes,
     ),
     objective=objectives.Consensus(),
@@ -141,82 +135,76 @@ _ROWS = [
     RIDGE,
     _of_classes(
         "ds",
-        aggregation.dawid_skene,
-        "Dawid-Skene",
+        _table_em(aggregation.dawid_skene, "Dawid-Skene", states=1, overconfident=True),
         reads_sets=False,
-        states=1,
-        overconfident=True,
-        several=True,
-        **_TABLE_EM,
+        also=_SEVERAL,
     ),
-    _of_classes("slc", aggregation.slc, "SL-C", states=1, overconfident=True, **_TABLE_EM),
-    _of_classes("one-coin", aggregation.one_coin, "One-coin EM", **_TABLE_EM),
-    _of_classes("shrunk", aggregation.shrunk, "Shrunk EM", states=1, several=True, **_TABLE_EM),
+    _of_classes("slc", _table_em(aggregation.slc, "SL-C", states=1, overconfident=True)),
+    _of_classes("one-coin", _table_em(aggregation.one_coin, "One-coin EM")),
+    _of_classes("shrunk", _table_em(aggregation.shrunk, "Shrunk EM", states=1), also=_SEVERAL),
     _of_classes(
         "ebcc",
-        aggregation.ebcc,
-        "EBCC",
+        _without_prior(
+            aggregation.ebcc, "EBCC", states=SUBTYPES, score="lower bound", work=work.of_subtypes
+        ),
         reads_sets=False,
-        states=SUBTYPES,
-        takes_prior=False,
-        score="lower bound",
-        work=work.of_subtypes,
     ),
     _of_classes(
         "glad",
-        aggregation.glad,
-        "GLAD",
+        _without_prior(
+            aggregation.glad,
+            "GLAD",
+            item_columns=("difficulty",),
+            worker_columns=("ability",),
+            overconfident=True,
+        ),
         reads_sets=False,
-        takes_prior=False,
-        item_columns=("difficulty",),
-        worker_columns=("ability",),
-        work=work.of_sums,
-        overconfident=True,
     ),
     _of_classes(
         "mace",
-        aggregation.mace,
-        "MACE",
+        _without_prior(
+            aggregation.mace, "MACE", worker_columns=("competence",), overconfident=True
+        ),
         reads_sets=False,
-        takes_prior=False,
-        worker_columns=("competence",),
-        work=work.of_sums,
-        overconfident=True,
     ),
-    _of_classes("blend", aggregation.blend, "The blend", **_TABLE_EM),
-    _of_classes("guarded", guarded, "The guarded blend", several=True, **_TABLE_EM),
+    _of_classes("blend", _table_em(aggregation.blend, "The blend")),
+    _of_classes("guarded", _table_em(plan_and_fit, "The guarded blend"), also=_SEVERAL),
     Method(
         "gaussian",
         _NUMBERS,
         aggregator=Aggregator(
             aggregation.gaussian,
             "The model of each worker's bias, scale and noise",
-            work=work.of_sums,
         ),
     ),
     Method(
         "robust",
         _NUMBERS,
         aggregator=Aggregator(
-            robust, "The robust model of the workers", resists_outliers=True, work=work.of_sums
+            plan_and_fit, "The robust model of the workers", resists_outliers=True
         ),
     ),
     Method(
         "median",
         _NUMBERS,
         aggregator=Aggregator(
-            medians, "the median", takes_prior=False, counts_votes=True, resists_outliers=True
+            medians,
+            "the median",
+            takes_prior=False,
+            counts_votes=True,
+            weighs_workers=False,
+            resists_outliers=True,
         ),
     ),
     Method(
         "hmm",
         _TAGS,
-        aggregator=Aggregator(packed_hmm, "The hidden Markov model", work=work.of_tokens),
+        aggregator=Aggregator(packed_hmm, "The hidden Markov model"),
     ),
     Method(
         "bradley-terry",
         _PAIRS,
-        aggregator=Aggregator(ranking.bradley_terry, "Bradley-Terry", work=work.of_pairs),
+        aggregator=Aggregator(ranking.bradley_terry, "Bradley-Terry", weighs_workers=False),
     ),
     Method(
         "crowd-bt",
@@ -224,7 +212,6 @@ _ROWS = [
         aggregator=Aggregator(
             ranking.crowd_bradley_terry,
             "Bradley-Terry with each worker's reliability and side",
-            work=work.of_pairs,
         ),
     ),
     Method("raykar", _CLASSES, joint=annotators.ConfusionMatrix),

@@ -20,7 +20,7 @@ def test_the_core_loads_no_shell_and_changes_no_setting():
 import sys, jax
 before = dict(jax.config.values)
 import lfc_jax
-lfc_jax.aggregation, lfc_jax.em, lfc_jax.simulate, lfc_jax.candidate_log_likelihood
+lfc_jax.aggregation, lfc_jax.auto, lfc_jax.em, lfc_jax.simulate, lfc_jax.candidate_log_likelihood
 assert all(jax.config.values[name] == value for name, value in before.items())
 print(*sorted({"pandas", "typer", "matplotlib", "sklearn", "lfc_jax.io"} & set(sys.modules)))
 """
@@ -62,15 +62,31 @@ def names_tested(source, names):
 def test_only_the_tasks_and_the_registry_test_a_name():
     names = {"auto", *TASKS, *METHODS}
     assert names_tested("x in ('ds', 1) or y.startswith('auto')", names) == {"ds", "auto"}
-    # The blend keys its own members by name.
-    allowed = PACKAGE / "registry.py", PACKAGE / "aggregation" / "blend.py", PACKAGE / "tasks"
+    # The default takes a task's name.
+    allowed = PACKAGE / "registry.py", PACKAGE / "auto" / "stages.py", PACKAGE / "tasks"
     # Label Studio has a key called "sequence".
     allowed += (PACKAGE / "io" / "exports" / "studio_results.py",)
     for path in PACKAGE.rglob("*.py"):
-        if path not in allowed and path.parent not in allowed:
+        if not any(path.is_relative_to(one) for one in allowed):
             assert names_tested(path.read_text("utf-8"), names) == set(), path
     for path in PACKAGE.glob("report/templates/*"):
         assert set(re.findall(r"[\"']([\w+-]+)[\"']", path.read_text("utf-8"))) & names == set()
+
+
+def foreign_private_names(source):
+    """The private attributes that the source reads of other objects, and does not define."""
+    nodes = list(ast.walk(ast.parse(source)))
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    own = {getattr(node, "name", None) or getattr(node, "id", None) for node in nodes}
+    own |= {x.attr for x in attributes if getattr(x.value, "id", "") in ("self", "cls")}
+    of_named_tuples = {"_asdict", "_fields", "_replace"}
+    return {x.attr for x in attributes if re.match("_[a-z]", x.attr)} - own - of_named_tuples
+
+
+def test_no_module_reads_the_private_fields_of_another():
+    assert foreign_private_names("self._a; other._a; other._b; x._replace()") == {"_b"}
+    for path in PACKAGE.rglob("*.py"):
+        assert foreign_private_names(path.read_text("utf-8")) == set(), path
 
 
 def test_each_public_method_names_its_arguments_and_its_source():

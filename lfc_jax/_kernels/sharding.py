@@ -12,6 +12,8 @@ from lfc_jax.annotations import Annotations, aligned
 from lfc_jax.devices import AXIS, default_devices, mesh_of, own_devices
 
 BY_ITEM, WHOLE = PartitionSpec(AXIS), PartitionSpec()
+LEAST_SHARDED = 2**23
+"""Annotations × classes. No blend of that size has EBCC, which is not sharded."""
 
 
 @jax.tree_util.register_dataclass
@@ -43,6 +45,17 @@ def shard(annotations: Annotations, devices: Sequence[Any] | None = None) -> Ann
     parts = split(a, len(among), each)
     own = {device: parts[among.index(device)] for device in own_devices(among)}
     return assemble(own, among, each, max(len(part.item) for part in parts))
+
+
+def devices_for(annotations: int, classes: int) -> int:
+    """How many devices share out a job of this size."""
+    return len(default_devices()) if annotations * classes > LEAST_SHARDED else 1
+
+
+def is_worth_sharding(a: Annotations) -> bool:
+    """Whether the job is large, and its items divide among several devices as they are."""
+    among = devices_for(len(a.item), a.n_classes)
+    return among > 1 and a.n_items % among == 0
 
 
 def split(a: Annotations, parts: int, each: int) -> list[Annotations]:

@@ -9,17 +9,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from importlib import import_module
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
 from lfc_jax._numerics import device
 
+T = TypeVar("T")
+
 MOST_HOST_WORK = 2**22
 """The numbers that an iteration may move. NumPy is then done about when XLA would have compiled."""
 
-_functions: ContextVar[Any] = ContextVar("functions", default=device)
+_functions: ContextVar[ModuleType] = ContextVar("functions", default=device)
 
 
 class _Namespace:
@@ -35,26 +38,31 @@ def is_on_host() -> bool:
     return _functions.get() is not device
 
 
-def by_size(work: int, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def by_size(work: int, function: Callable[..., T], *args: object, **kwargs: object) -> T:
     """Call a function on the host, or on the device if it is too much ``work``.
 
     Either way its arrays come back as NumPy's, in JAX's types.
     """
     if work > MOST_HOST_WORK:
         return on_device(function, *args, **kwargs)
+    return _each_array(_narrowed, on_host(function, *args, **kwargs))
+
+
+def on_host(function: Callable[..., T], *args: object, **kwargs: object) -> T:
+    """Call a function on NumPy's arrays, in float64."""
     args, kwargs = _each_array(_widened, jax.device_get((args, kwargs)))
     with _using(import_module(f"{__name__}.host")), jax.disable_jit(), np.errstate(all="ignore"):
-        return _each_array(_narrowed, function(*args, **kwargs))
+        return function(*args, **kwargs)
 
 
-def on_device(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def on_device(function: Callable[..., T], *args: object, **kwargs: object) -> T:
     """Call a function with its NumPy arrays on the device, and fetch its results."""
     args, kwargs = _each_array(lambda x: jax.device_put(x, may_alias=True), (args, kwargs))
     with jax.disable_jit(False) if is_on_host() else nullcontext(), _using(device):
         return jax.device_get(jax.tree.map(_gathered, function(*args, **kwargs)))
 
 
-def part_by_size(work: int, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def part_by_size(work: int, function: Callable[..., T], *args: object, **kwargs: object) -> T:
     """Call a part of a job. If the job is on the host, a part that is too much work leaves it."""
     if is_on_host() and work > MOST_HOST_WORK:
         return on_device(function, *args, **kwargs)
@@ -62,7 +70,7 @@ def part_by_size(work: int, function: Callable[..., Any], *args: Any, **kwargs: 
 
 
 @contextmanager
-def _using(functions: Any) -> Iterator[None]:
+def _using(functions: ModuleType) -> Iterator[None]:
     token = _functions.set(functions)
     try:
         yield
@@ -70,11 +78,11 @@ def _using(functions: Any) -> Iterator[None]:
         _functions.reset(token)
 
 
-def _each_array(change: Callable[[Any], Any], tree: Any) -> Any:
+def _each_array(change: Callable[..., object], tree: T) -> T:
     return jax.tree.map(lambda x: change(x) if isinstance(x, np.ndarray | np.generic) else x, tree)
 
 
-def _gathered(x: Any) -> Any:
+def _gathered(x: object) -> object:
     if not isinstance(x, jax.Array) or x.is_fully_addressable:
         return x
     from jax.experimental.multihost_utils import process_allgather
@@ -84,7 +92,7 @@ def _gathered(x: Any) -> Any:
 
 def _widened(x: np.ndarray) -> np.ndarray:
     """NumPy adds up most axes one by one, so float32 would lose the small terms."""
-    return x.astype(float) if x.dtype.kind == "f" else x
+    return x.astype(float, copy=False) if x.dtype.kind == "f" else x
 
 
 def _narrowed(x: np.ndarray) -> np.ndarray:

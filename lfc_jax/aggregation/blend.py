@@ -4,9 +4,9 @@ Each model is overconfident alone, since real workers' mistakes are not independ
 wrong they tend to disagree with each other and with the votes, and the average shows that doubt.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
@@ -20,16 +20,9 @@ from lfc_jax.aggregation.one_coin import one_coin
 from lfc_jax.aggregation.shrunk import shrunk
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.annotations import Annotations, Gold, padded_size
-from lfc_jax.em.table import Devices
+from lfc_jax.em.table import Devices, Options
 
-# A model has half its weight at this many items for each class. With a third of that it has next to
-# none: it would take the peculiarities of those few items for the workers' habits.
-_HALF_WEIGHT_ITEMS = 10
-_MOST_PARAMETERS = 2**26
-# The numbers that one EBCC iteration may move: with several restarts, and with one.
-_EBCC_WORK = 10**7
-_EBCC_MOST_WORK = 3 * 10**7
-_EBCC_MOST_RESTARTS = 4
+SHRUNK, ONE_COIN, EBCC, VOTE = "shrunk", "one-coin", "ebcc", "vote"
 
 
 class BlendFit(NamedTuple):
@@ -48,19 +41,37 @@ class BlendFit(NamedTuple):
         return self.posterior.argmax(-1)
 
 
-class Plan(NamedTuple):
-    """The models and their weights, of which the votes get the rest, and why any is left out."""
+@dataclass(frozen=True)
+class Limits:
+    """What decides which models a job of some size gets."""
 
-    weights: dict[str, float]
-    ebcc_restarts: int
-    notes: list[str]
-    few_items: bool
+    half_weight_items: float = 10
+    """The models have half their weight at this many items for each class. With a third of that
+    they have next to none, as they would take those items' peculiarities for workers' habits."""
+    most_parameters: int = 2**26
+    ebcc_work: int = 10**7
+    """The numbers that one iteration of EBCC may move, with several restarts."""
+    most_ebcc_work: int = 3 * 10**7
+    """The same with one restart."""
+    most_ebcc_restarts: int = 4
+
+    def model_trust(self, items: float) -> float:
+        """The weight of the models beside the votes, with this many items for each class."""
+        return 1 / (1 + (self.half_weight_items / items) ** 4)
+
+
+@dataclass(frozen=True)
+class Members:
+    """The models that a job gets, and why any other is left out."""
+
+    names: tuple[str, ...] = ()
+    tied: bool = False
+    """The main model's parameters are tied across the classes."""
+    ebcc_restarts: int = 1
+    too_large_for_matrices: bool = False
+    too_large_for_ebcc: bool = False
+    few_items: bool = False
     """The items are too few to learn the workers from, so the votes have most of the weight."""
-
-    @property
-    def tied(self) -> bool:
-        """Whether the first model's parameters are tied across the classes."""
-        return "one-coin" in self.weights
 
 
 def blend(
@@ -76,127 +87,101 @@ def blend(
     max_iter: ArrayLike = 100,
     tol: ArrayLike = 1e-4,
     devices: Devices = None,
+    members: tuple[Members, float] | None = None,
+    calibrate_on: Bool[ArrayLike, " items"] | None = None,
 ) -> BlendFit:
     """``lfc aggregate --method blend``, less its screening of workers who never vary.
 
     The models and their weights follow from the annotations' static sizes, so padding counts
     towards those. Each model is compiled on its own. With ``gold`` they are fitted twice, first
-    without it: how they then do on ten gold items or more adjusts the weights. The other arguments
-    are those of `lfc_jax.em.fit`; of them, EBCC takes only the stopping rule.
+    without it: how they then do on ten gold items or more adjusts the weights. A caller who knows
+    the sizes without padding gives ``members`` from `choose_members`, and then only the gold items
+    of ``calibrate_on`` adjust them. The other arguments are those of `lfc_jax.em.fit`; of them,
+    EBCC takes only the stopping rule.
 
     References:
         The method is this library's own, and docs/aggregation.md describes it. See `shrunk`,
         `one_coin` and `ebcc` for its members.
     """
     a = annotations
-    return run_plan(
-        plan_blend(len(a.item), a.n_items, a.n_workers, a.n_classes, has_sets=a.has_sets),
-        key,
-        annotations,
-        gold=gold,
-        calibrate_on=None if gold is None else gold.known,
-        smoothing=smoothing,
-        restarts=restarts,
-        start=start,
-        criterion=criterion,
-        align=align,
-        max_iter=max_iter,
-        tol=tol,
-        devices=devices,
+    if members is None:
+        members = choose_members(len(a.item), a.n_items, a.n_workers, a.n_classes, a.has_sets)
+        calibrate_on = None if gold is None else gold.known
+    chosen, each = members
+    stopping = Options(max_iter=max_iter, tol=tol)
+    options = Options(restarts=restarts, start=start, criterion=criterion, align=align)
+    options |= stopping | Options(devices=devices)
+
+    def fit_all(gold: Gold | None) -> tuple[dict[str, em.Fit], list[Array]]:
+        main = one_coin if chosen.tied else shrunk
+        fits = {chosen.names[0]: main(key, a, gold=gold, smoothing=smoothing, **options)}
+        if EBCC in chosen.names:
+            fits[EBCC] = ebcc_member(key, a, chosen, gold, None, options)
+        return fits, [*(one.posterior for one in fits.values()), vote_shares(a, gold)]
+
+    weights: Array | np.ndarray = np.array(
+        [each] * len(chosen.names) + [1 - each * len(chosen.names)]
+    )
+    sharpness = None
+    if gold is not None and calibrate_on is not None:
+        blind = fit_all(without(gold, calibrate_on))[1]
+        weights, sharpness = calibrate(blind, Gold(gold.label, calibrate_on), weights)
+    fits, posteriors = fit_all(gold)
+    return BlendFit(
+        posterior=mix(posteriors, weights, sharpness),
+        weights=dict(zip([*fits, VOTE], weights, strict=True)),
+        sharpness=np.array(1.0) if sharpness is None else sharpness,  # type: ignore[arg-type]
+        fits=fits,
     )
 
 
-def plan_blend(
+def choose_members(
     answers: int,
     items: int,
     workers: int,
     classes: int,
-    *,
     has_sets: bool,
+    *,
     history: bool = False,
     tied: bool = False,
-) -> Plan:
-    """``history`` says that some of the items stand for an earlier batch, which EBCC cannot use.
+    limits: Limits = Limits(),
+) -> tuple[Members, float]:
+    """The models for a job of these sizes, and the weight of each. The votes get the rest.
 
+    ``history`` says that some of the items stand for an earlier batch, which EBCC cannot use.
     ``tied`` asks for the one-coin model whatever the sizes.
     """
     matrices = padded_size(workers, 8) * classes**2 * (2 if has_sets else 1)
     moved = SUBTYPES * (answers * classes + matrices)
-    models, evidence, notes = ["shrunk"], items / classes, []
-    if tied or matrices > _MOST_PARAMETERS or (evidence < _HALF_WEIGHT_ITEMS and not has_sets):
-        # This model tells only right from wrong, as if there were two classes.
-        models, evidence = ["one-coin"], items / 2
-        if matrices > _MOST_PARAMETERS:
-            notes.append("There are too many workers and classes for a matrix for each worker.")
-    elif not has_sets and moved > _EBCC_MOST_WORK:
-        notes.append("EBCC would be too slow at this size.")
-    elif not has_sets and not history:
-        models.append("ebcc")
-    trust = model_trust(evidence)
-    if trust < 0.5:
-        notes.append(
-            "So few items show little about the workers. Confidence is mostly the label's share "
-            "of the votes, and no calibrated chance."
-        )
+    too_large = matrices > limits.most_parameters
+    tied = tied or too_large or (items / classes < limits.half_weight_items and not has_sets)
+    too_slow = not tied and not has_sets and moved > limits.most_ebcc_work
+    # The one-coin model tells only right from wrong, as if there were two classes.
+    trust = limits.model_trust(items / (2 if tied else classes))
+    names: tuple[str, ...] = (ONE_COIN if tied else SHRUNK,)
+    if not (tied or has_sets or too_slow or history):
+        names += (EBCC,)
+    restarts = min(max(limits.ebcc_work // moved, 1), limits.most_ebcc_restarts)
     # The votes count as one more model, except shares of sets, which are far flatter than any.
-    each = trust / (len(models) if has_sets else len(models) + 1)
-    restarts = min(max(_EBCC_WORK // moved, 1), _EBCC_MOST_RESTARTS)
-    return Plan(dict.fromkeys(models, each), restarts, notes, trust < 0.5)
+    each = trust / (len(names) if has_sets else len(names) + 1)
+    return Members(names, tied, restarts, too_large, too_slow, trust < 0.5), each
 
 
-def model_trust(items: float) -> float:
-    """The weight of the models beside the votes, with this many items for each class."""
-    return 1 / (1 + (_HALF_WEIGHT_ITEMS / items) ** 4)
-
-
-def run_plan(
-    plan: Plan,
+def ebcc_member(
     key: PRNGKeyArray,
     annotations: Annotations,
-    *,
+    members: Members,
     gold: Gold | None,
-    calibrate_on: Bool[ArrayLike, " items"] | None,
-    **options: Any,
-) -> BlendFit:
-    """`blend` with a given plan. ``calibrate_on`` marks the gold items that adjust the weights."""
-    stopping = {name: options[name] for name in ("max_iter", "tol") if name in options}
-    models: dict[str, Callable[..., em.Fit]] = {
-        "shrunk": partial(shrunk, **options),
-        "one-coin": partial(one_coin, **options),
-        "ebcc": partial(ebcc_member, plan, **stopping),
-    }
-
-    def members(gold: Gold | None) -> tuple[list[em.Fit], Array]:
-        fits = [models[name](key, annotations, gold=gold) for name in plan.weights]
-        return fits, vote_shares(annotations, gold)
-
-    return average(plan, members, gold, calibrate_on)
-
-
-def ebcc_member(plan: Plan, key: PRNGKeyArray, annotations: Annotations, **options: Any) -> em.Fit:
+    item_prior: Array | None,
+    options: Options,
+) -> em.Fit:
     """EBCC is most of a blend's work, so it may be compiled where the rest is not."""
-    restarts = plan.ebcc_restarts
-    size = restarts * work.of_subtypes(annotations)
-    return part_by_size(size, ebcc, key, annotations, restarts=restarts, average=True, **options)
+    run = partial(ebcc, restarts=members.ebcc_restarts, average=True)
+    size = members.ebcc_restarts * work.of_subtypes(annotations)
+    stopping = {"max_iter": options["max_iter"], "tol": options["tol"]}
+    return part_by_size(size, run, key, annotations, gold=gold, item_prior=item_prior, **stopping)
 
 
-def average(
-    plan: Plan,
-    members: Callable[[Gold | None], tuple[list[em.Fit], Array]],
-    gold: Gold | None,
-    calibrate_on: Bool[ArrayLike, " items"] | None,
-) -> BlendFit:
-    """``members`` gives the fits of the plan's models, and the vote shares, with any gold."""
-    weights: Any = np.array([*plan.weights.values(), 1 - sum(plan.weights.values())])
-    sharpness = None
-    if gold is not None and calibrate_on is not None:
-        fits, votes = members(Gold(gold.label, xp.asarray(gold.known) & ~xp.asarray(calibrate_on)))
-        blind = [*(one.posterior for one in fits), votes]
-        weights, sharpness = calibrate(blind, Gold(gold.label, calibrate_on), weights)
-    fits, votes = members(gold)
-    return BlendFit(
-        posterior=mix([*(one.posterior for one in fits), votes], weights, sharpness),
-        weights=dict(zip([*plan.weights, "vote"], weights, strict=True)),
-        sharpness=np.array(1.0) if sharpness is None else sharpness,  # type: ignore[arg-type]
-        fits=dict(zip(plan.weights, fits, strict=True)),
-    )
+def without(gold: Gold, hidden: Bool[ArrayLike, " items"]) -> Gold:
+    """The gold labels of the items that are not ``hidden``."""
+    return Gold(gold.label, xp.asarray(gold.known) & ~xp.asarray(hidden))

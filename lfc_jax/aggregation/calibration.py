@@ -35,7 +35,7 @@ def mix(members: Members, weights: Array, sharpness: ArrayLike | None = None) ->
 
 
 @jax.jit
-def calibrate(members: Members, gold: Gold, weights: Array) -> tuple[Array, Array]:
+def calibrate(members: Members, gold: Gold, weights: Sequence[ArrayLike]) -> tuple[Array, Array]:
     """The weights and the sharpness: the posterior mean of their logs, on a grid.
 
     A few gold items therefore change little, and fewer than `LEAST_GOLD` nothing. Of very many, an
@@ -51,7 +51,7 @@ def calibrate(members: Members, gold: Gold, weights: Array) -> tuple[Array, Arra
     grid = grid[grid[:, 0] == 0]  # Only the weights' ratios matter.
 
     def weights_at(steps: ArrayLike) -> Array:
-        scaled = weights * xp.exp(_WEIGHT_PRIOR_DEVIATION * steps)
+        scaled = xp.asarray(weights) * xp.exp(_WEIGHT_PRIOR_DEVIATION * steps)
         return scaled / scaled.sum(-1, keepdims=True)
 
     mixed = xp.tensordot(weights_at(grid), xp.stack(sample), 1)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from lfc_jax import em
@@ -65,6 +66,11 @@ def decisions(annotations: Annotations) -> Annotations:
         k * a.n_workers,
         2,
     )
+
+
+def yes_or_no(probabilities: np.ndarray | Array) -> np.ndarray:
+    """Each class's probability as a distribution over no and yes, on a new last axis."""
+    return np.stack([1 - probabilities, probabilities], -1)
 
 
 @jax.jit

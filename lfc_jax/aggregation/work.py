@@ -1,9 +1,14 @@
 """About how many numbers one iteration of one restart moves, which decides where a fit runs."""
 
-from typing import Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from lfc_jax.aggregation.ebcc import SUBTYPES
 from lfc_jax.annotations import Annotations
+
+if TYPE_CHECKING:
+    from lfc_jax.ranking import Comparisons
 
 # However few its classes, an answer costs the host about as much as this many numbers.
 _LEAST = 16
@@ -37,11 +42,11 @@ def of_ticks(a: Annotations) -> int:
     return _LEAST * a.n_classes * (len(a.item) + a.n_items)
 
 
-def of_tokens(a: Annotations, real: Any) -> int:
+def of_tokens(a: Annotations, real: np.ndarray) -> int:
     """The chain takes few iterations, but the host makes each of its steps in Python."""
     return a.n_classes * (len(a.item) + 4 * a.n_items) // 2 + 4000 * real.shape[1]
 
 
-def of_pairs(comparisons: Any) -> int:
+def of_pairs(comparisons: "Comparisons") -> int:
     """A vote is judged under each type of worker, if there are workers."""
     return len(comparisons.left) * (400 if comparisons.n_workers > 1 else 100)

@@ -6,7 +6,7 @@ import numpy as np
 
 from lfc_jax.agreement.distances import cells, merged
 from lfc_jax.agreement.intervals import (
-    Estimate,
+    Interval,
     coefficient_interval,
     jackknife_variance,
     ratio,
@@ -20,9 +20,9 @@ class ByClass(NamedTuple):
 
     classes: np.ndarray
     votes: np.ndarray
-    raw: Estimate
+    raw: Interval
     """Specific agreement: where one worker gives the class, the chance that another does."""
-    alpha: Estimate
+    alpha: Interval
     """Krippendorff's alpha of giving the class or not."""
 
 

@@ -3,13 +3,14 @@
 Each is a ratio of sums over items, so its value with any one cluster left out is a subtraction.
 """
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from lfc_jax.agreement.distances import Distances, ordinal_distances, usual_distances
 from lfc_jax.agreement.intervals import (
-    Estimate,
+    Interval,
     coefficient_interval,
     jackknife_variance,
     ratio,
@@ -42,16 +43,17 @@ def krippendorff_alpha(annotations: Annotations, *, ordinal: bool = False) -> fl
     if a.has_sets and ordinal:
         raise ValueError("ordinal alpha needs classes or numbers; sets have no order")
     item, worker, label, weight = (np.asarray(x) for x in (a.item, a.worker, a.label, a.weight))
-    return alpha_of(overlap(item, worker, label, weight), ordinal)
+    answers = overlap(item, worker, label, weight)
+    return alpha_of(
+        answers, partial(ordinal_distances, weight=answers.weight) if ordinal else usual_distances
+    )
 
 
-def alpha_of(answers: Overlap, ordinal: bool = False) -> float:
-    """`krippendorff_alpha` of arrays on the host."""
+def alpha_of(answers: Overlap, distances: Callable[[np.ndarray], Distances]) -> float:
+    """`krippendorff_alpha` of arrays on the host, under the distances between their labels."""
     if not answers.varies:
         return float("nan")
-    label = answers.label
-    distances = ordinal_distances(label, answers.weight) if ordinal else usual_distances(label)
-    return float(Disagreement(answers, distances).alpha().value)
+    return float(Disagreement(answers, distances(answers.label)).alpha().value)
 
 
 class Disagreement:
@@ -69,20 +71,20 @@ class Disagreement:
         self.within = distances.within(answers.item, answers.weight, n_items)
         self.between = self.within - self.own
 
-    def raw(self) -> Estimate:
+    def raw(self) -> Interval:
         """The share of an item's pairs of workers who agree, averaged over the items."""
         apart, items = self._mean_distance(), self._sums(np.ones(len(self.workers)))
         share = 1 - ratio(apart, items)
         return share_interval(share[0], jackknife_variance(share[1:]), self.clusters)
 
-    def kappa(self) -> Estimate:
+    def kappa(self) -> Interval:
         """Fleiss' kappa. Every item counts alike, in the raw agreement and in the class shares."""
         items = self._sums(np.ones(len(self.workers)))
         chance = self._all_pairs(1 / self.workers)
         kappa = 1 - ratio(self._mean_distance() * items, chance, items[0])
         return self._with_interval(kappa, chance[0] / items[0] ** 2)
 
-    def alpha(self) -> Estimate:
+    def alpha(self) -> Interval:
         """Krippendorff's alpha. Every vote counts alike."""
         votes, observed = self._sums(self.workers), self._sums(self.between / (self.workers - 1))
         expected = self._all_pairs(np.ones(len(self.workers))) - self._sums(self.own)
@@ -107,7 +109,7 @@ class Disagreement:
             inside = self.distances.within(cluster[item], weight, self.clusters)
         return to_all.sum() - np.append(0, 2 * to_all - inside)
 
-    def _with_interval(self, values: np.ndarray, by_chance: Any) -> Estimate:
+    def _with_interval(self, values: np.ndarray, by_chance: float) -> Interval:
         trials = by_chance * self.workers.sum() if self.distances.bounded else None
         variance = jackknife_variance(values[1:])
         return coefficient_interval(values[0], variance, self.clusters, trials)

@@ -1,15 +1,15 @@
 """Sums of ``weight × weight × distance`` over ordered pairs of answers, without listing them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Protocol
 
 import numpy as np
 
+from lfc_jax.answers import Distance
+
 _MOST_DISTINCT = 2**12
 _SAMPLED_PAIRS = 2**22
 _BLOCK = 2**17
-
-Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Distances(Protocol):

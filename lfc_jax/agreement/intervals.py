@@ -10,7 +10,7 @@ _Z = 1.6448536
 _ROUNDING = 1e-9
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     """Scalars, or one value for each class. What is undefined is NaN."""
 
     value: np.ndarray
@@ -38,7 +38,7 @@ def jackknife_variance(
     return ratio(n - 1, n) * np.bincount(group, times * (left_out - mean[group]) ** 2)
 
 
-def share_interval(share: np.ndarray, variance: np.ndarray, clusters: np.ndarray) -> Estimate:
+def share_interval(share: np.ndarray, variance: np.ndarray, clusters: np.ndarray) -> Interval:
     """Wilson's interval, at the sample size at which a proportion has this variance.
 
     Where the clusters do not differ, as when everyone agrees, that size is their number.
@@ -46,12 +46,12 @@ def share_interval(share: np.ndarray, variance: np.ndarray, clusters: np.ndarray
     share = np.clip(share, 0, 1)
     size = ratio(share * (1 - share), variance, _ROUNDING)
     size = np.where(size > 0, size * (_Z / _student(clusters)) ** 2, clusters)
-    return Estimate(share, *_wilson(share, size))
+    return Interval(share, *_wilson(share, size))
 
 
 def coefficient_interval(
     value: np.ndarray, variance: np.ndarray, clusters: np.ndarray, trials: np.ndarray | None
-) -> Estimate:
+) -> Interval:
     """Student's interval on Fisher's z scale, which keeps it within −1 and 1.
 
     The jackknife sees no doubt where no pair disagrees, or where a rare class is never confirmed.
@@ -66,7 +66,7 @@ def coefficient_interval(
         share = np.clip(value, 0, 1)
         least, most = _wilson(share, trials)
         lower, upper = np.fmin(lower, least + value - share), np.fmax(upper, most + value - share)
-    return Estimate(value, *(np.where(clusters > 1, end, np.nan) for end in (lower, upper)))
+    return Interval(value, *(np.where(clusters > 1, end, np.nan) for end in (lower, upper)))
 
 
 def _student(clusters: np.ndarray) -> np.ndarray:

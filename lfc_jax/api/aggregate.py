@@ -7,25 +7,25 @@ from typing import Unpack
 from lfc_jax.api.audit import check_max_error, judge, read_audit
 from lfc_jax.api.content import aggregate_with_content
 from lfc_jax.api.questions import aggregate_each
-from lfc_jax.api.result import AggregateResult
+from lfc_jax.api.result import AggregateResult, saved_fit
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError
 from lfc_jax.io.content.column import with_content_aside
 from lfc_jax.io.content.features import FeatureSource
 from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold.classes import GoldSource
-from lfc_jax.io.labels.kinds import CLASSES, TAGS
 from lfc_jax.io.questions import ONE_QUESTION, check_several, may_be_several, question_names
 from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.sources.parts import gather
 from lfc_jax.models.representations import EncoderSource
 from lfc_jax.options import em_options
+from lfc_jax.registry import Method
 from lfc_jax.storage.saved_fit import SavedFit, read_fit
-from lfc_jax.tasks import check_prior, find_task, history
-from lfc_jax.tasks.aggregators import aggregator_of
-from lfc_jax.tasks.base import Feature
+from lfc_jax.tasks import TASKS, find_task, history
 from lfc_jax.tasks.result import Job
+from lfc_jax.tasks.running import aggregator_of
+from lfc_jax.tasks.task import Audits, PoolsQuestions, SavesFits, TakesContent, TakesTrusted, Task
 from lfc_jax.tasks.trusted import with_trusted
 
 
@@ -102,63 +102,76 @@ def aggregate(
     {'t': 'cat'}
     """
     check_reading("aggregate", reading)
-    kind = find_task(task)
-    chosen = kind.aggregation_method(method)
+    chosen_task = find_task(task)
+    chosen = chosen_task.aggregation_method(method)
     options = em_options(restarts, max_iter, tol, seed, smoothing, start, criterion, align)
     if audit is not None or max_error is not None:
-        kind.check_has(Feature.AUDIT)
+        chosen_task.require(Audits)
     if trusted is not None:
-        kind.check_has(Feature.TRUSTED)
-    if informed := features is not None or encoder is not None:
-        kind.check_has(Feature.CONTENT)
+        chosen_task.require(TakesTrusted)
+    informed = None
+    if features is not None or encoder is not None:
+        informed = chosen_task.require(TakesContent)
         if aggregator_of(chosen).counts_votes:
             raise InputError(
                 f"{chosen.name} reads only the answers; for --features use --method auto"
             )
         annotations = with_content_aside(annotations, features)
-    max_error = check_max_error(kind, max_error)
-    if max_error is not None and audit is None:
-        raise InputError(
-            "--max-error needs --audit: draw items with --audit-out, and fill in their labels"
-        )
-    earlier = None
-    if prior is not None:
-        kind.check_saves_fits()
-        if not aggregator_of(chosen).takes_prior:
-            raise InputError(f"{chosen.name} cannot start from a prior")
-        earlier = prior._saved_fit() if isinstance(prior, AggregateResult) else read_fit(prior)
-        check_prior(kind, earlier)
+    if max_error is not None:
+        max_error = check_max_error(chosen_task.require(Audits), max_error)
+        if audit is None:
+            raise InputError(
+                "--max-error needs --audit: draw items with --audit-out, and fill in their labels"
+            )
+    saved = None if prior is None else _read_prior(chosen_task, chosen, prior)
 
-    def fit(crowd: Crowd, reading: Reading, earlier: SavedFit | None = earlier) -> AggregateResult:
-        suited = kind.anonymous_method(method, crowd) if crowd.anonymous else chosen
+    def fit(crowd: Crowd, reading: Reading) -> AggregateResult:
+        suited = chosen_task.anonymous_method(method, crowd) if crowd.anonymous else chosen
+        earlier = saved
         if earlier is not None:
             crowd.check_has_workers("--prior")
             crowd, earlier = history.match(crowd, earlier)
         if trusted is not None:
             crowd = with_trusted(crowd, trusted)
-        if informed:
-            inputs = kind.read_content(annotations, features, reading, crowd)
-            tables, crowd = aggregate_with_content(
-                kind, crowd, inputs, suited, earlier, options, encoder=encoder, progress=progress
+        job = Job(crowd, options, reading, earlier)
+        if informed is not None:
+            inputs = informed.read_content(annotations, features, reading, crowd)
+            job, found, tables = aggregate_with_content(
+                informed, job, inputs, suited, encoder, progress
             )
-        checked = None if audit is None else read_audit(kind, crowd, audit, reading)
-        if not informed:
-            tables = kind.tabulate(crowd, kind.estimate(crowd, suited, earlier, **options), earlier)
-        result = AggregateResult(**vars(replace(tables, _job=Job(crowd, options, reading))))
+        checked = None
+        if audit is not None:
+            checked = read_audit(chosen_task.require(Audits), job.crowd, audit, reading)
+        if informed is None:
+            found = chosen_task.estimate(crowd, suited, earlier, options)
+            tables = chosen_task.tabulate(crowd, found, earlier)
+        result = AggregateResult.of(task, job, found, tables)
         if checked is None:
             return result
         audited = judge(result, checked, max_error)
-        return replace(result, audited=audited, summary=f"{result.summary}\n{audited.summary}")
+        return replace(result, audited=audited, findings=result.findings + audited.findings)
 
     if may_be_several(wanted := reading.get("question")):
-        kind.check_has(Feature.QUESTIONS)
+        pools = chosen_task.require(PoolsQuestions)
         annotations = gather(annotations, "annotations")
-        questions = question_names(annotations, reading, TAGS if kind.reads_spans else CLASSES)
+        questions = question_names(annotations, reading, pools.kind)
         if questions.names != [wanted] or questions.option != "question":
             check_several(reading)
             if prior is not None or audit is not None:
                 raise InputError(ONE_QUESTION.format("--audit" if prior is None else "--prior"))
-            return aggregate_each(kind, annotations, questions, gold, reading, fit)
-    if informed:
-        return fit(*kind.read_beside_content(annotations, gold, reading))
-    return fit(kind.read(annotations, gold, reading), reading)
+            return aggregate_each(pools, annotations, questions, gold, reading, fit)
+    if informed is not None:
+        return fit(*informed.read_beside_content(annotations, gold, reading))
+    return fit(chosen_task.read(annotations, gold, reading), reading)
+
+
+def _read_prior(task: Task, method: Method, prior: PathLike | AggregateResult) -> SavedFit:
+    task = task.require(SavesFits)
+    if not aggregator_of(method).takes_prior:
+        raise InputError(f"{method.name} cannot start from a prior")
+    earlier = saved_fit(prior) if isinstance(prior, AggregateResult) else read_fit(prior)
+    if not task.can_start_from(earlier):
+        saving = (other for other in TASKS.values() if isinstance(other, SavesFits))
+        name = next(other.name for other in saving if other.can_start_from(earlier))
+        raise InputError(f"{earlier.name}: is a fit for --task {name}")
+    return earlier

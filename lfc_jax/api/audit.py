@@ -7,15 +7,16 @@ import pandas as pd
 
 from lfc_jax.analysis.audit import accept, chance_if_random, least_checked, proportion_interval
 from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.estimate import notes as as_findings
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.gold.audit import Checked
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.reading import Reading
 from lfc_jax.options import whole
 from lfc_jax.tasks import find_task
-from lfc_jax.tasks.base import Task
 from lfc_jax.tasks.marking import Marking
 from lfc_jax.tasks.result import Aggregation, Audit, job_of
+from lfc_jax.tasks.task import Audits
 
 # Each of three tests calls a random sample suspect at most this often.
 _FALSE_ALARMS = 3e-4
@@ -23,10 +24,8 @@ _FALSE_ALARMS = 3e-4
 _DECIMALS = 6
 
 
-def check_max_error(task: Task, max_error: object) -> float | None:
+def check_max_error(task: Audits, max_error: object) -> float:
     """``max_error`` as a float, if it is a share and the task's labels are right or wrong."""
-    if max_error is None:
-        return None
     if not task.marking.can_accept:
         raise InputError(
             f"--max-error is for labels that are right or wrong, and not for --task {task.name}"
@@ -43,15 +42,17 @@ def draw(result: Aggregation, size: int, seed: int) -> pd.DataFrame:
     size, seed, crowd = whole("size", size, 1), whole("seed", seed, 0), job_of(result).crowd
     unknown = ~crowd.known
     if result.audited is not None:
-        unknown[result.audited._item] = False
+        unknown[result.audited.sample.item] = False
     if not unknown.any():
         raise InputError(f"{crowd.name}: every item's label is known, so there is none to audit")
     # Not the seed's plain stream, which may have drawn the user's own items or gold labels.
     order = np.random.default_rng([seed, len(unknown)]).permutation(np.flatnonzero(unknown))
-    return find_task(result.task).marking(crowd).sheet(order[:size]).assign(label=None)
+    return (
+        find_task(result.task).require(Audits).marking(crowd).sheet(order[:size]).assign(label=None)
+    )
 
 
-def read_audit(task: Task, crowd: Crowd, source: GoldSource, reading: Reading) -> Checked:
+def read_audit(task: Audits, crowd: Crowd, source: GoldSource, reading: Reading) -> Checked:
     """The audited items, less the gold ones, whose labels the fit was told."""
     marking = task.marking(crowd)
     checked = marking.read(source, reading)
@@ -72,7 +73,7 @@ def read_audit(task: Task, crowd: Crowd, source: GoldSource, reading: Reading) -
 
 def judge(result: Aggregation, checked: Checked, max_error: float | None) -> Audit:
     """What the checked items show about all the items that are not gold."""
-    marking = find_task(result.task).marking(job_of(result).crowd)
+    marking = find_task(result.task).require(Audits).marking(job_of(result).crowd)
     marks = marking.mark(result.items, checked.item, checked.truth)
     n, hits = len(checked.item), int(marks.right.sum())
     lower, upper = proportion_interval(hits, n)
@@ -102,9 +103,8 @@ def judge(result: Aggregation, checked: Checked, max_error: float | None) -> Aud
         max_error=max_error,
         threshold=threshold,
         accepted=accepted,
-        summary="\n".join(lines),
-        _item=checked.item,
-        _truth=checked.truth,
+        findings=as_findings(lines),
+        sample=checked,
         **marks.fields,
     )
 

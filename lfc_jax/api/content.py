@@ -1,7 +1,7 @@
 """``aggregate`` with ``features``: what the content says, and the items that have nothing else."""
 
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,35 +10,32 @@ from lfc_jax._numerics import ragged
 from lfc_jax.annotations import Gold
 from lfc_jax.auto.content import Opinion
 from lfc_jax.data.crowd import Content, Crowd
+from lfc_jax.data.estimate import Estimate, Note, notes
 from lfc_jax.data.names import look_up
-from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.errors import count
 from lfc_jax.io.content.features import Inputs
-from lfc_jax.io.labels.kinds import TICKS
+from lfc_jax.io.gold.ticks import UNKNOWN
 from lfc_jax.io.limits import check_limit
 from lfc_jax.models.representations import MAX_NUMBERS, EncoderSource, in_memory, represent
 from lfc_jax.registry import Method
 from lfc_jax.ridge import Learner
-from lfc_jax.storage.saved_fit import SavedFit
-from lfc_jax.tasks.base import Task
 from lfc_jax.tasks.content import estimate_with_content
-from lfc_jax.tasks.result import Aggregation
-
-_SURE = 100.0
-"""A logit."""
+from lfc_jax.tasks.findings import ContentEffect
+from lfc_jax.tasks.result import Job, Tables
+from lfc_jax.tasks.task import TakesContent
+from lfc_jax.tasks.view import LabelView
 
 
 def aggregate_with_content(
-    task: Task,
-    crowd: Crowd,
+    task: TakesContent,
+    job: Job,
     inputs: Inputs,
     method: Method,
-    earlier: SavedFit | None,
-    options: dict[str, Any],
-    *,
     encoder: EncoderSource,
     progress: bool,
-) -> tuple[Aggregation, Crowd]:
-    """The tables, and the crowd of all their items. Those with no answer come last."""
+) -> tuple[Job, Estimate, Tables]:
+    """The job with all the items, the estimate and the tables. Items with no answer come last."""
+    crowd, options, _, earlier = job
     crowd.check_has_counts("--features")
     if inputs.kind == "numbers":
         size = len(inputs.items) * inputs.values.shape[1]
@@ -63,18 +60,22 @@ def aggregate_with_content(
     index = list(result.items.index.names)
     alone = task.by_content(crowd, inputs, outputs, opinion).set_index(index)
     disagrees = opinion.disagrees & helps
-    lines = [
-        *inputs.notes,
-        _verdict(
-            task, f"{inputs.name}, as {representation.title},", before, result, opinion, helps
-        ),
+    what, unit = (
+        f"{inputs.name}, as {representation.title},",
+        cast(type[LabelView], task.view_type).unit,
+    )
+    effect = _effect(before.items["label"], result.items["label"], opinion)
+    said = [
+        *notes(inputs.notes),
+        ContentEffect(helps, what, effect, int(opinion.disagrees.sum()), unit),
     ]
     if len(others):
-        lines.append(_on_unanswered(task.marking.unit, len(others), helps))
-        labelled = alone
-        if (fixed := _at_gold(crowd, items, outputs, opinion)) is not None:
-            labelled = task.by_content(crowd, inputs, *fixed[:2]).set_index(index)
-            lines += fixed[2]
+        said.append(_on_unanswered(task.marking.unit, len(others), helps))
+        labelled, gold = alone, crowd.other_gold
+        if gold is not None and (row := look_up(items, gold.index)).max(initial=-1) >= 0:
+            fixed = task.at_gold(crowd, gold[row >= 0], row[row >= 0], outputs, opinion)
+            labelled = task.by_content(crowd, inputs, *fixed).set_index(index)
+            said.append(Note(f"Of those, {(row >= 0).sum():,} took their gold label."))
         result = _with_rows(result, labelled.iloc[rows:])
         crowd = _with_items(crowd, items, inputs.values if task.by_word else [])
     table = result.items.assign(content_label=alone["label"].array)
@@ -82,78 +83,38 @@ def aggregate_with_content(
         table["content_confidence"] = alone["confidence"].to_numpy()
     table["disagrees"] = np.pad(disagrees, (0, len(table) - rows))
     table["answered"] = np.arange(len(table)) < rows
-    first, *rest = result.summary.split("\n")
-    return replace(result, items=table, summary="\n".join([first, *lines, *rest])), crowd
+    first, *rest = result.findings
+    return (
+        job._replace(crowd=crowd),
+        found,
+        replace(result, items=table, findings=[first, *said, *rest]),
+    )
 
 
-def _verdict(
-    task: Task, what: str, before: Aggregation, after: Aggregation, opinion: Opinion, helps: bool
-) -> str:
-    if not helps:
-        return (
-            f"Warning: the content does not help. From {what} the answers are foretold no better "
-            "than by chance, so the labels are the crowd's alone. Check that each item has its own "
-            "content; texts may need an --encoder."
-        )
+def _effect(before: pd.Series, after: pd.Series, opinion: Opinion) -> str:
     if opinion.deviation is None:
-        changed = int((before.labels != after.labels).sum())
-        effect = f"changed {changed:,} of {count(len(before.labels), 'label')}"
-    else:
-        effect = (
-            f"moved the labels by a median of {(before.labels - after.labels).abs().median():.2g}"
-        )
-    against = count(int(opinion.disagrees.sum()), task.view(after).unit)
-    return f"The content helps: {what} {effect}. It clearly disagrees with the crowd on {against}."
+        return f"changed {int((before != after).sum()):,} of {count(len(before), 'label')}"
+    return f"moved the labels by a median of {(before - after).abs().median():.2g}"
 
 
-def _on_unanswered(unit: str, n: int, helps: bool) -> str:
+def _on_unanswered(unit: str, n: int, helps: bool) -> Note:
     some = f"{count(n, unit)} with no answer"
     if helps:
-        return f"Labelled {some} from the content alone; the column 'answered' marks them."
-    return f"Warning: the labels of {some} are only guesses; the column 'answered' marks them."
+        return Note(f"Labelled {some} from the content alone; the column 'answered' marks them.")
+    return Note(f"the labels of {some} are only guesses; the column 'answered' marks them.", True)
 
 
-def _at_gold(
-    crowd: Crowd, items: pd.Index, outputs: np.ndarray, opinion: Opinion
-) -> tuple[np.ndarray, Opinion, list[str]] | None:
-    """Outputs that are sure of any gold label of an item with no answer, and notes."""
-    if (
-        crowd.other_gold is None
-        or (row := look_up(items, crowd.other_gold.index)).max(initial=-1) < 0
-    ):
-        return None
-    row, gold, outputs = row[row >= 0], crowd.other_gold[row >= 0], outputs.astype(float)
-    if opinion.deviation is not None:
-        deviation = np.full(len(items), opinion.deviation)
-        outputs[row, 0], deviation[row] = gold, 0
-        opinion = opinion._replace(deviation=deviation)
-    elif crowd.kind is TICKS:
-        ticks = np.stack(gold.tolist())
-        outputs[row] = np.select([ticks == 1, ticks == 0], [_SURE, -_SURE], outputs[row])
-    else:
-        label = crowd.find_classes(gold)
-        if (label < 0).any():
-            raise InputError(
-                f"{crowd.name}: has no class {first_few(gold[label < 0].unique())}, which is the "
-                f"gold label of {first_few(gold.index[label < 0])}; list every class with --classes"
-            )
-        outputs[row] = _SURE * np.eye(outputs.shape[1])[label]
-    return outputs, opinion, [f"Of those, {len(row):,} took their gold label."]
-
-
-def _with_rows(result: Aggregation, alone: pd.DataFrame) -> Aggregation:
+def _with_rows(result: Tables, alone: pd.DataFrame) -> Tables:
     """``alone`` ends in the probabilities, if there are any."""
     classes = result.probabilities.columns
     p = alone.iloc[:, alone.shape[1] - len(classes) :].set_axis(classes, axis=1)
     rows = alone.assign(annotations=0, tie=False).reindex(columns=result.items.columns)
     items = pd.concat([result.items, rows])
-    truth = p if len(classes) else alone[["label", "deviation"]]
     return replace(
         result,
         items=items,
         probabilities=pd.concat([result.probabilities, p]),
-        _crowd=_with_items(result._crowd, items.index, []),
-        _truth=np.concatenate([result._truth, truth.to_numpy(result._truth.dtype)]),
+        crowd=_with_items(result.crowd, items.index, []),
     )
 
 
@@ -161,11 +122,12 @@ def _with_items(crowd: Crowd, items: pd.Index, sentences: list[list[str]]) -> Cr
     """The crowd's items are the first of these, and so are its sentences."""
     new, gold = len(items) - len(crowd.items), crowd.gold
     if gold is not None:
-        truth: Any = np.asarray(gold.label)
+        truth = np.asarray(gold.label)
         if ragged.is_ragged(truth):
             lengths = ragged.lengths_of(sentences[-new:])
             more = ragged.split(np.zeros(lengths.sum(), np.int32), lengths)
         else:
-            more = np.full((new, *truth.shape[1:]), -1 if crowd.kind is TICKS else 0, truth.dtype)
+            # Gold with an entry for each class marks the unknown ones.
+            more = np.full((new, *truth.shape[1:]), UNKNOWN if truth.ndim > 1 else 0, truth.dtype)
         gold = Gold(np.concatenate([truth, more]), np.pad(np.asarray(gold.known), (0, new)))
     return replace(crowd, items=items, gold=gold, sentences=sentences or crowd.sentences)

@@ -1,5 +1,6 @@
 """A scikit-learn estimator that learns from a crowd, jointly or after aggregating."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import jax
@@ -18,8 +19,9 @@ from lfc_jax.joint.methods import fit_jointly
 from lfc_jax.models.inputs import is_constant
 from lfc_jax.options import em_options
 from lfc_jax.registry import AUTO, Method, default_joint, is_auto
-from lfc_jax.tasks.aggregators import aggregator_of, call, ended
 from lfc_jax.tasks.classes import Classes
+from lfc_jax.tasks.padding import Arrays
+from lfc_jax.tasks.running import Stopped, aggregator_of, run_row
 
 
 class CrowdClassifier(ClassifierMixin, BaseEstimator):
@@ -103,10 +105,13 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         self._first_row = x[labelled.argmax()].copy()
         self._learner = self._build(x, labelled)
         fit = self._infer(method, answered)
-        main = next(iter(fit.fits.values())) if hasattr(fit, "fits") else fit
+        main = (
+            fit if hasattr(fit, "changes") else next(iter(getattr(fit, "fits", {}).values()), None)
+        )
         self.posterior_ = _finite(getattr(fit, "posterior", fit))
         self.worker_params_ = main.params if isinstance(main, em.Fit) else None
-        self.converged_, self.n_iter_ = (True, 0) if self.posterior_ is fit else ended(main)
+        ended = Stopped("", True, 0) if main is None else Stopped.of("", main)
+        self.converged_, self.n_iter_ = ended.converged, ended.iterations
         key = jax.random.key(self.random_state or 0)
         self._state = self._call("init", key, self.posterior_ * labelled[:, None])
         return self
@@ -160,12 +165,13 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
             criterion=self.criterion,
             align=self.align,
         )
-        a, options["gold"] = answered.annotations, answered.gold
+        a, gold = answered.annotations, answered.gold
         if method.joint is None:
-            return call(aggregator_of(method), annotations=a, devices=None, shards=False, **options)
-        key, model = jax.random.key(options.pop("seed")), method.joint(options.pop("smoothing"))
-        options["restarts"] = options["restarts"] or 1
-        return jax.device_get(fit_jointly(key, a, model, self._learner, **options))
+            row = replace(aggregator_of(method), shards=False)
+            return run_row(row, Arrays(a, gold), {**options, "devices": None})
+        given: dict[str, Any] = {**options, "restarts": options["restarts"] or 1}
+        key, model = jax.random.key(given.pop("seed")), method.joint(given.pop("smoothing"))
+        return jax.device_get(fit_jointly(key, a, model, self._learner, gold=gold, **given))
 
     def _build(self, x: np.ndarray, labelled: np.ndarray) -> Any:
         kind, options = self.classifier, self.classifier_options or {}

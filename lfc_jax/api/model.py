@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import pandas as pd
 
@@ -16,6 +16,15 @@ from lfc_jax.models.inputs import Words
 from lfc_jax.models.representations import EncoderSource, Representation, from_json
 from lfc_jax.storage import model_folder
 from lfc_jax.tasks import TASKS
+from lfc_jax.tasks.task import Trains
+
+
+class Predictor(NamedTuple):
+    """How inputs are represented, the parts whose outputs are summed, and the task's head."""
+
+    inputs: Representation | Words
+    parts: list[predictors.Part]
+    head: Head
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -43,9 +52,7 @@ class Model:
     summary: str
     curves: pd.DataFrame = field(default_factory=pd.DataFrame)
     members: tuple[str, ...] = ()
-    _parts: list[predictors.Part]
-    _encoder: Representation | Words
-    _head: Head
+    predictor: Predictor
 
     def predict(self, features: FeatureSource, *, item_col: str | None = None) -> pd.DataFrame:
         """The table that ``lfc predict`` writes, for inputs of the kind that trained the model.
@@ -54,9 +61,11 @@ class Model:
         row for each token, and adds ``position`` and ``token``. Regression gives ``item`` and
         ``label``. ``attrs["summary"]`` says what was read and left out.
         """
-        inputs = TASKS[self.task].read_inputs(features, item_col)
-        x, notes = self._encoder.encode(inputs), self._encoder.notes(inputs)
-        table = self._head.decode(inputs, predictors.outputs_of(self._parts, self._head, x))
+        inputs = TASKS[self.task].require(Trains).read_inputs(features, item_col)
+        x, notes = self.predictor.inputs.encode(inputs), self.predictor.inputs.notes(inputs)
+        table = self.predictor.head.decode(
+            inputs, predictors.outputs_of(self.predictor.parts, self.predictor.head, x)
+        )
         lines = [f"Labelled {count(len(inputs.items), 'item')}.", *inputs.notes, *notes]
         table.attrs["summary"] = "\n".join(lines)
         for note in notes:
@@ -66,17 +75,17 @@ class Model:
 
     def save(self, folder: PathLike) -> None:
         """Write the model to a new or empty folder, or in place of an earlier model."""
-        backbone, arrays = predictors.to_stored(self._parts)
+        backbone, arrays = predictors.to_stored(self.predictor.parts)
         tables = {"runs": self.runs, "workers": self.workers.reset_index(), "curves": self.curves}
-        manifest: dict[str, Any] = {
+        manifest: dict[str, object] = {
             "task": self.task,
             "method": self.method,
             "members": self.members,
             "summary": self.summary,
             "classes": self.classes.tolist(),
             "backbone": backbone,
-            **self._head.to_json(),
-            "inputs": self._encoder.to_json(),
+            **self.predictor.head.to_json(),
+            "inputs": self.predictor.inputs.to_json(),
         }
         for title, table in tables.items():
             manifest[title] = table.astype(object).where(table.notna(), None).to_dict("list")
@@ -94,7 +103,7 @@ class Model:
         stored = model_folder.read_manifest(folder)
         try:
             inputs = from_json(stored["inputs"], encoder)
-            head = TASKS[stored["task"]].load_head(stored)
+            head = TASKS[stored["task"]].require(Trains).load_head(stored)
             like = predictors.shapes(stored["backbone"], inputs, head.outputs)
             arrays = model_folder.read_weights(folder, stored["weights"], like)
             return cls(
@@ -106,9 +115,9 @@ class Model:
                 curves=pd.DataFrame(stored.get("curves")),
                 summary=stored["summary"],
                 members=tuple(stored.get("members", [stored["method"]])),
-                _parts=predictors.from_stored(stored["backbone"], arrays),
-                _encoder=inputs,
-                _head=head,
+                predictor=Predictor(
+                    inputs, predictors.from_stored(stored["backbone"], arrays), head
+                ),
             )
         except InputError:
             raise

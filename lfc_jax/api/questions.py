@@ -7,16 +7,19 @@ import pandas as pd
 
 from lfc_jax.api.result import AggregateResult
 from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.estimate import Finding, Note
+from lfc_jax.data.estimate import notes as as_findings
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.questions import Questions, gold_by_question
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.parts import Parts
-from lfc_jax.tasks.base import Task
+from lfc_jax.tasks.findings import OfQuestion
+from lfc_jax.tasks.task import PoolsQuestions
 
 
 def aggregate_each(
-    task: Task,
+    task: PoolsQuestions,
     source: Parts,
     questions: Questions,
     gold: GoldSource | None,
@@ -47,7 +50,9 @@ def aggregate_each(
     return _joined(task, results, unread + notes)
 
 
-def _joined(task: Task, results: dict[str, AggregateResult], notes: list[str]) -> AggregateResult:
+def _joined(
+    task: PoolsQuestions, results: dict[str, AggregateResult], notes: list[str]
+) -> AggregateResult:
     each = list(results.values())
     workers = task.pooled_workers(each)
     flagged: dict[object, list[str]] = {}
@@ -68,9 +73,8 @@ def _joined(task: Task, results: dict[str, AggregateResult], notes: list[str]) -
 
     who = f"by {count(len(workers), 'worker')}" if len(workers) else "with no workers"
     first = f"Read {count(len(each), 'question')} {who}: {first_few(results, 20)}."
-    lines = [f"{first} The first of them: {each[0]._crowd.how_read}", *notes]
-    for name, result in results.items():
-        lines += [f"Question {name!r}:", *(f"  {x}" for x in result.summary.splitlines())]
+    said: list[Finding] = [Note(f"{first} The first of them: {each[0].crowd.how_read}")]
+    said += [*as_findings(notes), *(OfQuestion(name, x.findings) for name, x in results.items())]
     return replace(
         each[0],
         method=", ".join(dict.fromkeys(x.method for x in each)),
@@ -80,6 +84,6 @@ def _joined(task: Task, results: dict[str, AggregateResult], notes: list[str]) -
         class_prior=pd.concat([x.class_prior for x in each], keys=results, names=["question"]),
         restarts=stacked([x.restarts for x in each]),
         convergence=stacked([x.convergence for x in each]).reset_index("question"),
-        summary="\n".join(lines),
+        findings=said,
         questions=results,
     )

@@ -1,7 +1,10 @@
 """What `lfc_jax.aggregate` returns: the tables, and all that can be made of them."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
+from lfc_jax.api.answers_needed import answers_needed
 from lfc_jax.api.audit import check_max_error, draw, judge, read_audit
 from lfc_jax.io.gold.audit import write_sheet
 from lfc_jax.io.gold.classes import GoldSource
@@ -9,9 +12,8 @@ from lfc_jax.io.output import check_output, write_results
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.storage.saved_fit import SavedFit, write_fit
 from lfc_jax.tasks import find_task, history, view_of
-from lfc_jax.tasks.answers_needed import answers_needed
-from lfc_jax.tasks.base import Feature
 from lfc_jax.tasks.result import Aggregation, Audit, job_of
+from lfc_jax.tasks.task import Audits, SavesFits
 
 
 class AggregateResult(Aggregation):
@@ -40,10 +42,13 @@ class AggregateResult(Aggregation):
             ``log_likelihood``, ``expected_log_likelihood`` and ``chosen``.
         convergence: Each ``model``'s largest ``change`` in each of its first 200 iterations.
         summary: What was read, what was left out and how the fit ended, in words.
+        findings: The same as data: an object for each line, whose ``str`` is that line.
         audited: The `Audit` that ``aggregate(audit=...)`` made, or None.
         questions: With ``question="all"`` or a pattern, each question's own result. This one's
             tables then have ``question`` as their last index, and ``workers`` pools them all.
     """
+
+    questions: Mapping[str, "AggregateResult"]
 
     def write(self, path: PathLike) -> None:
         """Write `to_frame` as CSV, TSV, Parquet or a workbook, by the extension."""
@@ -88,7 +93,7 @@ class AggregateResult(Aggregation):
         whole sentences, with a row for each token. ``out`` is a file to write them to; one that
         has been filled in is refused.
         """
-        find_task(self.task).check_has(Feature.AUDIT)
+        find_task(self.task).require(Audits)
         sheet = draw(self, size, seed)
         if out is not None:
             write_sheet(sheet, job_of(self).crowd.items, out)
@@ -97,19 +102,20 @@ class AggregateResult(Aggregation):
     def audit(self, gold: GoldSource, max_error: float | None = None) -> Audit:
         """How accurate the labels are, by the true labels of a random sample of the items.
 
-        Args:
-            gold: The sample, such as `draw_audit`'s once it is filled in: a file or frame with
-                ``item`` and ``label``, or a Series or dict by item. The result is not changed.
-            max_error: Also find items of which at most this share are wrong, with 90% confidence.
+                Args:
+                    gold: The sample, such as `draw_audit`'s once it is filled in: a file or frame with
+                        ``item`` and ``label``, or a Series or dict by item. The result is not changed.
+                    max_error: Also find items of which at most this share are wrong, with 90% confidence.
 
-        >>> import pandas as pd, lfc_jax
-        >>> frame = pd.DataFrame({"item": range(4), "worker": "a", "label": list("xxyy")})
-        >>> lfc_jax.aggregate(frame, "vote").audit({0: "x", 1: "y", 2: "y", 3: "y"})
-        Audit: 3 of 4 checked items have the right label: 75.0%, or 24.9% to 98.7% with 90% confidence.
+                >>> from collections.abc import Mapping
+
+        import pandas as pd, lfc_jax
+                >>> frame = pd.DataFrame({"item": range(4), "worker": "a", "label": list("xxyy")})
+                >>> lfc_jax.aggregate(frame, "vote").audit({0: "x", 1: "y", 2: "y", 3: "y"})
+                Audit: 3 of 4 checked items have the right label: 75.0%, or 24.9% to 98.7% with 90% confidence.
         """  # noqa: E501
-        task, job = find_task(self.task), job_of(self)
-        task.check_has(Feature.AUDIT)
-        max_error = check_max_error(task, max_error)
+        task, job = find_task(self.task).require(Audits), job_of(self)
+        max_error = None if max_error is None else check_max_error(task, max_error)
         return judge(self, read_audit(task, job.crowd, gold, job.reading), max_error)
 
     def answers_needed(self) -> pd.DataFrame:
@@ -122,19 +128,21 @@ class AggregateResult(Aggregation):
         and audited items, which the refits are not told, and NaN without any. Numbers have
         ``expected_rmse`` and ``rmse``. ``attrs["summary"]`` reads the curve in one sentence.
         """
-        find_task(self.task).check_has(Feature.ANSWERS_NEEDED)
         return answers_needed(self)
 
     def save_fit(self, path: PathLike) -> None:
         """Write what is known of the workers, earlier batches included, for a later ``prior``."""
-        write_fit(self._saved_fit(), path)
-
-    def _saved_fit(self) -> SavedFit:
-        find_task(self.task).check_saves_fits()
-        job_of(self).crowd.check_has_workers("a saved fit")
-        return history.learned(self._crowd, self._truth, self._record, self._earlier)
+        write_fit(saved_fit(self), path)
 
     def _repr_html_(self) -> str:
         from lfc_jax.report.page import notebook_html
 
         return notebook_html(self)
+
+
+def saved_fit(result: Aggregation) -> SavedFit:
+    """What a result shows about its workers, for a later batch to start from."""
+    task, job = find_task(result.task).require(SavesFits), job_of(result)
+    job.crowd.check_has_workers("a saved fit")
+    rows = task.learned(result.crowd, result.inference)
+    return history.saved_fit(result.crowd, rows, result.record, job.earlier)

@@ -20,7 +20,7 @@ from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.sources.parts import gather
-from lfc_jax.tasks.classes import ClassHead
+from lfc_jax.tasks.classes.labels import ClassHead
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

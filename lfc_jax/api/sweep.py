@@ -1,33 +1,27 @@
 """``lfc_jax.sweep``: a grid of training runs as a tidy table."""
 
 import itertools
-import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
 
-from lfc_jax.errors import InputError, count, first_few, warn
-from lfc_jax.io.progress import progress_bar
+from lfc_jax.errors import InputError, count
 from lfc_jax.io.sources.files import PathLike
+from lfc_jax.objectives.base import NUMBERS
 from lfc_jax.options import LARGEST, real, whole
-from lfc_jax.storage.checkpoints import Checkpoints
-from lfc_jax.storage.fingerprints import describe, fingerprint
-from lfc_jax.storage.job_names import job_name
-from lfc_jax.training import Data, Hyper, Run, Trainer, program
-from lfc_jax.training import sweep as engine
+from lfc_jax.search.runs import OUTCOME, curve, name_of, outcome, train_members
+from lfc_jax.training import Data, Hyper, Run, Trainer
 from lfc_jax.training.chunk import Member
-from lfc_jax.training.run import Callback, curve_row
+from lfc_jax.training.run import Callback
 
 Grid = float | Iterable[float]
 
 _RATES = ("learning_rate", "selector_rate")
-_OUTCOME = ("score", "epoch", "epochs_run", "diverged")
 
 
 def sweep(
@@ -40,7 +34,7 @@ def sweep(
     learning_rate: Grid | None = None,
     selector_rate: Grid | None = None,
     grid: Mapping[str, Grid] | None = None,
-    evaluate: Callable[[Run], Mapping[str, Any]] | None = None,
+    evaluate: Callable[[Run], Mapping[str, object]] | None = None,
     checkpoints: PathLike | None = None,
     checkpoint_seconds: float = 30.0,
     memory: int | None = None,
@@ -89,43 +83,33 @@ def sweep(
         **rates,
     }
     members = _members(seeds, axes, _extra_axes(grid or {}))
-    names = [fingerprint(describe(member), ()) for member in members]
-    distinct, hyper = dict(zip(names, members, strict=True)), members[0][1]
-    running, traced, store = trainer, None, None
-    if checkpoints is not None:
-        running, traced, computes = program.trace_afresh(trainer, data, hyper)
-        job = job_name(trainer, data)
-        store = Checkpoints(Path(checkpoints), job, computes, distinct, checkpoint_seconds)
-    if grid and (unread := program.unread(traced or program.trace(trainer, data, hyper), hyper)):
-        warn(f"nothing reads {first_few(unread)} from hyper.extra, so the grid repeats runs")
-    plan = engine.plan(running, data, hyper, len(distinct), memory)
 
-    def settings(name: str) -> dict[str, Any]:
-        seed, hyper = distinct[name]
+    def settings(member: Member) -> dict[str, object]:
+        seed, hyper = member
+        own = {name: getattr(hyper, name) for name in NUMBERS}
         unused = {rate: np.nan for rate in _RATES if not callable(_optimizer(trainer, rate))}
-        return {"seed": seed, **hyper._asdict(), **unused, **hyper.extra}
-
-    def after_epoch(name: str, row: dict[str, Any]) -> None:
-        with one_at_a_time:
-            callback(settings(name) | row)  # type: ignore[misc]
+        return {"seed": seed, **own, **unused, **hyper.extra}
 
     title = progress if isinstance(progress, str) else f"Training {count(len(members), 'run')}"
-    rows, curves, one_at_a_time = {}, [], threading.Lock()
-    with (
-        progress_bar(title, bool(progress) and jax.process_index() == 0) as report,
-        closing(
-            engine.run_members(
-                running, data, distinct, plan, store, report, after_epoch if callback else None
-            )
-        ) as runs,
-    ):
-        for name, run in zip(distinct, runs, strict=True):
-            rows[name] = settings(name) | {k: getattr(run, k).item() for k in _OUTCOME}
+    runs = train_members(
+        trainer,
+        data,
+        members,
+        title=title if progress else None,
+        checkpoints=checkpoints,
+        checkpoint_seconds=checkpoint_seconds,
+        memory=memory,
+        after_epoch=(lambda one, row: callback(settings(one) | row)) if callback else None,
+    )
+    rows, curves = {}, []
+    with closing(runs):
+        for member, run in runs:
+            row = rows[name_of(member)] = settings(member) | outcome(run)
             if evaluate is not None and not run.diverged:
-                rows[name] |= {column: _plain(value) for column, value in evaluate(run).items()}
+                row |= {column: _plain(value) for column, value in evaluate(run).items()}
             if return_curves:
-                curves += [settings(name) | row for row in _curve(run)]
-    table = pd.DataFrame([rows[name] for name in names])
+                curves += [settings(member) | epoch for epoch in curve(run)]
+    table = pd.DataFrame([rows[name_of(member)] for member in members])
     return (table, pd.DataFrame(curves)) if return_curves else table
 
 
@@ -136,16 +120,12 @@ def learning_curves(run: Run) -> pd.DataFrame:
     """
     run = jax.device_get(run._replace(variables={}, objective=None))
     if not run.epochs_run.ndim:
-        return pd.DataFrame(_curve(run))
+        return pd.DataFrame(curve(run))
     each = (jax.tree.map(itemgetter(place), run) for place in np.ndindex(run.epochs_run.shape))
-    return pd.DataFrame({"run": i} | row for i, one in enumerate(each) for row in _curve(one))
+    return pd.DataFrame({"run": i} | row for i, one in enumerate(each) for row in curve(one))
 
 
-def _curve(run: Run) -> list[dict[str, Any]]:
-    return [curve_row(run, epoch + 1) for epoch in range(run.epochs_run)]
-
-
-def _optimizer(trainer: Trainer, rate: str) -> Any:
+def _optimizer(trainer: Trainer, rate: str) -> object:
     return (trainer.worker_optimizer if rate == "selector_rate" else None) or trainer.optimizer
 
 
@@ -163,9 +143,9 @@ def _rates(trainer: Trainer, learning: Grid | None, selector: Grid | None) -> di
 
 def _extra_axes(grid: Mapping[str, Grid]) -> dict[str, list[float]]:
     for name in grid:
-        if name in Hyper._fields:
+        if name in NUMBERS:
             raise InputError(f"{name} is an argument of sweep; give it there, and not in grid")
-        if not isinstance(name, str) or name in ("seed", "loss", *_OUTCOME):
+        if not isinstance(name, str) or name in ("seed", "loss", *OUTCOME):
             raise InputError(f"grid cannot have a number called {name!r}; choose another name")
     return {name: _values(name, values, least=-LARGEST) for name, values in grid.items()}
 
@@ -189,9 +169,12 @@ def _combinations(axes: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
-def _values(option: str, grid: Any, **limits: Any) -> list[float]:
+def _values(option: str, grid: Any, least: float = 0, most: float = LARGEST) -> list[float]:
     several = isinstance(grid, Iterable) and getattr(grid, "ndim", None) != 0
-    return [real(option, _plain(value), **limits) for value in (grid if several else [grid])]
+    return [
+        real(option, _plain(value), least=least, most=most)
+        for value in (grid if several else [grid])
+    ]
 
 
 def _plain(value: Any) -> Any:

@@ -1,12 +1,12 @@
 """``lfc_jax.train``: from annotations and features to a model."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from lfc_jax.annotations import Gold
-from lfc_jax.api.model import Model
+from lfc_jax.api.model import Model, Predictor
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, check_choice
 from lfc_jax.io.content.features import FeatureSource
@@ -24,9 +24,10 @@ from lfc_jax.search import outcome
 from lfc_jax.search import validation as choice
 from lfc_jax.search.budget import Budget
 from lfc_jax.search.candidates import train_auto
-from lfc_jax.search.job import Job
+from lfc_jax.search.job import Job, Tuning
 from lfc_jax.search.setup import Setup, Trained
 from lfc_jax.tasks import find_task
+from lfc_jax.tasks.task import Trains, ValidationFiles
 from lfc_jax.training.run import Callback
 
 
@@ -44,14 +45,14 @@ def train(
     holdout: float = 0.2,
     seed: int = 0,
     coverage: float | None = None,
-    penalty: float = 32.0,
-    learning_rate: float = 1e-3,
+    penalty: float | None = None,
+    learning_rate: float | None = None,
     selector_rate: float | None = None,
     epochs: int | None = None,
     pretrain_epochs: int | None = None,
     patience: int | None = None,
     batch_size: int | None = None,
-    keep: str = "best",
+    keep: str | None = None,
     embeddings: PathLike | None = None,
     train_embeddings: bool | None = None,
     checkpoints: PathLike | None = None,
@@ -79,14 +80,14 @@ def train(
             model is then trained again on all items. With 0, nothing is chosen.
         seed: Draws the weights, the batches and the held-out items.
         coverage: The least mean gate of label selection; by default it is searched.
-        penalty: λ, the weight of the coverage penalty.
-        learning_rate: Adam's rate.
+        penalty: λ, the weight of the coverage penalty; by default 32.
+        learning_rate: Adam's rate; by default 0.001.
         selector_rate: The selector's or crowd layer's own rate; in the published methods the same.
         epochs: The most epochs. This and the next three default to the paper's, by kind of input.
         pretrain_epochs: Epochs on the votes before those.
         patience: Stop after this many epochs without a gain.
         batch_size: Items in a step.
-        keep: The ``"best"`` epoch, or the ``"last"``.
+        keep: The ``"best"`` epoch, which is the default, or the ``"last"``.
         embeddings: Word vectors in GloVe's text format.
         train_embeddings: By default they train, except given vectors under the text CNN.
         checkpoints: A folder. The same call then takes up where a killed one stopped.
@@ -100,30 +101,34 @@ def train(
         InputError: The input cannot be used; the message says where and why.
         DivergedError: Every run blew up.
     """
-    check_choice("keep", keep, ("best", "last"))
+    if keep is not None:
+        check_choice("keep", keep, ("best", "last"))
     seed, holdout = whole("seed", seed, 0), real("holdout", holdout, most=0.9)
-    given = {"epochs": epochs, "patience": patience, "batch_size": batch_size}
-    schedule: dict[str, Any] = {k: whole(k, n, 1) for k, n in given.items() if n is not None}
-    if pretrain_epochs is not None:
-        schedule["pretrain_epochs"] = whole("pretrain_epochs", pretrain_epochs, 0)
-    options = {
-        "penalty": real("penalty", penalty),
-        "learning_rate": real("learning_rate", learning_rate, positive=True),
-        "selector_rate": None if selector_rate is None else real("selector_rate", selector_rate),
-        "checkpoints": checkpoints,
-        "progress": progress,
-    }
-    coverage = None if coverage is None else real("coverage", coverage, most=1)
-    unset = (coverage, selector_rate, embeddings, train_embeddings) == (None,) * 4
-    tuned = bool(schedule) or not unset or (penalty, learning_rate, keep) != (32.0, 1e-3, "best")
+    tuning = Tuning(
+        epochs=None if epochs is None else whole("epochs", epochs, 1),
+        patience=None if patience is None else whole("patience", patience, 1),
+        batch_size=None if batch_size is None else whole("batch_size", batch_size, 1),
+        pretrain_epochs=None
+        if pretrain_epochs is None
+        else whole("pretrain_epochs", pretrain_epochs, 0),
+        penalty=None if penalty is None else real("penalty", penalty),
+        learning_rate=None
+        if learning_rate is None
+        else real("learning_rate", learning_rate, positive=True),
+        selector_rate=None if selector_rate is None else real("selector_rate", selector_rate),
+        coverage=None if coverage is None else real("coverage", coverage, most=1),
+        keep=keep,
+        embeddings=embeddings,
+        train_embeddings=train_embeddings,
+    )
     check_reading("train", reading)
     if time_budget is not None:
         time_budget = real("time_budget", time_budget, positive=True)
         if not is_auto(method):
             raise InputError(f"--time-budget chooses among auto's methods; {method} is only one")
-    budget, kind = Budget(time_budget, progress), find_task(task)
+    budget, kind = Budget(time_budget, progress), find_task(task).require(Trains)
     crowd, inputs, labelled = kind.read_training(
-        annotations, gold, reading, features, (valid_features, valid_labels)
+        annotations, gold, reading, features, ValidationFiles(valid_features, valid_labels)
     )
     methods = kind.training_methods(method, crowd)
     if coverage is not None and not any(one.selects for one in methods):
@@ -136,10 +141,10 @@ def train(
     if is_auto(method):
         methods = [one for one in methods if one.reads_texts or not reads_words]
         # From scratch, a network on words seldom reaches a linear model, and takes far longer.
-        if with_ridge and not tuned and (reads_words or crowd.anonymous):
+        if with_ridge and not tuning.is_given and (reads_words or crowd.anonymous):
             methods = []
     elif with_ridge:
-        if tuned:
+        if tuning.is_given:
             raise InputError(f"{RIDGE.name} trains no network, so it takes none of their options")
         methods = []
     if reads_words and not all(one.reads_texts for one in methods):
@@ -179,20 +184,21 @@ def train(
         job = Job(
             task=kind,
             head=head,
-            network=replace(network, **schedule),
+            network=tuning.scheduled(network),
             x=x,
             lengths=head.lengths(inputs),
-            keep=keep,
+            tuning=tuning,
             seed=seed,
             callback=callback,
-            options=options,
+            checkpoints=checkpoints,
+            progress=progress,
         )
         lines += network.notes
     if job is not None and not is_auto(method):
-        trained = _train_named(setup, job, methods[0], coverage)
+        trained = _train_named(setup, job, methods[0])
     else:
         for_ridge = (matrix[0], in_memory(matrix[1])) if with_ridge and matrix else None
-        trained = train_auto(setup, for_ridge, job, methods, coverage)
+        trained = train_auto(setup, for_ridge, job, methods)
     if labelled is not None:
         lines += labelled.inputs.notes + trained.inputs.notes(labelled.inputs)
     return Model(
@@ -204,17 +210,15 @@ def train(
         workers=outcome.workers_table(crowd, trained.finals),
         curves=outcome.curves_table(trained.searches, head),
         summary="\n".join(lines + trained.lines),
-        _parts=trained.parts,
-        _encoder=trained.inputs,
-        _head=head,
+        predictor=Predictor(trained.inputs, trained.parts, head),
     )
 
 
-def _train_named(setup: Setup, job: Job, method: Method, coverage: float | None) -> Trained:
+def _train_named(setup: Setup, job: Job, method: Method) -> Trained:
     """The method's network, set beside one that is trained on the votes."""
     validation = choice.validation(setup, aggregate=False)
     learn, valid = validation.learn, validation.examples(validation.encoded(job))
-    grid = choice.coverages(job, method, valid is not None, coverage)
+    grid = choice.coverages(job, method, valid is not None)
     searches = [final := job.search(method, learn, valid, grid)]
     if valid is None:
         how = outcome.settings(final)

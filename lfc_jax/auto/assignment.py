@@ -10,14 +10,7 @@ import numpy as np
 
 from lfc_jax.answers import Answers, tally
 from lfc_jax.auto.screening import constant_workers
-
-# A worker's items stand out past this χ², if they also explain this share of the variance. All the
-# workers' do together past this z, and this share.
-_WORKER_CHI_SQUARE, _WORKER_SHARE = 12.0, 0.2
-_CROWD_Z, _CROWD_SHARE = 4.0, 0.03
-# The items with the fewest answers are at least this share of all.
-_FIRST_ROUND_SHARE = 0.05
-_CHANCE_Z = 2.0
+from lfc_jax.auto.settings import DEFAULTS, Settings
 
 
 class Assignment(NamedTuple):
@@ -31,11 +24,11 @@ class Assignment(NamedTuple):
     """Those who give one answer or none, and answer where the others tend to agree."""
     follow_up: np.ndarray
     """Those who are called in because of earlier answers."""
-    telling: bool
+    agreement_is_informative: bool
     """The workers agree more than by chance, or the way of asking them hides how well they do."""
 
 
-def read_assignment(whole: Answers) -> Assignment:
+def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment:
     """Of a large job it reads a sample of the items."""
     crowd, n_workers = whole.sample(), whole.n_workers
     n = np.bincount(crowd.item, minlength=crowd.n_items)
@@ -55,27 +48,32 @@ def read_assignment(whole: Answers) -> Assignment:
     chi_square = (excess**2).sum(1) / np.maximum(seen, 1) / variance
     # One who answers every item has met all there are, whatever the others' habits.
     chi_square *= 1 - np.minimum(np.bincount(crowd.worker, minlength=n_workers) / (n > 0).sum(), 1)
-    stands_out = chi_square > np.maximum(_WORKER_CHI_SQUARE, _WORKER_SHARE * seen)
+    stands_out = chi_square > np.maximum(
+        settings.worker_chi_square, settings.worker_variance * seen
+    )
 
     agreed = own.multiply(others).sum(1)
     towards_own = (by_worker @ own).multiply(excess).sum(1) > 0
-    one_sided = (chi_square > _WORKER_CHI_SQUARE) & towards_own
+    one_sided = (chi_square > settings.worker_chi_square) & towards_own
     if one_sided.any():
-        one_sided &= constant_workers(whole)[0]
-    follow_up = _follow_up(crowd, n, checked, agreed) & ~one_sided
+        one_sided &= constant_workers(whole, settings)[0]
+    follow_up = _follow_up(crowd, n, checked, agreed, settings) & ~one_sided
     ordinary = (seen > 0) & ~follow_up & ~one_sided
     spread, active = (chi_square - 1)[ordinary].sum(), np.count_nonzero(ordinary)
-    together = spread > max(_CROWD_Z * np.sqrt(2 * active), _CROWD_SHARE * seen[ordinary].sum())
+    together = spread > max(
+        settings.crowd_z * np.sqrt(2 * active), settings.crowd_variance * seen[ordinary].sum()
+    )
     # Where most answers stand alone, the test has little to go by.
     own_mix = ~one_sided & ~follow_up & (stands_out | together | (checked.mean() < 0.5))
     uneven = bool(together or (stands_out & own_mix).any())
     # Items that get more answers for what was said of them show too little agreement.
-    telling = _above_chance(item, agreed, own.mean(0) @ usual) or asked_again_for_cause(crowd)
-    return Assignment(uneven, own_mix, one_sided, follow_up, telling)
+    informative = _above_chance(item, agreed, own.mean(0) @ usual, settings.chance_z)
+    informative = informative or asked_again_for_cause(crowd, settings)
+    return Assignment(uneven, own_mix, one_sided, follow_up, informative)
 
 
 def _follow_up(
-    crowd: Answers, n: np.ndarray, checked: np.ndarray, agreed: np.ndarray
+    crowd: Answers, n: np.ndarray, checked: np.ndarray, agreed: np.ndarray, settings: Settings
 ) -> np.ndarray:
     """The workers who are called in because of earlier answers, such as reviewers.
 
@@ -83,7 +81,7 @@ def _follow_up(
     are absent from the items with the fewest answers, and join workers who are not. Those items
     also have more agreement than theirs, or a single answer.
     """
-    fewest = np.quantile(n[n > 0], _FIRST_ROUND_SHARE, method="inverted_cdf")
+    fewest = np.quantile(n[n > 0], settings.first_round_share, method="inverted_cdf")
     first_round, total = n[crowd.item] <= fewest, np.bincount(crowd.worker, None, crowd.n_workers)
 
     def by_worker(values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -100,14 +98,14 @@ def _follow_up(
     return late & (less > 3 * agreement.std() * np.sqrt(total))
 
 
-def _above_chance(item: np.ndarray, agreed: np.ndarray, chance: float) -> bool:
+def _above_chance(item: np.ndarray, agreed: np.ndarray, chance: float, z: float) -> bool:
     """A test over the items, of each answer's agreement with the others'."""
     excess = np.bincount(item, agreed - chance)
     unanimous = agreed.min() > 1 - 1e-6
-    return bool(unanimous or excess.sum() > _CHANCE_Z * np.sqrt(excess @ excess))
+    return bool(unanimous or excess.sum() > z * np.sqrt(excess @ excess))
 
 
-def asked_again_for_cause(crowd: Answers) -> bool:
+def asked_again_for_cause(crowd: Answers, settings: Settings = DEFAULTS) -> bool:
     """Whether the first answer decided if an item got more, as where only a "yes" is checked.
 
     The answers that stand alone then have far other class shares than the rest.
@@ -119,4 +117,6 @@ def asked_again_for_cause(crowd: Answers) -> bool:
         return False
     alone, rest = (tally(checked, 2) @ crowd.shares()).toarray() / sizes[:, None]
     apart = ((alone - rest) ** 2).sum() / max(1 - alone @ alone, 1 - rest @ rest, 1e-12)
-    return bool(apart > max(_WORKER_CHI_SQUARE * (1 / sizes).sum(), _WORKER_SHARE))
+    return bool(
+        apart > max(settings.worker_chi_square * (1 / sizes).sum(), settings.worker_variance)
+    )

@@ -11,23 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from lfc_jax.auto.settings import DEFAULTS, Settings
 from lfc_jax.ridge import Learner, Ridge
-
-LEAST_SIGNAL = 4.5
-"""Of `signal`. Noise has a deviation of about √2, so it passes this once in a thousand jobs."""
 
 _MOST_NUMBERS = 2**18
 _ACCURACY_STEPS = 16
-# In log-likelihood: what the workers' mistakes must explain beyond weak content.
-_LEVELS_OFF = 2.0
 _SCALING_STEPS = 8
 # Scores of unit deviation are multiplied by at least the first of these, and at most the second.
 _SLOPES = 0.01, 12.0
 # No one item may outweigh the rest in choosing the slope.
 _OUTLIER_RATE = 1e-3
-# Content disagrees if it gives less than the second of these to the classes that the crowd finds
-# plausible: those with at least the first of these shares of its label's probability.
-_PLAUSIBLE, _DISAGREES = 0.4, 0.2
 _LEAST_PRIOR = 1e-6
 _TINY = 1e-9
 
@@ -48,12 +41,12 @@ class Opinion(NamedTuple):
 
 
 def signal(learner: Learner, targets: np.ndarray) -> float:
-    """By how many standard errors the held-out scores foretell the targets better than chance."""
+    """By how many standard errors the held-out scores predict the targets better than chance."""
     products = (learner.held_out(targets) * (targets - targets.mean(0))).sum(1, dtype=float)
     return float(products.sum() / (np.sqrt(np.square(products).sum()) or 1))
 
 
-def lone_accuracy(learner: Learner, votes: np.ndarray) -> float | None:
+def lone_accuracy(learner: Learner, votes: np.ndarray, settings: Settings) -> float | None:
     """The accuracy of answers that only the content checks, if it shows that some are mistakes.
 
     Weak content agrees with the answers ever more often as its score rises. Careless workers make
@@ -71,7 +64,9 @@ def lone_accuracy(learner: Learner, votes: np.ndarray) -> float | None:
             for a in accuracies
         ]
     )
-    return float(accuracies[fits.argmax()]) if fits.max() - fits[0] > _LEVELS_OFF else None
+    return (
+        float(accuracies[fits.argmax()]) if fits.max() - fits[0] > settings.levelling_off else None
+    )
 
 
 def in_rounds(
@@ -80,6 +75,7 @@ def in_rounds(
     baseline: np.ndarray,
     rounds: int,
     refit: Refit | None = None,
+    settings: Settings = DEFAULTS,
 ) -> tuple[np.ndarray, np.ndarray, Opinion]:
     """Learn the scores from the posteriors, and the posteriors from the scores, in turn.
 
@@ -87,7 +83,7 @@ def in_rounds(
         learner: Of the rows.
         plain: The posteriors without content.
         baseline: The prior that those had: one for all rows, or one for each.
-        rounds: With 0 the posteriors stay. With many, like items talk each other into certainty.
+        rounds: With 0 the posteriors stay. With many, similar items make each other overconfident.
         refit: Without it, the workers stay as they were estimated, and only the prior changes.
 
     Returns:
@@ -113,8 +109,8 @@ def in_rounds(
     logits = slope * score + intercept
     factors = np.diag(np.broadcast_to(slope, shares.shape).ravel())
     predictor = learner.fit(_flat(posterior)).then(factors, intercept.ravel())
-    plausible = plain >= _PLAUSIBLE * plain.max(-1, keepdims=True)
-    disagrees = ((softmax(logits, -1) * plausible).sum(-1) < _DISAGREES).any(1)
+    plausible = plain >= settings.plausible_share * plain.max(-1, keepdims=True)
+    disagrees = ((softmax(logits, -1) * plausible).sum(-1) < settings.disagreement).any(1)
     return posterior, prior, Opinion(_flat(logits), predictor, disagrees)
 
 

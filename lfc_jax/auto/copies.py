@@ -8,32 +8,22 @@ often than chance allows, the bloc is wrong.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from lfc_jax.answers import Answers, tally
-
-MOST_WORKERS = 1000
-LEAST_SHARED = 30
-
-# Workers are candidates if they differ less than this share of what unrelated workers would.
-_CLOSE = 0.4
-_Z = 3.0
-# The others are taken to agree at least this well, or guessers could convict anyone.
-_LEAST_KAPPA = 0.25
-_MOST_PAIRS = 2**25
+from lfc_jax.auto.settings import DEFAULTS, Settings
 
 
-def find_blocs(crowd: Answers) -> list[np.ndarray]:
-    """The workers of each bloc, among the `MOST_WORKERS` busiest.
+def find_blocs(crowd: Answers, settings: Settings = DEFAULTS) -> list[np.ndarray]:
+    """The workers of each bloc, among the busiest workers.
 
     Of a large job it reads a sample of the items.
     """
     if crowd.anonymous:
         return []
-    crowd = crowd.sample(pairs=_MOST_PAIRS)
+    crowd = crowd.sample(pairs=settings.most_compared_pairs)
     last = np.append((np.diff(crowd.item) != 0) | (np.diff(crowd.worker) != 0), True)
     item, worker, label = crowd.item[last], crowd.worker[last], crowd.label[last]
     if crowd.has_sets:
@@ -44,16 +34,18 @@ def find_blocs(crowd: Answers) -> list[np.ndarray]:
     voice = np.ones(len(item), bool)
     some = replace(crowd, item=item, worker=worker, label=label)
     by_worker = None
-    for members in _candidates(item, worker, label, crowd.n_workers):
+    for members in _candidates(item, worker, label, crowd.n_workers, settings):
         by_worker = tally(worker, crowd.n_workers).tocsr() if by_worker is None else by_worker
         own = np.sort(by_worker[members].indices)
         first = np.append(True, np.diff(item[own]) != 0)
         place, rows = some.rows_of(item[own[:-1][first[:-1] & ~first[1:]]])
         inside = np.isin(worker[rows], members, kind="table")
         earlier = [bloc for bloc in blocs if bloc[0] in members]
-        if _errs_together(place, worker[rows], label[rows], inside, voice[rows] & ~inside):
+        if _errs_together(
+            place, worker[rows], label[rows], inside, voice[rows] & ~inside, settings
+        ):
             blocs = [bloc for bloc in blocs if not any(bloc is x for x in earlier)] + [members]
-            # From here on a bloc is one witness, or it would convict the independent workers.
+            # From here on a bloc is one witness, or independent workers would seem to err together.
             voice[own] = first
     return sorted(blocs, key=lambda bloc: (-len(bloc), bloc[0]))
 
@@ -68,24 +60,28 @@ def one_voice(crowd: Answers, blocs: list[np.ndarray]) -> np.ndarray:
 
 
 def _candidates(
-    item: np.ndarray, worker: np.ndarray, label: np.ndarray, n_workers: int
+    item: np.ndarray, worker: np.ndarray, label: np.ndarray, n_workers: int, settings: Settings
 ) -> Iterator[np.ndarray]:
     """The close groups in an average-linkage tree of the workers, the closest first."""
     answers = np.bincount(worker, minlength=n_workers)
-    busy = np.sort(np.argsort(-answers, kind="stable")[:MOST_WORKERS])
-    busy = busy[answers[busy] >= LEAST_SHARED]
+    busy = np.sort(np.argsort(-answers, kind="stable")[: settings.most_compared_workers])
+    busy = busy[answers[busy] >= settings.least_shared_items]
     if len(busy) < 2:
         return
-    shared = _shared_items(*_only(busy, item, worker))
-    overlaps = np.flatnonzero((shared - np.diag(shared.diagonal())).max(1) >= LEAST_SHARED)
+    rows, code = _answers_by(busy, worker)
+    shared = _shared_items(item[rows], code)
+    overlaps = np.flatnonzero(
+        (shared - np.diag(shared.diagonal())).max(1) >= settings.least_shared_items
+    )
     busy, shared = busy[overlaps], shared[np.ix_(overlaps, overlaps)]
     if len(busy) < 2:
         return
-    distance = _distances(*_only(busy, item, worker, label), shared=shared)  # type: ignore[misc]
+    rows, code = _answers_by(busy, worker)
+    distance = _distances(item[rows], code, label[rows], shared, settings)
     # Importing SciPy's linkage would be a tenth of a small command, for a few merges.
-    close = distance.min(1) < _CLOSE
+    close = distance.min(1) < settings.copy_distance
     groups, distance = list(busy[close, None]), distance[np.ix_(close, close)]
-    while distance.min(initial=np.inf) < _CLOSE:
+    while distance.min(initial=np.inf) < settings.copy_distance:
         i, j = divmod(int(distance.argmin()), len(groups))
         sizes = len(groups[i]), len(groups[j])
         distance[i] = distance[:, i] = np.average(distance[[i, j]], 0, sizes)
@@ -94,12 +90,12 @@ def _candidates(
         yield groups[i]
 
 
-def _only(kept: np.ndarray, item: np.ndarray, worker: np.ndarray, *more: np.ndarray) -> Any:
-    """The columns of these workers' answers, with the workers numbered anew."""
+def _answers_by(kept: np.ndarray, worker: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of these workers' answers, and each row's worker as a place among them."""
     place = np.full(worker.max() + 1, -1, np.int32)
     place[kept] = np.arange(len(kept))
     rows = np.flatnonzero((worker := place[worker]) >= 0)
-    return [x[rows] for x in (item, worker, *more)]
+    return rows, worker[rows]
 
 
 def _shared_items(item: np.ndarray, worker: np.ndarray) -> np.ndarray:
@@ -108,7 +104,7 @@ def _shared_items(item: np.ndarray, worker: np.ndarray) -> np.ndarray:
 
 
 def _distances(
-    item: np.ndarray, worker: np.ndarray, label: np.ndarray, shared: np.ndarray
+    item: np.ndarray, worker: np.ndarray, label: np.ndarray, shared: np.ndarray, settings: Settings
 ) -> np.ndarray:
     """For each pair, their disagreement over that of unrelated workers with the same habits."""
 
@@ -127,16 +123,21 @@ def _distances(
         said, habits = table(cell, ones), table(label, 1 / n[worker])
         differ = shared - (said.T @ said).toarray()
         unrelated = shared * (1 - (habits.T @ habits).toarray())
-    distance = np.where(shared >= LEAST_SHARED, (differ + 1) / (unrelated + 1), 1)
+    distance = np.where(shared >= settings.least_shared_items, (differ + 1) / (unrelated + 1), 1)
     return np.where(np.eye(len(n), dtype=bool), np.inf, distance.clip(0, 1))
 
 
 def _errs_together(
-    item: np.ndarray, worker: np.ndarray, label: np.ndarray, inside: np.ndarray, outside: np.ndarray
+    item: np.ndarray,
+    worker: np.ndarray,
+    label: np.ndarray,
+    inside: np.ndarray,
+    outside: np.ndarray,
+    settings: Settings,
 ) -> bool:
     size, n = (np.bincount(item[x], minlength=item[-1] + 1) for x in (inside, outside))
     used = (size > 1) & (n > 1)
-    if used.sum() < LEAST_SHARED:
+    if used.sum() < settings.least_shared_items:
         return False
     inside, outside, number = inside & used[item], outside & used[item], np.cumsum(used) - 1
     size, n, of_bloc, of_rest = size[used], n[used], number[item[inside]], number[item[outside]]
@@ -156,11 +157,13 @@ def _errs_together(
         k = max(int(np.count_nonzero(np.bincount(rest))), 2)
         row = np.unique(witness * (label.max() + 1) + says[of_rest], return_inverse=True)[1]
         residual, dissent = _centred(row, against), against.mean()
-        kappa = max((_agreement(of_rest, rest)[0] - 1 / k) / (1 - 1 / k), _LEAST_KAPPA)
+        kappa = max(
+            (_agreement(of_rest, rest)[0] - 1 / k) / (1 - 1 / k), settings.least_witness_kappa
+        )
     # Two witnesses' residuals have a covariance of about the bloc's error, times their kappa.
     products = np.bincount(of_rest, residual) ** 2 - np.bincount(of_rest, residual**2)
     products = products / (n * (n - 1))
-    error = (products.mean() - _Z * products.std() / np.sqrt(len(products))) / kappa
+    error = (products.mean() - settings.copy_z * products.std() / np.sqrt(len(products))) / kappa
     return bool(differ < min(error, dissent / 2))
 
 

@@ -8,25 +8,16 @@ import numpy as np
 
 from lfc_jax import answers
 from lfc_jax.answers import Answers
+from lfc_jax.auto.settings import DEFAULTS, Settings
 
 CONSTANT = "always the same answer"
 EVERYTHING = "ticks everything"
 
-# A worker is flagged once an ordinary one would have kept to the answer with less than this chance.
-_SIGNIFICANCE = 1e-3
-# Going against the others is taken to be at least this common, since some workers are just weak.
-_LEAST_DISSENT_RATE = 0.25
-_LEAST_ANSWERS = int(np.ceil(np.log(_SIGNIFICANCE) / np.log(_LEAST_DISSENT_RATE)))
-_MOST_OUTVOTED_RATE = 0.15
-# Choosing items shows once the others come this share of the way from their habit to agreeing.
-_LEAST_LIFT = 0.2
-_Z_99 = 2.33
 
-
-def uninformative(crowd: Answers) -> np.ndarray:
+def uninformative(crowd: Answers, settings: Settings = DEFAULTS) -> np.ndarray:
     """For each worker, a short reason to ignore the answers, or ``""``."""
     reasons = np.full(crowd.n_workers, "", object)
-    suspect, answer = constant_workers(crowd)
+    suspect, answer = constant_workers(crowd, settings)
     if crowd.anonymous or not suspect.any():
         return reasons
     ticked = crowd.label.any(0) if crowd.has_sets else None
@@ -40,13 +31,13 @@ def uninformative(crowd: Answers) -> np.ndarray:
     for index, given in enumerate(distinct):
         everything = ticked is not None and bool((given == ticked).all())
         found = _constant_against_others(
-            crowd, by_suspect[row_group == index], suspect, given, everything
+            crowd, by_suspect[row_group == index], suspect, given, everything, settings
         )
         reasons[found] = EVERYTHING if everything else CONSTANT
     return reasons
 
 
-def constant_workers(crowd: Answers) -> tuple[np.ndarray, np.ndarray]:
+def constant_workers(crowd: Answers, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """Who gave only one answer, often enough that it could be told, and that answer."""
     n = crowd.n_workers
     answer = np.zeros((n, *crowd.label.shape[1:]), crowd.label.dtype)
@@ -64,11 +55,22 @@ def constant_workers(crowd: Answers) -> tuple[np.ndarray, np.ndarray]:
         seen += np.bincount(worker, minlength=n)
         if varied.all():
             break
-    return ~varied & (seen >= _LEAST_ANSWERS), answer
+    return ~varied & (seen >= _least_answers(settings)), answer
+
+
+def _least_answers(settings: Settings) -> int:
+    return int(
+        np.ceil(np.log(settings.constant_significance) / np.log(settings.least_dissent_rate))
+    )
 
 
 def _constant_against_others(
-    crowd: Answers, rows: np.ndarray, suspect: np.ndarray, given: np.ndarray, everything: bool
+    crowd: Answers,
+    rows: np.ndarray,
+    suspect: np.ndarray,
+    given: np.ndarray,
+    everything: bool,
+    settings: Settings,
 ) -> np.ndarray:
     """Which workers of ``rows`` kept to ``given`` against the others too often for chance."""
     item, worker = crowd.item[rows], crowd.worker[rows]
@@ -80,7 +82,7 @@ def _constant_against_others(
     same, total, usual = _support(crowd, items, suspect, given, everything, habit)
     shared = np.bincount(worker[first], (total > 0)[place], len(suspect))
     contested = np.bincount(worker[first], (2 * same < total)[place], len(suspect))
-    if contested.max() < _LEAST_ANSWERS:
+    if contested.max() < _least_answers(settings):
         return np.zeros(len(suspect), bool)
 
     # A rule or a specialist answers only where the others give that answer more than usual.
@@ -88,8 +90,8 @@ def _constant_against_others(
         np.bincount(worker[first], x[place], len(suspect)) for x in (same, usual, total)
     )
     room = peers - expected
-    noise = _Z_99 * np.sqrt(expected * room / np.maximum(peers, 1))
-    selective = agreed - expected > np.maximum(noise, _LEAST_LIFT * room)
+    noise = settings.screening_z * np.sqrt(expected * room / np.maximum(peers, 1))
+    selective = agreed - expected > np.maximum(noise, settings.least_selection_lift * room)
 
     # How the ordinary workers fare with this answer, each against the rest.
     step = -(-len(crowd.item) // answers.SAMPLE)
@@ -98,14 +100,14 @@ def _constant_against_others(
     same, peers = same[total > 1], total[total > 1] - 1
     against = same[2 * (same - 1) <= peers].sum()
     along = (peers + 1 - same)[2 * same <= peers].sum()
-    rate = max((against + 1) / (against + along + 2), _LEAST_DISSENT_RATE)
+    rate = max((against + 1) / (against + along + 2), settings.least_dissent_rate)
     # Even an answer that is always right is outvoted now and then, by the others' slips. Twice the
     # usual rate allows for a worker whose peers are the weaker half of each disagreement.
     outvoted = min(
-        2 * (same[2 * (same - 1) < peers].sum() + 1) / (same.sum() + 2), _MOST_OUTVOTED_RATE
+        2 * (same[2 * (same - 1) < peers].sum() + 1) / (same.sum() + 2), settings.most_outvoted_rate
     )
-    excused = shared * outvoted + _Z_99 * np.sqrt(shared * outvoted * (1 - outvoted))
-    return (rate**contested < _SIGNIFICANCE) & (contested > excused) & ~selective
+    excused = shared * outvoted + settings.screening_z * np.sqrt(shared * outvoted * (1 - outvoted))
+    return (rate**contested < settings.constant_significance) & (contested > excused) & ~selective
 
 
 def _support(

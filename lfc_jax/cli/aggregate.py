@@ -2,13 +2,16 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Argument, Option
 
 from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Out, Seed, Task, as_source, say
 from lfc_jax.cli.reading import with_reading_flags
+
+if TYPE_CHECKING:
+    from lfc_jax.io.reading import Reading
 
 _em = partial(Option, rich_help_panel="EM")
 _content = partial(Option, rich_help_panel="The items' content")
@@ -104,7 +107,7 @@ def aggregate(
         bool | None,
         _em(help="Match the fitted classes to the votes.", show_default="if a start is sampled"),
     ] = None,
-    **reading: Any,
+    **reading: "Unpack[Reading]",
 ) -> None:
     """Estimate each item's true label, with a confidence."""
     cache_compilations()
@@ -116,7 +119,7 @@ def aggregate(
     from lfc_jax.io.output import check_output, check_writable, write_results
     from lfc_jax.options import whole
     from lfc_jax.tasks import find_task
-    from lfc_jax.tasks.base import Feature
+    from lfc_jax.tasks.task import Audits, HasTargets, SavesFits
 
     outputs = save_fit, report, out, workers_out, suggest_out, answers_needed_out, audit_out
     content = None if features is None or names_a_column(features) else Path(features).expanduser()
@@ -135,11 +138,11 @@ def aggregate(
     if show_content and features is None and encoder is None:
         raise InputError("--show-content needs the items' content: give --features")
     if save_fit:
-        find_task(task).check_saves_fits()
+        find_task(task).require(SavesFits)
     if answers_needed_out:
-        find_task(task).check_has(Feature.ANSWERS_NEEDED)
+        find_task(task).require(HasTargets)
     if audit_out:
-        find_task(task).check_has(Feature.AUDIT)
+        find_task(task).require(Audits)
         check_unfilled(audit_out)
     elif audit_size is not None:
         raise InputError("--audit-size needs --audit-out")
@@ -178,8 +181,8 @@ def aggregate(
         drawn = result.draw_audit(size, seed=seed, out=audit_out)["item"].nunique()
         say(
             f"Drew {count(drawn, 'item')} into {audit_out}. Fill in their "
-            f"{find_task(task).marking.fill_in} from the top, without looking at the results, and "
-            "then give the file to --audit."
+            f"{find_task(task).require(Audits).marking.fill_in} from the top, without looking at "
+            "the results, and then give the file to --audit."
         )
     if out:
         result.write(out)

@@ -4,13 +4,16 @@ import contextlib
 import shutil
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Argument, Option
 
 from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Seed, Task, as_source, say
 from lfc_jax.cli.reading import with_reading_flags
+
+if TYPE_CHECKING:
+    from lfc_jax.io.reading import Reading
 
 _valid = partial(Option, rich_help_panel="Choosing the epoch and the coverage")
 _tune = partial(Option, rich_help_panel="Training")
@@ -63,9 +66,13 @@ def train(
     coverage: Annotated[
         float | None, _valid(help="The least mean gate.", show_default="searched")
     ] = None,
-    keep: Annotated[str, _valid(metavar="best|last", help="The epoch to keep.")] = "best",
-    penalty: Annotated[float, _tune(help="The weight of the coverage penalty.")] = 32.0,
-    learning_rate: Annotated[float, _tune(help="Adam's rate.")] = 1e-3,
+    keep: Annotated[
+        str | None, _valid(metavar="best|last", help="The epoch to keep.", show_default="best")
+    ] = None,
+    penalty: Annotated[
+        float | None, _tune(help="The weight of the coverage penalty.", show_default="32")
+    ] = None,
+    learning_rate: Annotated[float | None, _tune(help="Adam's rate.", show_default="0.001")] = None,
     selector_rate: Annotated[
         float | None, _tune(help="The selector's or crowd layer's rate.", show_default="by method")
     ] = None,
@@ -77,7 +84,7 @@ def train(
     train_embeddings: Annotated[
         bool | None, _by_input("--train-embeddings/--freeze-embeddings", help="Let them change.")
     ] = None,
-    **reading: Any,
+    **reading: "Unpack[Reading]",
 ) -> None:
     """Train a model straight from the annotations. Run it again to resume after a kill."""
     cache_compilations()

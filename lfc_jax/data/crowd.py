@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ import pandas as pd
 from lfc_jax._numerics import ragged
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.answers import Answers
-from lfc_jax.auto.screening import uninformative
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.data.names import Spelling, look_alikes, look_up
 from lfc_jax.errors import InputError, count, first_few
@@ -66,7 +65,7 @@ class Crowd:
 
     @property
     def has_sets(self) -> bool:
-        """Whether the labels are candidate sets."""
+        """Whether each answer is a row of ticks."""
         return self.label.dtype == bool
 
     @property
@@ -96,15 +95,9 @@ class Crowd:
                 "counts, with --count-cols"
             )
 
-    def find_classes(self, labels: Any) -> np.ndarray:
+    def find_classes(self, labels: pd.Index | pd.Series) -> np.ndarray:
         """The code of each label from another file, or -1. Case counts only if it did here."""
         return look_up(self.classes, labels, self.spelling.keep_case)
-
-    def weights(self, weight: np.ndarray | None = None) -> np.ndarray | None:
-        """Each row's weight, times this one. None stands for ones."""
-        if self.share is None:
-            return weight
-        return self.share if weight is None else weight * self.share
 
     def annotations(self) -> Annotations:
         """The annotations on the device."""
@@ -118,7 +111,7 @@ class Crowd:
             n_classes=len(self.classes),
         )
 
-    def padded(self, label: Any) -> Any:
+    def padded(self, label: np.ndarray) -> np.ndarray:
         """Tags as long as the longest sentence. Other labels stay as they are."""
         return ragged.padded(label, max(map(len, self.sentences), default=0))
 
@@ -126,18 +119,6 @@ class Crowd:
         """The labels of the items where ``keep`` is true. All items and workers stay named."""
         gold = self.gold and Gold(self.gold.label, self.gold.known & keep)
         return replace(self.answers_where(keep[self.item]), gold=gold)
-
-    def screened(self) -> tuple[Self, list[str]]:
-        """The crowd less the answers of workers who never vary, and a note that names them."""
-        return self.without_workers(uninformative(self.answers) != "")
-
-    def without_workers(self, ignored: np.ndarray) -> tuple[Self, list[str]]:
-        """`screened`, for the workers who are marked."""
-        if not ignored.any():
-            return self, []
-        who = f"{count(int(ignored.sum()), 'worker')} whose answers never vary"
-        note = f"Gave no weight to {who}: {first_few(self.workers[ignored])}."
-        return self.answers_where(~ignored[self.worker]), [note]
 
     def answers_per_item(self) -> np.ndarray:
         """How many annotations each item has."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypedDict
 
 import jax
 from jax.tree_util import Partial
@@ -35,6 +35,18 @@ Devices = Literal["all"] | tuple[Any, ...] | None
 _SCORE_TOLERANCE = 1e-6
 _MOST_BLOCKS_IN_ONE = 4
 _STATIC = {"static": True}
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that `fit` shares with the methods that are built on it."""
+
+    restarts: int
+    start: str
+    criterion: str
+    align: bool | None
+    max_iter: ArrayLike
+    tol: ArrayLike
+    devices: Devices
 
 
 class State(NamedTuple):

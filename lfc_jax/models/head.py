@@ -1,19 +1,31 @@
 """The end of a network: all that training and prediction need to know of the task."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.content.features import Inputs
+from lfc_jax.io.sources.files import PathLike
 from lfc_jax.models.matrix_scaling import fit_correction
 from lfc_jax.objectives.losses import Loss
 
 if TYPE_CHECKING:
+    import flax.linen as nn
+
     from lfc_jax.models.networks import Network
+    from lfc_jax.training.monitors import Monitor
+
+
+Scores = TypeVar("Scores", float, pd.Series)
+Variables = dict[str, Any]
+"""A Flax module's, by collection."""
+Manifest = Mapping[str, Any]
+"""A model folder's JSON."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,7 @@ class Head(ABC):
         """Of the outputs against one answer."""
 
     @property
-    def monitor(self) -> Any:
+    def monitor(self) -> "Monitor":
         """The validation score."""
         from lfc_jax.training import agreement
 
@@ -47,7 +59,7 @@ class Head(ABC):
     def measure(self) -> str:
         """The name of `score`."""
 
-    def score(self, monitored: Any) -> Any:
+    def score(self, monitored: Scores) -> Scores:
         """The monitor's score in the user's units."""
         return monitored
 
@@ -59,7 +71,9 @@ class Head(ABC):
         """An aggregator's targets as labels that the monitor takes."""
         return targets
 
-    def network(self, inputs: Inputs, embeddings: Any, train_embeddings: bool | None) -> "Network":
+    def network(
+        self, inputs: Inputs, embeddings: PathLike | None, train_embeddings: bool | None
+    ) -> "Network":
         """The paper's network for these texts."""
         from lfc_jax.models.networks import text_network
 
@@ -69,7 +83,7 @@ class Head(ABC):
         """How many labels each item has, if it has one for each of its parts."""
         return None
 
-    def run(self, module: Any, variables: Any, x: Any) -> np.ndarray:
+    def run(self, module: "nn.Module", variables: Variables, x: np.ndarray) -> np.ndarray:
         """The outputs, with a row for each thing that has a label."""
         from lfc_jax.training import predict
 
@@ -91,7 +105,7 @@ class Head(ABC):
     def decode(self, inputs: Inputs, outputs: np.ndarray) -> pd.DataFrame:
         """The table of predictions, from outputs for ``inputs`` such as `run` gives."""
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Manifest:
         """What a model's manifest holds of it, beside the classes."""
         return {}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ from lfc_jax.models.pretrained import DEFAULT_IMAGE_ENCODER, Encoder, load_encod
 from lfc_jax.text import Vocabulary, word_shape
 
 EncoderSource = PathLike | Encoder | None
+Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
+"""Features in memory, with a row for each item or word."""
 
 MAX_NUMBERS = 2**29
 """Of features that are held in memory."""
@@ -150,7 +152,7 @@ def fits_in_memory(inputs: Inputs) -> bool:
     return inputs.kind != "numbers" or len(inputs.items) * inputs.values.shape[1] <= MAX_NUMBERS
 
 
-def in_memory(x: Any) -> Any:
+def in_memory(x: Matrix | Rows) -> Matrix:
     """What `represent` gave, read whole if it was on disk."""
     return np.concatenate(list(blocks(x))) if isinstance(x, Rows) else x
 

@@ -1,7 +1,7 @@
 """What the trainer needs of an objective, and what it gives one."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Protocol
 
 import jax
@@ -9,12 +9,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax.annotations import Annotations
-from lfc_jax.records import Record
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Hyper(Record):
+class Hyper:
     """The numbers that a sweep can vary. They are traced, so a grid compiles once."""
 
     coverage: ArrayLike = 0.5
@@ -29,8 +28,12 @@ class Hyper(Record):
     """Any other numbers by name, for an objective or an optimiser factory to read."""
 
 
+NUMBERS = tuple(field.name for field in fields(Hyper) if not field.kw_only)
+"""The names of `Hyper`'s own numbers."""
+
+
 @dataclass(frozen=True)
-class Sizes(Record):
+class Sizes:
     """What an objective's parameters are shaped by."""
 
     workers: int
@@ -69,7 +72,7 @@ class Minibatch:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Batch(Record):
+class Batch:
     """A backbone's results for some items, and the annotations of those items.
 
     ``*tokens`` is one axis for sequence tagging, and none otherwise. Regression has one output.

@@ -15,8 +15,9 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.options import whole
-from lfc_jax.tasks import view_of
+from lfc_jax.tasks import labels_of
 from lfc_jax.tasks.result import Aggregation
+from lfc_jax.tasks.view import ConfusionView
 
 MOST_SHOWN = 12
 
@@ -29,12 +30,18 @@ class Excerpt(NamedTuple):
     totals: np.ndarray
 
 
+def confusions_of(result: Aggregation) -> ConfusionView:
+    if not isinstance(view := labels_of(result), ConfusionView):
+        raise InputError(f"the answers of --task {result.task} fall into no classes to confuse")
+    return view
+
+
 def confusion_table(result: Aggregation, worker: Hashable | None = None) -> pd.DataFrame:
     """The expected number of answers, by ``true`` class (rows) and ``given`` class (columns).
 
     A set shares one answer among its ticks. Numbers are grouped into ranges.
     """
-    crowd, probabilities = view_of(result).as_classes()
+    crowd, probabilities = confusions_of(result).as_classes()
     crowd.check_has_counts("a table of confusions")
     if worker is None:
         counts = pooled_confusion(crowd.answers, probabilities)
@@ -49,7 +56,7 @@ def confusion_table(result: Aggregation, worker: Hashable | None = None) -> pd.D
 
 def confusable_classes(result: Aggregation, n: int = 20) -> pd.DataFrame:
     """The ``n`` commonest mistakes: ``true``, ``given``, ``answers``, and the class's ``share``."""
-    n, own = whole("n", n, 0), view_of(result).mistakes()
+    n, own = whole("n", n, 0), confusions_of(result).mistakes()
     if own is None:
         return commonest_mistakes(confusion_table(result), n)
     return own[own["answers"] >= 0.5].nlargest(n, "answers").reset_index(drop=True)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.report.reliability import agreement_among, agreement_table, compared
-from lfc_jax.tasks import view_of
-from lfc_jax.tasks.base import View
+from lfc_jax.tasks import labels_of
+from lfc_jax.tasks.findings import ContentEffect
 from lfc_jax.tasks.result import Aggregation
+from lfc_jax.tasks.running import KeptRestart, Stopped
+from lfc_jax.tasks.view import LabelView
 
 DOUBTFUL = 0.8
 """A label with less confidence than this is doubtful."""
@@ -20,7 +23,6 @@ RELIABLE, TENTATIVE, NEAR_CHANCE = 0.8, 0.67, 0.2
 """Where the words for alpha change."""
 # A class with this share of the answers, and raw agreement this high, leave alpha little room.
 _DOMINANT = 0.85
-_ON_CONTENT = ("The content helps", "Warning: the content does not help")
 
 
 @dataclass(frozen=True)
@@ -30,44 +32,44 @@ class Evidence:
     result: Aggregation
 
     @cached_property
-    def view(self) -> View:
-        return view_of(self.result)
-
-    @cached_property
-    def confidence_is_share(self) -> bool:
-        """Whether confidence is, wholly or mostly, a share of the votes and no chance."""
-        return self.result._shares
+    def view(self) -> LabelView:
+        return labels_of(self.result)
 
     @cached_property
     def summary(self) -> dict[str, list[str]]:
         """The summary's lines, as ``content``, ``warnings``, ``convergence`` and the ``rest``."""
         parts: dict[str, list[str]] = {"content": [], "warnings": [], "convergence": [], "rest": []}
-        audit, summary = self.audit_lines, self.result.summary
-        if (content := self.result._crowd.content) is not None:
-            # The page is sent on, and need not say where the content is kept.
-            summary = summary.replace(content.name, re.sub(r"\S*/(?=\S)", "", content.name))
-        for line in summary.splitlines():
-            fit = re.search(r"converged,? after [\d,]+ iteration|^Kept restart \d", line)
-            if line in audit:
+        audited, content = self.result.audited, self.result.crowd.content
+        for finding in self.result.findings:
+            if isinstance(finding, ContentEffect):
+                part = "content"
+            elif finding.is_warning:
+                part = "warnings"
+            elif audited is not None and any(finding is one for one in audited.findings):
                 continue
-            part = "warnings" if line.startswith("Warning") else "convergence" if fit else "rest"
-            parts["content" if line.startswith(_ON_CONTENT) else part].append(line)
+            else:
+                part = "convergence" if isinstance(finding, Stopped | KeptRestart) else "rest"
+            line = str(finding)
+            if content is not None:
+                # The page is sent on, and need not say where the content is kept.
+                line = line.replace(content.name, re.sub(r"\S*/(?=\S)", "", content.name))
+            parts[part].append(line)
         return parts
 
     @cached_property
     def audit_lines(self) -> list[str]:
         """What the summary says of an audit, less any warning."""
-        lines = [] if self.result.audited is None else self.result.audited.summary.splitlines()
-        return [line for line in lines if not line.startswith("Warning")]
+        findings = [] if self.result.audited is None else self.result.audited.findings
+        return [str(finding) for finding in findings if not finding.is_warning]
 
     @cached_property
-    def measures(self) -> dict[str, dict[Any, Any]]:
+    def measures(self) -> dict[str, dict[Hashable, Any]]:
         """The rows of `agreement_table` for all classes together, by measure."""
         overall = self._agreement[self._agreement["label"].isna()]
         return {row["measure"]: row for row in overall.to_dict("records")}
 
     @cached_property
-    def classes(self) -> list[dict[Any, Any]]:
+    def classes(self) -> list[dict[str, dict[Hashable, Any]]]:
         """Each class's ``raw`` and ``alpha`` rows, the least agreed on first."""
         table = self._agreement[self._agreement["label"].notna()]
         raw, alpha = (table[table["measure"] == x].to_dict("records") for x in ("raw", "alpha"))
@@ -82,7 +84,7 @@ class Evidence:
     @cached_property
     def alpha_unflagged(self) -> float | None:
         """Likewise without the flagged workers, if there are any."""
-        crowd = self.result._crowd
+        crowd = self.result.crowd
         return _rounded(agreement_among(crowd, ~self.flagged)) if self.flagged.any() else None
 
     @property
@@ -98,13 +100,7 @@ class Evidence:
         """The class whose prevalence explains a low alpha beside a high raw agreement, if any."""
         if self.alpha is None or self.alpha >= TENTATIVE or "raw" not in self.measures:
             return None
-        if self.view.numeric:
-            answers = compared(self.result._crowd)
-            points, code = np.unique(answers.label, return_inverse=True)
-            names, votes = [f"{x:.10g}" for x in points], np.bincount(code, answers.weight)
-        else:
-            names = [row["raw"]["label"] for row in self.classes]
-            votes = np.array([row["raw"]["answers"] for row in self.classes])
+        names, votes = self.view.answer_counts(compared(self.result.crowd))
         if min(share := votes.max() / votes.sum(), self.measures["raw"]["value"]) < _DOMINANT:
             return None
         others = max(round(votes.sum() - votes.max()), 1)
@@ -143,7 +139,7 @@ class Evidence:
     @cached_property
     def n_unchecked(self) -> int:
         """The labels that rest on one worker or none, and on no gold, less the unanswered."""
-        crowd = self.result._crowd
+        crowd = self.result.crowd
         if crowd.share is not None:
             return 0
         others = (crowd.item[1:] == crowd.item[:-1]) & (crowd.worker[1:] != crowd.worker[:-1])

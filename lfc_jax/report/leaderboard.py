@@ -1,7 +1,6 @@
 """What the report shows of a ranking: the verdict, the board, the workers and the next pairs."""
 
-from collections.abc import Iterator
-from typing import Any, cast
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,10 @@ from lfc_jax.io.pairs.crowd import PairedCrowd
 from lfc_jax.report.evidence import Evidence
 from lfc_jax.report.figures import BLUE, GREY, RED, as_written, embedded, new_axes, short
 from lfc_jax.report.tables import worst_first
-from lfc_jax.report.verdict import Finding, Level, Verdict
+from lfc_jax.report.verdict import Level, Remark, Verdict
 from lfc_jax.report.wording import percent, plain
-from lfc_jax.tasks.result import Aggregation
+from lfc_jax.tasks.pairs import PairView
+from lfc_jax.tasks.running import Stopped
 
 _MOST_ROWS = 5000
 _MOST_PAIRS = 100
@@ -33,11 +33,11 @@ _HEADLINES = {
 _MORE_VOTES = "Collect more votes where they help most: `--suggest-out FILE` lists the pairs."
 
 
-def contents(result: Aggregation) -> dict[str, Any]:
+def contents(view: PairView) -> dict[str, object]:
     """The variables of ``leaderboard.html``."""
-    crowd, evidence = cast(PairedCrowd, result._crowd), Evidence(result)
+    result, crowd, evidence = view.result, view.crowd, Evidence(view.result)
     code = crowd.items.get_indexer(result.items.index)
-    draws, workers = result._truth[code, 1:], result.workers
+    draws, workers = view.found.draws[code], result.workers
     places = rankdata(-draws, axis=0)
     best, worst = np.quantile(places, [0.05, 0.95], axis=1, method="nearest")
     low, high, rank = result.items["lower"].min(), result.items["upper"].max(), result.items["rank"]
@@ -49,7 +49,9 @@ def contents(result: Aggregation) -> dict[str, Any]:
     for name in ("lower", "score", "upper"):
         board[f"at_{name}"] = 100 * (board[name] - low) / (high - low)
     in_order, leads = _in_order(draws), float((places[0] == 1).mean())
-    findings = sorted(_findings(evidence, in_order, leads), key=lambda finding: -finding.level)
+    findings = sorted(
+        _findings(view, evidence, in_order, leads), key=lambda finding: -finding.level
+    )
     steps = list(dict.fromkeys(finding.step for finding in findings if finding.step))[:3]
     pictures = {"head_to_head": embedded(_head_to_head, crowd, code[:_HEAD_TO_HEAD])}
     if workers["reliability"].notna().any():
@@ -57,7 +59,7 @@ def contents(result: Aggregation) -> dict[str, Any]:
     return {
         "verdict": Verdict(findings[0].level, _HEADLINES[findings[0].level], findings, steps),
         "evidence": evidence,
-        "shares": evidence.view.aggregator.counts_votes,
+        "shares": view.aggregator.counts_votes,
         "sided": crowd.sided,
         "n_items": len(board),
         "n_votes": len(crowd.item),
@@ -67,12 +69,12 @@ def contents(result: Aggregation) -> dict[str, Any]:
         "board": _rows(board),
         "workers": _rows(workers.iloc[worst_first(result)]),
         "flags": workers["flag"][evidence.flagged].value_counts().to_dict(),
-        "pairs": evidence.view.suggest(_MOST_PAIRS).reset_index().to_dict("records"),
+        "pairs": view.suggest(_MOST_PAIRS).reset_index().to_dict("records"),
         "pictures": pictures,
     }
 
 
-def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
+def _rows(table: pd.DataFrame) -> list[dict[Hashable, object]]:
     return table.head(_MOST_ROWS).reset_index(names="name").to_dict("records")
 
 
@@ -83,37 +85,37 @@ def _in_order(draws: np.ndarray) -> float:
     return kept / (draws.size * (len(draws) - 1) / 2)
 
 
-def _findings(e: Evidence, in_order: float, leads: float) -> Iterator[Finding]:
-    crowd = cast(PairedCrowd, e.result._crowd)
+def _findings(view: PairView, e: Evidence, in_order: float, leads: float) -> Iterator[Remark]:
+    crowd = view.crowd
     for line in e.summary["warnings"]:
-        yield Finding(Level.CARE, line, step="Look into what the warnings say.")
-    if any("not converged" in line for line in e.summary["convergence"]):
-        yield Finding(Level.CARE, "The fit had not settled.", "read", "Raise `--max-iter`.")
+        yield Remark(Level.CARE, line, step="Look into what the warnings say.")
+    if any(isinstance(one, Stopped) and not one.converged for one in e.result.findings):
+        yield Remark(Level.CARE, "The fit had not settled.", "read", "Raise `--max-iter`.")
     text = f"With fresh votes, about {percent(in_order)} of the pairs would keep their order."
     if in_order < _SOUND:
-        yield Finding(Level.POOR if in_order < _POOR else Level.CARE, text, "board", _MORE_VOTES)
+        yield Remark(Level.POOR if in_order < _POOR else Level.CARE, text, "board", _MORE_VOTES)
     else:
-        yield Finding(Level.GOOD, text, "board")
+        yield Remark(Level.GOOD, text, "board")
     first = f"“{plain(e.result.items.index[0])}” is first"
     if leads >= _SOUND:
-        yield Finding(Level.GOOD, f"{first}, and clearly so.")
+        yield Remark(Level.GOOD, f"{first}, and clearly so.")
     else:
         text = f"{first}, but its chance of being the best is only {percent(leads)}."
-        yield Finding(Level.INFO, text, "pairs", _MORE_VOTES)
+        yield Remark(Level.INFO, text, "pairs", _MORE_VOTES)
     if n := int(e.flagged.sum()):
         votes = e.result.workers["annotations"]
         share = votes[e.flagged].sum() / votes.sum()
-        heeded = "known" not in e.view.aggregator.parameters
+        heeded = not view.aggregator.weighs_workers
         text = (
             f"{n:,} of {count(len(votes), 'worker')} {'is' if n == 1 else 'are'} flagged, with "
             f"{percent(share)} of the votes. "
             + ("This method counts them in full." if heeded else "The scores allow for that.")
         )
         step = "Look at the flagged workers' votes before you give them more work."
-        yield Finding(Level.CARE if share > _MANY else Level.INFO, text, "workers", step)
+        yield Remark(Level.CARE if share > _MANY else Level.INFO, text, "workers", step)
     if crowd.better is None:
         text = "Nothing was checked against the truth, so a bias that workers share cannot be seen."
-        yield Finding(Level.INFO, text)
+        yield Remark(Level.INFO, text)
 
 
 def _head_to_head(crowd: PairedCrowd, top: np.ndarray) -> Figure:

@@ -2,9 +2,10 @@
 
 import base64
 import hashlib
+from collections.abc import Hashable
 from functools import cache
-from itertools import takewhile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import jinja2
@@ -13,7 +14,6 @@ import pandas as pd
 
 from lfc_jax import __version__
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.output import replacing
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.report import leaderboard, lookup, plots, previews, wording
@@ -27,8 +27,12 @@ from lfc_jax.report.evidence import DOUBTFUL, Evidence
 from lfc_jax.report.figures import embedded
 from lfc_jax.report.tables import disagreements, least_certain, worst_first
 from lfc_jax.report.verdict import judge
-from lfc_jax.tasks import find_task, view_of
+from lfc_jax.tasks import find_task, labels_of
+from lfc_jax.tasks.findings import OfQuestion
+from lfc_jax.tasks.pairs import PairView
 from lfc_jax.tasks.result import Aggregation
+from lfc_jax.tasks.task import HasTargets
+from lfc_jax.tasks.view import ConfusionView, IntervalView, LabelView
 
 _MOST_WORKERS = 5000
 _MOST_CLASSES = 1000
@@ -51,22 +55,23 @@ def write_report(
     texts, or thumbnails of the images, of the least certain items and of those where content and
     crowd disagree.
     """
-    if show_content and result._crowd.content is None:
+    if show_content and result.crowd.content is None:
         raise InputError("show_content needs a result that was made with features")
     shown = _MOST_ITEMS if show_content else 0
+    view = find_task(result.task).view(result)
     if result.questions:
         template, contents = "questions.html", _questions(result, shown)
-    elif view_of(result).is_ranking:
-        template, contents = "leaderboard.html", leaderboard.contents(result) | {"at": ""}
+    elif isinstance(view, PairView):
+        template, contents = "leaderboard.html", leaderboard.contents(view) | {"at": ""}
     else:
         template, contents = "page.html", _question(Evidence(result), answers_needed, shown)
-    script = _templates().get_template("page.js").render(view=find_task(result.task).view(result))
+    script = _templates().get_template("page.js").render(has_lookup=isinstance(view, LabelView))
     page = (
         _templates()
         .get_template(template)
         .render(
             version=__version__,
-            name=Path(result._crowd.name).name,
+            name=Path(result.crowd.name).name,
             script=script,
             script_hash=_base64(hashlib.sha256(script.encode()).digest()),
             **contents,
@@ -87,7 +92,7 @@ def notebook_html(result: Aggregation) -> str:
     return _templates().get_template("notebook.html").render(summary=result.summary, tables=tables)
 
 
-def _questions(result: Aggregation, shown: int) -> dict[str, Any]:
+def _questions(result: Aggregation, shown: int) -> dict[str, object]:
     """An overview, the least sound question first, and the pooled workers.
 
     The questions share the ``shown`` previews, so that the page is no larger for them.
@@ -110,18 +115,17 @@ def _questions(result: Aggregation, shown: int) -> dict[str, Any]:
     template, worst = _templates().get_template("question.html"), page[0]["verdict"]
     shown //= min(len(page), _MOST_QUESTIONS)
     for place, row in enumerate(page):
-        row["body"] = place < _MOST_QUESTIONS and template.render(
-            _question(row["evidence"], None, shown, row["at"])
-        )
+        if place < _MOST_QUESTIONS:
+            contents = _question(row["evidence"], None, shown, row["at"])
+        row["body"] = place < _MOST_QUESTIONS and template.render(contents)
     workers = result.workers.iloc[worst_first(result)[:_MOST_WORKERS]]
-    lines = result.summary.splitlines()[1:]
     return {
         "questions": page,
         "most_questions": _MOST_QUESTIONS,
         "worst": worst,
         "n_worst": sum(row["verdict"].level is worst.level for row in page),
-        "notes": list(takewhile(lambda line: not line.startswith("Question "), lines)),
-        "numbers": page[0]["evidence"].view.numeric,
+        "notes": [str(one) for one in result.findings[1:] if not isinstance(one, OfQuestion)],
+        "kind": contents["kind"],
         "workers": workers.reset_index(names="name").to_dict("records"),
         "n_workers": len(result.workers),
     }
@@ -129,11 +133,12 @@ def _questions(result: Aggregation, shown: int) -> dict[str, Any]:
 
 def _question(
     evidence: Evidence, curve: pd.DataFrame | None, shown: int, at: str = ""
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """The first ``shown`` items of a list show their content. ``at`` comes before each id."""
     result, view = evidence.result, evidence.view
-    crowd, workers, counts = result._crowd, result.workers, result._crowd.share is None
-    confusion = confusion_table(result) if counts else pd.DataFrame()
+    crowd, workers, counts = result.crowd, result.workers, result.crowd.share is None
+    confuses = counts and isinstance(view, ConfusionView)
+    confusion = confusion_table(result) if confuses else pd.DataFrame()
     pictures = {
         "labels": embedded(plots.plot_labels, result),
         "confidence": embedded(plots.plot_confidence, result),
@@ -141,23 +146,29 @@ def _question(
     if len(workers):
         pictures["workers"] = embedded(plots.plot_workers, result)
     if confusion.to_numpy().any() and len(confusion) > 1:
-        pictures["confusion"] = embedded(plots.draw_confusion, confusion, view.numeric)
+        pictures["confusion"] = embedded(plots.draw_confusion, confusion, view.truth_title)
     if len(result.convergence):
         pictures["convergence"] = embedded(plots.plot_convergence, result)
     if curve is not None:
-        pictures["curve"] = embedded(plots.draw_answers_needed, curve, view.numeric)
+        pictures["curve"] = embedded(plots.draw_answers_needed, curve)
     doubtful = least_certain(result, _MOST_ITEMS)
     suggestions = view.suggest(_MOST_ITEMS) if counts else pd.DataFrame({"gain": []})
-    if not view.numeric:
+    if not isinstance(view, IntervalView):
         doubtful = doubtful[doubtful["confidence"] < 1 - _NEGLIGIBLE]
         suggestions = suggestions[suggestions["gain"] > _NEGLIGIBLE]
     answered = result.labels[evidence.answered]
     # A sentence's tokens are in the page already.
-    content = crowd.content if shown and not view.has_context else None
+    content = crowd.content if shown and view.part_names(result.items) is None else None
     shown = shown if content is not None and content.raw is not None else 0
     disputed = disagreements(result, _MOST_ITEMS) if crowd.content_helps else pd.DataFrame()
-    return {
+    contents = {
         "at": at,
+        "unit": view.unit,
+        "shares": view.confidence_is_share,
+        "voting": view.aggregator.counts_votes,
+        "show": crowd.kind.show,
+        "confuses": isinstance(view, ConfusionView),
+        "has_curve": counts and isinstance(find_task(result.task), HasTargets),
         "content_helps": crowd.content_helps,
         "shown_kind": content.kind if content else "",
         "n_shown": shown,
@@ -167,8 +178,6 @@ def _question(
         "view": view,
         "item_columns": view.aggregator.item_columns,
         "item_heads": [(name.capitalize(), "n") for name in view.aggregator.item_columns],
-        "sets": crowd.has_sets,
-        "several": crowd.kind is TICKS,
         "evidence": evidence,
         "verdict": judge(evidence),
         "n_items": len(result.items),
@@ -185,19 +194,31 @@ def _question(
         "doubtful": _item_rows(result, doubtful, shown),
         "suggestions": _item_rows(result, suggestions[suggestions["gain"] > 0]),
         "lookup": lookup.pack(view),
-        "mistakes": confusable_classes(result, _MOST_ITEMS).to_dict("records") if counts else [],
+        "mistakes": confusable_classes(result, _MOST_ITEMS).to_dict("records") if confuses else [],
         "fits": result.convergence.groupby("model", sort=False).tail(1).to_dict("records"),
         "pictures": pictures,
         "curve_summary": None if curve is None else curve.attrs.get("summary", ""),
         "compared": _compared(workers),
     }
+    return contents | {"kind": _wording(view, contents)}
 
 
-def _worker_rows(result: Aggregation, workers: pd.DataFrame) -> list[dict[Any, Any]]:
+def _wording(view: LabelView, contents: dict[str, object]) -> SimpleNamespace:
+    """The words and cells that depend on the kind of label: the usual ones, and then the task's."""
+    kind = SimpleNamespace()
+    for name in ("labels.html", *view.wording):
+        module = _templates().get_template(name).make_module(contents | {"kind": kind})
+        vars(kind).update(vars(module))
+    return kind
+
+
+def _worker_rows(result: Aggregation, workers: pd.DataFrame) -> list[dict[Hashable, Any]]:
     """The worst first, each with the data that the page draws a picture of."""
     order = worst_first(result)[:_MOST_WORKERS]
     rows = workers.iloc[order].to_dict("records")
-    crowd, probabilities = view_of(result).as_classes()
+    if not isinstance(view := labels_of(result), ConfusionView):
+        return [row | {"name": name} for row, name in zip(rows, workers.index[order], strict=True)]
+    crowd, probabilities = view.as_classes()
     found = excerpts(crowd, probabilities, order)
     for row, name, (classes, counts, totals) in zip(rows, workers.index[order], found, strict=True):
         met = totals[:, None] >= 0.5
@@ -209,7 +230,7 @@ def _worker_rows(result: Aggregation, workers: pd.DataFrame) -> list[dict[Any, A
     return rows
 
 
-def _compared(workers: pd.DataFrame) -> list[dict[Any, Any]]:
+def _compared(workers: pd.DataFrame) -> list[dict[Hashable, Any]]:
     """The workers who are not trusted, if any is, the closest to the trusted first."""
     if "trusted" not in workers:
         return []
@@ -217,20 +238,22 @@ def _compared(workers: pd.DataFrame) -> list[dict[Any, Any]]:
     return others.head(_MOST_WORKERS).reset_index(names="name").to_dict("records")
 
 
-def _item_rows(result: Aggregation, table: pd.DataFrame, shown: int = 0) -> list[dict[Any, Any]]:
-    rows: list[dict[Any, Any]] = table.to_dict("records")
-    view, content = view_of(result), result._crowd.content
+def _item_rows(
+    result: Aggregation, table: pd.DataFrame, shown: int = 0
+) -> list[dict[Hashable, Any]]:
+    rows: list[dict[Hashable, Any]] = table.to_dict("records")
+    view, content = labels_of(result), result.crowd.content
     if shown and content is not None:
         for row, place in zip(
             rows, result.items.index.get_indexer(table.index[:shown]), strict=False
         ):
             row["preview"] = previews.preview(content, int(place))
     for row, key in zip(rows, table.index, strict=True):
-        row |= view.context(key)
+        row.update(view.context(key).items())
         if table.index.nlevels > 1:
             row["position"] = key[1]
         if "answers" in row:
-            form = "{} ×{}" if result._crowd.share is None else "{} {:.1%}"
+            form = "{} ×{}" if result.crowd.share is None else "{} {:.1%}"
             row["tally"] = ", ".join(form.format(*pair) for pair in row["answers"].items())
     return rows
 
@@ -238,7 +261,9 @@ def _item_rows(result: Aggregation, table: pd.DataFrame, shown: int = 0) -> list
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("lfc_jax.report"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader("lfc_jax.report"), jinja2.PackageLoader("lfc_jax", ".")]
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -1,6 +1,7 @@
 """The report's plots. Each returns a new matplotlib Figure, and leaves pyplot alone."""
 
 from collections.abc import Hashable
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFor
 
 from lfc_jax.report.confusion import MOST_SHOWN, commonest_mistakes, confusion_table
 from lfc_jax.report.figures import BLUE, GREY, RED, as_written, new_axes, short
-from lfc_jax.tasks import view_of
+from lfc_jax.tasks import labels_of
 from lfc_jax.tasks.result import Aggregation
+from lfc_jax.tasks.view import IntervalView, LabelView
 
 _BINS = 20
 # Past this many workers, intervals would hide each other and vector dots would swell the page.
@@ -21,12 +23,15 @@ _FEW_WORKERS = 150
 
 def plot_labels(result: Aggregation) -> Figure:
     """How many items got each of the commonest labels, or a histogram of the estimates."""
-    if view_of(result).numeric:
-        return _histogram(result.labels.to_numpy(float), "Estimate", "Items")[0]
-    counts = view_of(result).label_counts()
+    return _labels(labels_of(result))
+
+
+@singledispatch
+def _labels(view: LabelView) -> Figure:
+    counts = view.label_counts()
     shown = counts.iloc[:MOST_SHOWN]
     some = f" (top {len(shown)} of {len(counts):,} labels)" if len(shown) < len(counts) else ""
-    figure, axes = new_axes(_unit(result) + some, "")
+    figure, axes = new_axes(_unit(view) + some, "")
     bars = axes.barh(range(len(shown)), shown.to_numpy(), 0.7, color=BLUE)
     axes.bar_label(bars, fmt="{:,.0f}", padding=3, color=GREY, fontsize=9)
     axes.set_yticks(range(len(shown)), short(shown.index), **as_written())
@@ -36,17 +41,29 @@ def plot_labels(result: Aggregation) -> Figure:
     return figure
 
 
+@_labels.register
+def _estimates(view: IntervalView) -> Figure:
+    return _histogram(view.result.labels.to_numpy(float), "Estimate", "Items")[0]
+
+
 def plot_confidence(result: Aggregation) -> Figure:
     """A histogram of the labels' confidence, or of the width of the estimates' intervals."""
-    items = result.items
-    if view_of(result).numeric:
-        width = (items["upper"] - items["lower"]).to_numpy(float)
-        return _histogram(width, "Width of the 90% interval", "Items")[0]
-    confidence = result.confidence.to_numpy(float).round(6).clip(0, 1)
-    name = "Share of the votes" if result._shares else "Confidence"
-    figure, axes = _histogram(confidence, name, _unit(result), np.arange(_BINS + 1) / _BINS)
+    return _confidence(labels_of(result))
+
+
+@singledispatch
+def _confidence(view: LabelView) -> Figure:
+    confidence = view.result.confidence.to_numpy(float).round(6).clip(0, 1)
+    name = "Share of the votes" if view.confidence_is_share else "Confidence"
+    figure, axes = _histogram(confidence, name, _unit(view), np.arange(_BINS + 1) / _BINS)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
+
+
+@_confidence.register
+def _widths(view: IntervalView) -> Figure:
+    width = (view.result.items["upper"] - view.result.items["lower"]).to_numpy(float)
+    return _histogram(width, "Width of the 90% interval", "Items")[0]
 
 
 def plot_workers(result: Aggregation) -> Figure:
@@ -54,33 +71,10 @@ def plot_workers(result: Aggregation) -> Figure:
 
     For numbers, it is each worker's error against the bias.
     """
-    result._crowd.check_has_workers("their picture")
+    result.crowd.check_has_workers("their picture")
     workers = result.workers
     few = len(workers) <= _FEW_WORKERS
-    if view_of(result).numeric:
-        figure, axes = new_axes("Bias (rates low ← → rates high)", "Error")
-        x, y = workers["bias"], workers["error"]
-        if y.max() > 20 * y.min() > 0:
-            axes.set_yscale("log")
-        axes.axvline(0, color=GREY, linewidth=0.6)
-    else:
-        figure, axes = new_axes("Answers", "Accuracy")
-        x, y = workers["annotations"], workers["accuracy"]
-        if x.max() < 4 * x.min():
-            x = y.rank(method="first", ascending=False)
-            axes.set(xlabel="Workers, the most accurate first", xticks=[])
-        else:
-            axes.set(xscale="log", xlim=(max(x.min() / 2, 0.8), x.max() * 2))
-            axes.xaxis.set_major_locator(
-                LogLocator(subs=(1, 3) if x.max() < 100 * x.min() else (1,))
-            )
-            axes.xaxis.set_major_formatter("{x:,.0f}")
-            axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.set_ylim(0, 1.02)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        if few:
-            ends = workers["accuracy_lower"], workers["accuracy_upper"]
-            axes.vlines(x, *ends, color=BLUE, alpha=0.15, linewidth=1)
+    figure, axes, x, y = _worker_axes(labels_of(result), few)
     flagged = (workers["flag"] != "") & y.notna()
     size, alpha = (16, 0.7) if few else (7, 0.35)
     axes.scatter(x[~flagged], y[~flagged], size, BLUE, alpha=alpha, lw=0, rasterized=not few)
@@ -93,16 +87,49 @@ def plot_workers(result: Aggregation) -> Figure:
     return figure
 
 
+@singledispatch
+def _worker_axes(view: LabelView, few: bool) -> tuple[Figure, Axes, pd.Series, pd.Series]:
+    """The empty plot, and each worker's place in it."""
+    workers = view.result.workers
+    figure, axes = new_axes("Answers", "Accuracy")
+    x, y = workers["annotations"], workers["accuracy"]
+    if x.max() < 4 * x.min():
+        x = y.rank(method="first", ascending=False)
+        axes.set(xlabel="Workers, the most accurate first", xticks=[])
+    else:
+        axes.set(xscale="log", xlim=(max(x.min() / 2, 0.8), x.max() * 2))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if x.max() < 100 * x.min() else (1,)))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set_ylim(0, 1.02)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if few:
+        ends = workers["accuracy_lower"], workers["accuracy_upper"]
+        axes.vlines(x, *ends, color=BLUE, alpha=0.15, linewidth=1)
+    return figure, axes, x, y
+
+
+@_worker_axes.register
+def _rater_axes(view: IntervalView, few: bool) -> tuple[Figure, Axes, pd.Series, pd.Series]:
+    workers = view.result.workers
+    figure, axes = new_axes("Bias (rates low ← → rates high)", "Error")
+    x, y = workers["bias"], workers["error"]
+    if y.max() > 20 * y.min() > 0:
+        axes.set_yscale("log")
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    return figure, axes, x, y
+
+
 def plot_confusion(result: Aggregation, worker: Hashable | None = None) -> Figure:
     """The share of each true class's answers that go to each class, for everyone or one worker.
 
     Of more than 12 classes, it shows those in the commonest mistakes.
     """
-    return draw_confusion(confusion_table(result, worker), view_of(result).numeric)
+    return draw_confusion(confusion_table(result, worker), labels_of(result).truth_title)
 
 
-def draw_confusion(table: pd.DataFrame, numeric: bool) -> Figure:
-    """`plot_confusion` of a `confusion_table`."""
+def draw_confusion(table: pd.DataFrame, truth: str) -> Figure:
+    """`plot_confusion` of a `confusion_table`. ``truth`` is the title of its rows."""
     counts = table.to_numpy()
     totals = counts.sum(1)
     mistakes = commonest_mistakes(pd.DataFrame(counts), MOST_SHOWN**2)[["true", "given"]]
@@ -110,7 +137,6 @@ def draw_confusion(table: pd.DataFrame, numeric: bool) -> Figure:
     shown = np.sort(ranked[:MOST_SHOWN])
     shares = (counts[shown][:, shown].T / np.where(totals >= 0.5, totals, np.nan)[shown]).T
 
-    truth = "Estimate" if numeric else "True class (estimated)"
     figure, axes = new_axes("Answer given", truth, 4.3)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=1)
     names = short(table.index[shown], 16 if len(shown) <= 8 else 12)
@@ -144,23 +170,24 @@ def plot_convergence(result: Aggregation) -> Figure:
     return figure
 
 
-def draw_answers_needed(curve: pd.DataFrame, numeric: bool) -> Figure:
+def draw_answers_needed(curve: pd.DataFrame) -> Figure:
     """The table of `lfc_jax.AggregateResult.answers_needed`."""
-    name = "rmse" if numeric else "accuracy"
-    figure, axes = new_axes("Answers for each item", "RMSE" if numeric else "Accuracy")
+    name = curve.columns[-1]
+    title = "RMSE" if name == "rmse" else "Accuracy"
+    figure, axes = new_axes("Answers for each item", title)
     axes.plot(curve["answers"], curve[f"expected_{name}"], "o-", c=BLUE, ms=4, label="expected")
     if checked := int(curve["checked"].iloc[0]):
         axes.plot(curve["answers"], curve[name], "s--", c=RED, ms=4, label=f"{checked:,} checked")
         axes.legend(frameon=False)
-    if not numeric:
+    if name == "accuracy":
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.grid(axis="y", color="#eceff3")
     return figure
 
 
-def _unit(result: Aggregation) -> str:
-    return f"{view_of(result).unit.title()}s"
+def _unit(view: LabelView) -> str:
+    return f"{view.unit.title()}s"
 
 
 def _histogram(

@@ -6,12 +6,15 @@ the gravest that have a remedy give the steps. To judge something new, add a che
 
 from collections.abc import Callable, Iterator
 from enum import IntEnum
+from functools import singledispatch
 from typing import NamedTuple
 
 from lfc_jax.errors import count
-from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.report.evidence import DOUBTFUL, NEAR_CHANCE, TENTATIVE, Evidence
 from lfc_jax.report.wording import coefficient, fine_percent, number, percent, plain
+from lfc_jax.tasks import find_task
+from lfc_jax.tasks.task import Audits
+from lfc_jax.tasks.view import IntervalView, LabelView
 
 # More than this share calls for care: of labels in doubt or unchecked, or of flagged answers.
 _MANY = 0.1
@@ -33,7 +36,7 @@ class Level(IntEnum):
     POOR = 3
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
     """``section`` is where the page says more. In ``step``, flags stand between backticks."""
 
     level: Level
@@ -47,7 +50,7 @@ class Verdict(NamedTuple):
 
     level: Level
     headline: str
-    findings: list[Finding]
+    findings: list[Remark]
     steps: list[str]
 
 
@@ -83,54 +86,54 @@ def judge(evidence: Evidence) -> Verdict:
     return Verdict(findings[0].level, _HEADLINES[findings[0].level], findings, steps)
 
 
-def _warnings(e: Evidence) -> Iterator[Finding]:
+def _warnings(e: Evidence) -> Iterator[Remark]:
     lines = e.summary["warnings"]
     step = f"Look into the warning{'s' if len(lines) > 1 else ''} above."
-    return (Finding(Level.CARE, line, step=step) for line in lines)
+    return (Remark(Level.CARE, line, step=step) for line in lines)
 
 
-def _overlap(e: Evidence) -> Iterator[Finding]:
+def _overlap(e: Evidence) -> Iterator[Remark]:
     n, unit = int(e.answered.sum()), e.view.unit
-    if e.result._crowd.share is not None:
+    if e.result.crowd.share is not None:
         text = "The file gives shares and no counts, so agreement cannot be measured."
-        yield Finding(Level.INFO, text)
-    elif e.result._crowd.content_helps and e.n_unchecked > _MANY * n:
+        yield Remark(Level.INFO, text)
+    elif e.result.crowd.content_helps and e.n_unchecked > _MANY * n:
         answered = f"{'answered ' * bool(e.n_unanswered)}{unit}"
         text = f"Only their content checks {e.n_unchecked:,} of the {count(n, answered)}."
-        yield Finding(Level.CARE, text, step=_SECOND_WORKER)
+        yield Remark(Level.CARE, text, step=_SECOND_WORKER)
     elif e.n_unchecked and not e.measures:
         text = f"No {unit} has answers from two workers, so the workers cannot check each other."
-        yield Finding(Level.POOR, text, "agreement", _SECOND_WORKER)
+        yield Remark(Level.POOR, text, "agreement", _SECOND_WORKER)
     elif e.n_unchecked > _MANY * n:
         text = f"No second worker checked {e.n_unchecked:,} of the {count(n, unit)}."
-        yield Finding(Level.CARE, text, step=_SECOND_WORKER)
+        yield Remark(Level.CARE, text, step=_SECOND_WORKER)
 
 
-def _content(e: Evidence) -> Iterator[Finding]:
+def _content(e: Evidence) -> Iterator[Remark]:
     """Content that does not help is left out, and so is no fault of the answered items' labels."""
-    helps, unit = e.result._crowd.content_helps, e.view.unit
+    helps, unit = e.result.crowd.content_helps, e.view.unit
     for line in e.summary["content"]:
         if not helps:
-            yield Finding(Level.INFO, f"T{line.removeprefix('Warning: t')}")
+            yield Remark(Level.INFO, f"T{line.removeprefix('Warning: t')}")
         elif e.n_disagreeing:
             step = f"Read the {unit}s on which content and crowd disagree."
-            yield Finding(Level.INFO, line, "disagreements", step)
+            yield Remark(Level.INFO, line, "disagreements", step)
         else:
-            yield Finding(Level.GOOD, line)
+            yield Remark(Level.GOOD, line)
     if helps and (n := e.n_unanswered):
         text = (
             f"{n:,} of {count(len(e.answered), unit)} {'has' if n == 1 else 'have'} no answer, and "
             "a label from the content alone."
         )
-        yield Finding(Level.INFO, text, "lookup")
+        yield Remark(Level.INFO, text, "lookup")
 
 
-def _agreement(e: Evidence) -> Iterator[Finding]:
+def _agreement(e: Evidence) -> Iterator[Remark]:
     if not e.measures:
         return
     if e.alpha is None:
         text = "All the answers that can be compared are the same, so agreement proves nothing."
-        yield Finding(Level.CARE, text, "agreement", "Add items that should get another answer.")
+        yield Remark(Level.CARE, text, "agreement", "Add items that should get another answer.")
         return
     alpha, interval = f"alpha is {coefficient(e.alpha)}", e.measures["alpha"]
     unsettled = not interval["upper"] - interval["lower"] <= _WIDE
@@ -144,25 +147,27 @@ def _agreement(e: Evidence) -> Iterator[Finding]:
         step = f"Check the {e.view.unit}s that got a rare answer" + (
             ", and collect more like them." if unsettled else ", and the instructions for it."
         )
-        yield Finding(Level.POOR if near_chance else Level.CARE, text, "agreement", step)
+        yield Remark(Level.POOR if near_chance else Level.CARE, text, "agreement", step)
         return
     text = f"Agreement is {e.grade.lower()}: {alpha}"
     if e.alpha_unflagged is not None:
         text += f", or {coefficient(e.alpha_unflagged)} without the flagged workers"
     # A count of votes heeds a flagged worker like any other; a model learns not to.
-    heeded = e.alpha if e.confidence_is_share or e.alpha_unflagged is None else e.alpha_unflagged
+    heeded = (
+        e.alpha if e.view.confidence_is_share or e.alpha_unflagged is None else e.alpha_unflagged
+    )
     if unsettled and not near_chance:
         text += f". It rests on only {count(int(interval['answers']), 'answer')}, too few to tell."
-        yield Finding(Level.CARE, text, "agreement", "Have two or more workers answer more items.")
+        yield Remark(Level.CARE, text, "agreement", "Have two or more workers answer more items.")
     elif heeded < NEAR_CHANCE:
-        yield Finding(Level.POOR, f"{text}. That is near chance.", "agreement", _READ_ITEMS)
+        yield Remark(Level.POOR, f"{text}. That is near chance.", "agreement", _READ_ITEMS)
     elif heeded < TENTATIVE:
-        yield Finding(Level.CARE, f"{text}. One answer alone is not reliable.", "agreement")
+        yield Remark(Level.CARE, f"{text}. One answer alone is not reliable.", "agreement")
     else:
-        yield Finding(Level.GOOD, f"{text}.", "agreement")
+        yield Remark(Level.GOOD, f"{text}.", "agreement")
 
 
-def _flags(e: Evidence) -> Iterator[Finding]:
+def _flags(e: Evidence) -> Iterator[Remark]:
     answers, n = e.result.workers["annotations"], int(e.flagged.sum())
     if n:
         share = answers[e.flagged].sum() / answers.sum()
@@ -171,69 +176,81 @@ def _flags(e: Evidence) -> Iterator[Finding]:
             f"{percent(share)} of the answers."
         )
         step = "Look at the flagged workers' answers before you give them more work."
-        yield Finding(Level.CARE if share > _MANY else Level.INFO, text, "workers", step)
+        yield Remark(Level.CARE if share > _MANY else Level.INFO, text, "workers", step)
 
 
-def _doubt(e: Evidence) -> Iterator[Finding]:
-    items, crowd = e.result.items, e.result._crowd
+def _doubt(e: Evidence) -> Iterator[Remark]:
+    items, crowd = e.result.items, e.result.crowd
     if not e.measures and crowd.share is None and not crowd.content_helps:
         return
-    if e.confidence_is_share and crowd.has_sets and crowd.kind is not TICKS:
+    if not e.view.confidence_counts_labels:
         text = "Confidence is a share of the ticks here, and cannot say how many labels are right."
-        yield Finding(Level.INFO, text, "read")
+        yield Remark(Level.INFO, text, "read")
         return
-    if e.view.numeric:
-        many = items["deviation"].median() > _BLURRED * items["label"].std()
-        low, high = items["label"].quantile([0.05, 0.95])
-        text = (
-            f"A typical 90% interval is ± {number(e.typical_margin)}, where nine in ten of "
-            f"the estimates lie between {number(low)} and {number(high)}."
-        )
-    else:
-        many = e.n_doubtful > _MANY * len(items)
-        bar = percent(DOUBTFUL) + (" of the votes" if e.confidence_is_share else " confidence")
-        text = f"No label has less than {bar}."
-        if e.n_doubtful:
-            text = (
-                f"{e.n_doubtful:,} of {count(len(items), 'label')} "
-                f"({percent(e.n_doubtful / len(items))}) {'has' if e.n_doubtful == 1 else 'have'} "
-                f"less than {bar}."
-            )
+    many, text = _in_doubt(e.view, e)
     if many:
         doubt = e.view.doubt()
         answers = items["annotations"][doubt >= doubt.quantile(1 - _MANY)].median()
         step = _MORE_ANSWERS if answers < _ENOUGH_ANSWERS else _READ_ITEMS
-        yield Finding(Level.CARE, text, "items", step)
+        yield Remark(Level.CARE, text, "items", step)
     else:
-        yield Finding(Level.GOOD, text, "items")
+        yield Remark(Level.GOOD, text, "items")
 
 
-def _audit(e: Evidence) -> Iterator[Finding]:
+@singledispatch
+def _in_doubt(view: LabelView, e: Evidence) -> tuple[bool, str]:
+    """Whether many labels are in doubt, and that in words."""
+    items = e.result.items
+    many = e.n_doubtful > _MANY * len(items)
+    bar = percent(DOUBTFUL) + (" of the votes" if e.view.confidence_is_share else " confidence")
+    text = f"No label has less than {bar}."
+    if e.n_doubtful:
+        text = (
+            f"{e.n_doubtful:,} of {count(len(items), 'label')} "
+            f"({percent(e.n_doubtful / len(items))}) {'has' if e.n_doubtful == 1 else 'have'} "
+            f"less than {bar}."
+        )
+    return many, text
+
+
+@_in_doubt.register
+def _blurred(view: IntervalView, e: Evidence) -> tuple[bool, str]:
+    items = e.result.items
+    many = items["deviation"].median() > _BLURRED * items["label"].std()
+    low, high = items["label"].quantile([0.05, 0.95])
+    text = (
+        f"A typical 90% interval is ± {number(e.typical_margin)}, where nine in ten of "
+        f"the estimates lie between {number(low)} and {number(high)}."
+    )
+    return many, text
+
+
+def _audit(e: Evidence) -> Iterator[Remark]:
     """The only check against the truth. For numbers, it is of the intervals."""
     if (audit := e.result.audited) is None:
         return
     first, *rest = e.audit_lines
-    if e.view.numeric and audit.upper < _SOUND:
+    if audit.rmse is not None and audit.upper < _SOUND:
         step = "The intervals are too narrow: give some true numbers to `--gold`, and audit others."
-        yield Finding(Level.CARE, first, step=step)
+        yield Remark(Level.CARE, first, step=step)
     elif audit.upper < _POOR:
-        step = "See which classes the audit's mistakes fall in, and mend the instructions for them."
-        yield Finding(Level.POOR, first, step=step)
-    elif audit.lower < _SOUND and not e.view.numeric:
+        step = "See which classes the audit's mistakes fall in, and fix the instructions for them."
+        yield Remark(Level.POOR, first, step=step)
+    elif audit.lower < _SOUND and audit.rmse is None:
         step = "Run again with `--max-error 0.1` to mark the labels that can be used as they stand."
-        yield Finding(Level.CARE, first, step=step if audit.accepted is None else "")
+        yield Remark(Level.CARE, first, step=step if audit.accepted is None else "")
     else:
-        yield Finding(Level.GOOD, first)
+        yield Remark(Level.GOOD, first)
     usable = audit.accepted is not None and audit.accepted.any()
     step = "Use the rows marked `accepted`, and check the rest or send them out again."
     for line in rest:
-        yield Finding(Level.GOOD, line, step=step) if usable else Finding(Level.INFO, line)
+        yield Remark(Level.GOOD, line, step=step) if usable else Remark(Level.INFO, line)
 
 
-def _shared_mistakes(e: Evidence) -> Iterator[Finding]:
+def _shared_mistakes(e: Evidence) -> Iterator[Remark]:
     if e.result.audited is not None:
         return
-    if n := int(e.result._crowd.known.sum()):
+    if n := int(e.result.crowd.known.sum()):
         text = (
             f"Gold fixed the labels of {count(n, e.view.unit)}. It went into the result, so it is "
             "no test of the other labels."
@@ -242,10 +259,11 @@ def _shared_mistakes(e: Evidence) -> Iterator[Finding]:
         text = (
             "Nothing was checked against the truth, so mistakes that workers share cannot be seen."
         )
-    yield Finding(Level.INFO, text, step=_AUDIT)
+    can_audit = isinstance(find_task(e.result.task), Audits)
+    yield Remark(Level.INFO, text, step=_AUDIT if can_audit else "")
 
 
-CHECKS: list[Callable[[Evidence], Iterator[Finding]]] = [
+CHECKS: list[Callable[[Evidence], Iterator[Remark]]] = [
     _audit,
     _warnings,
     _overlap,

@@ -5,12 +5,11 @@ import sys
 import time
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
 
 import jax
 import numpy as np
-from scipy import sparse
 
+from lfc_jax.models.representations import Matrix
 from lfc_jax.registry import Method
 from lfc_jax.ridge import operations
 from lfc_jax.search.job import Job
@@ -54,9 +53,9 @@ class Budget:
             print(f"Expect about {_rounded(sum(steps.values()))}: {each}.{budget}", file=sys.stderr)
 
 
-def ridge_seconds(x: Any, answers: int, outputs: int) -> float:
+def ridge_seconds(x: Matrix, answers: int, outputs: int) -> float:
     """For the features ``x``, with the aggregation that goes with it."""
-    work = x.nnz * outputs * _SPARSE_ENTRY if sparse.issparse(x) else operations(*x.shape)
+    work = operations(*x.shape) if isinstance(x, np.ndarray) else x.nnz * outputs * _SPARSE_ENTRY
     return (work + 2 * _COMPILATION + answers * outputs * _ANSWER) / _speed()
 
 

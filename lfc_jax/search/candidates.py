@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lfc_jax.errors import DivergedError, count
+from lfc_jax.models.inputs import Words
 from lfc_jax.models.predictors import Net, Part, mapped, outputs_of
-from lfc_jax.models.representations import Representation
+from lfc_jax.models.representations import Matrix, Representation
 from lfc_jax.registry import AUTO, RIDGE, VOTE, Method
 from lfc_jax.ridge import Learner
 from lfc_jax.search import outcome
@@ -21,7 +22,7 @@ from lfc_jax.tasks.content import Informed, estimate_with_content
 # A method is left out of the mean if it scores this many standard errors below the best.
 _CLEARLY_WORSE = 2
 _NO_SIGNAL = (
-    "Warning: the features foretell the answers no better than chance, so the model may be no "
+    "Warning: the features predict the answers no better than chance, so the model may be no "
     "better than a guess. Check that each item has its own; texts may need an --encoder."
 )
 
@@ -31,7 +32,7 @@ class Candidate(NamedTuple):
 
     method: Method
     part: Part
-    inputs: Any
+    inputs: Representation | Words
     """How it represents them."""
     score: float
     outputs: np.ndarray | None
@@ -40,10 +41,9 @@ class Candidate(NamedTuple):
 
 def train_auto(
     setup: Setup,
-    features: tuple[Representation, Any] | None,
+    features: tuple[Representation, Matrix] | None,
     job: Job | None,
     methods: Sequence[Method],
-    coverage: float | None,
 ) -> Trained:
     """``features`` is for ridge, and ``job`` for the networks. Either may be None."""
     head, budget, crowd = setup.head, setup.budget, setup.crowd
@@ -57,7 +57,7 @@ def train_auto(
     if job is not None:
         methods = [*methods, VOTE] if validates and VOTE not in methods else methods
         for method in methods:
-            runs = len(choice.coverages(job, method, validates, coverage)) + refits
+            runs = len(choice.coverages(job, method, validates)) + refits
             times[method.name] = network_seconds(job, method, runs, 1 + refits)
     budget.announce(times)
 
@@ -70,7 +70,7 @@ def train_auto(
     if features is not None and informed is not None:
         candidates.append(_scored_ridge(setup, validation, features[0], informed))
     if job is not None:
-        networks, notes = _networks(setup, job, methods, validation, coverage, times, candidates)
+        networks, notes = _networks(setup, job, methods, validation, times, candidates)
         candidates, lines = candidates + networks, lines + notes
 
     members = _members(candidates, validation)
@@ -92,7 +92,7 @@ def train_auto(
     return Trained(parts, members[0].inputs, names, runs_table, searches, finals, lines + notes)
 
 
-def _ridge(setup: Setup, x: Any) -> Informed:
+def _ridge(setup: Setup, x: Matrix) -> Informed:
     task, crowd = setup.task, setup.crowd
     method = (
         task.anonymous_method(AUTO, crowd) if crowd.anonymous else task.aggregation_method(AUTO)
@@ -117,7 +117,6 @@ def _networks(
     job: Job,
     methods: Sequence[Method],
     validation: choice.Validation,
-    coverage: float | None,
     times: dict[str, float],
     before: list[Candidate],
 ) -> tuple[list[Candidate], list[str]]:
@@ -127,7 +126,7 @@ def _networks(
     x, refits = validation.encoded(job), validation.learn is not setup.crowd
     valid = validation.examples(x)
     for method in methods:
-        grid = choice.coverages(job, method, valid is not None, coverage)
+        grid = choice.coverages(job, method, valid is not None)
         last_fit = times[method.name] * refits / (len(grid) + 1)
         if (found or before) and not budget.allows(times[method.name] + owed):
             late.append(method.name)

@@ -1,30 +1,67 @@
 """One training job as arrays, and the runs that are made on it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-import pandas as pd
 
-from lfc_jax.api.sweep import sweep
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import DivergedError
 from lfc_jax.io.labels.kinds import TICKS
+from lfc_jax.io.sources.files import PathLike
 from lfc_jax.models.head import Head
 from lfc_jax.models.networks import Network
 from lfc_jax.objectives import Consensus
+from lfc_jax.objectives.base import NUMBERS
 from lfc_jax.registry import Method
 from lfc_jax.search import targets
-from lfc_jax.tasks import Task
-from lfc_jax.training import Data, Examples, Run, Trainer, examples
+from lfc_jax.search.runs import CurveRow, outcome, train_members
+from lfc_jax.tasks.task import Trains
+from lfc_jax.training import Data, Examples, Hyper, Run, Trainer, examples
+from lfc_jax.training.chunk import Member
 from lfc_jax.training.run import Callback
 
 
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """The options for networks, as the user gave them. None is an option that was not given."""
+
+    coverage: float | None = None
+    penalty: float | None = None
+    learning_rate: float | None = None
+    selector_rate: float | None = None
+    keep: str | None = None
+    epochs: int | None = None
+    pretrain_epochs: int | None = None
+    patience: int | None = None
+    batch_size: int | None = None
+    embeddings: PathLike | None = None
+    train_embeddings: bool | None = None
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user gave any, and so asks for a network."""
+        return self != Tuning()
+
+    def scheduled(self, network: Network) -> Network:
+        """The network with the parts of its schedule that were given."""
+        names = "epochs", "pretrain_epochs", "patience", "batch_size"
+        return replace(network, **{x: n for x in names if (n := getattr(self, x)) is not None})
+
+    def hyper(self, method: Method, coverage: float) -> Hyper:
+        """The given numbers, and otherwise the method's or `Hyper`'s own."""
+        given = {x: value for x in NUMBERS if (value := getattr(self, x)) is not None}
+        hyper = replace(Hyper(**given), coverage=coverage)
+        if self.selector_rate is not None:
+            return hyper
+        return replace(hyper, selector_rate=method.selector_rate or hyper.learning_rate)
+
+
 class Search(NamedTuple):
-    """The table of a method's runs, and the best of them."""
+    """A method's runs, and the best of them. ``rows`` has each one's settings and outcome."""
 
     method: Method
-    table: pd.DataFrame
+    rows: list[dict[str, object]]
     run: Run
     coverage: float
     trainer: Trainer
@@ -33,22 +70,23 @@ class Search(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """``x`` is the encoded inputs. ``options`` are passed on to `sweep`."""
+    """``x`` is the encoded inputs."""
 
-    task: Task
+    task: Trains
     head: Head
     network: Network
     x: np.ndarray
     lengths: np.ndarray | None
-    keep: str
+    tuning: Tuning
     seed: int
     callback: Callback | None
-    options: dict[str, Any]
+    checkpoints: PathLike | None
+    progress: bool
 
     def examples(self, crowd: Crowd) -> Examples:
         """The job's inputs with these annotations and gold labels."""
         size = self.network.batch_size
-        gold = crowd.gold and crowd.gold._replace(label=crowd.padded(crowd.gold.label))
+        gold = crowd.gold and crowd.gold._replace(label=crowd.padded(np.asarray(crowd.gold.label)))
         return examples(
             self.x,
             crowd.annotations(),
@@ -66,33 +104,41 @@ class Job:
             crowd = targets.as_one_worker(crowd, self._targets(method, crowd))
         trainer = self._trainer(method)
         data = Data(self.examples(crowd), valid, self.network.pretrained)
-        title = self.options["progress"] and f"Training {method.name}"
-        options: dict[str, Any] = self.options | {"progress": title}
-        if options["selector_rate"] is None:
-            options["selector_rate"] = method.selector_rate
-        if (callback := self.callback) is not None:
-            options["callback"] = lambda row: callback(
-                {"method": method.name} | row | {"score": float(self.head.score(row["score"]))}
-            )
-        table = sweep(
+        members = [(self.seed, self.tuning.hyper(method, coverage)) for coverage in coverages]
+
+        def settings(member: Member) -> dict[str, object]:
+            numbers = {name: getattr(member[1], name) for name in NUMBERS}
+            return {"method": method.name, "seed": self.seed, **numbers}
+
+        def after_epoch(member: Member, row: CurveRow) -> None:
+            assert self.callback is not None
+            self.callback(settings(member) | row | {"score": float(self.head.score(row["score"]))})
+
+        trained = train_members(
             trainer,
             data,
-            [self.seed],
-            coverage=coverages,
-            evaluate=lambda run: {"run": run},
-            **options,
+            members,
+            title=f"Training {method.name}" if self.progress else None,
+            checkpoints=self.checkpoints,
+            after_epoch=after_epoch if self.callback else None,
         )
-        if table["diverged"].all():
+        runs = [run for _, run in trained]
+        if all(run.diverged for run in runs):
             raise DivergedError(
-                f"training with {method.name} diverged in epoch {table['epochs_run'].max()}, so "
-                "there is no model; try a lower --learning-rate, and look for extreme features or "
-                "labels"
+                f"training with {method.name} diverged in epoch "
+                f"{max(run.epochs_run for run in runs)}, so there is no model; try a lower "
+                "--learning-rate, and look for extreme features or labels"
             )
-        best = int(np.where(table["diverged"], -np.inf, table["score"].fillna(0)).argmax())
-        run: Any = table.pop("run")[best]
-        table.insert(0, "method", method.name)
-        table["chosen"] = table.index == best
-        return Search(method, table, run, float(table["coverage"][best]), trainer, data.train)
+        best = int(
+            np.argmax(
+                [-np.inf if run.diverged else float(np.nan_to_num(run.score)) for run in runs]
+            )
+        )
+        rows = [
+            settings(member) | outcome(run) | {"chosen": run is runs[best]}
+            for member, run in zip(members, runs, strict=True)
+        ]
+        return Search(method, rows, runs[best], coverages[best], trainer, data.train)
 
     def refit(self, crowd: Crowd, found: Search) -> Search:
         """Train on all of ``crowd`` with the coverage and the epochs that were found."""
@@ -111,7 +157,7 @@ class Job:
             epochs=network.epochs,
             pretrain_epochs=0 if isinstance(objective, Consensus) else network.pretrain_epochs,
             patience=network.patience,
-            keep=self.keep,
+            keep=self.tuning.keep or Trainer.keep,
             monitor=self.head.monitor,
             tolerance=self.head.tolerance,
         )
@@ -119,5 +165,5 @@ class Job:
     def _targets(self, method: Method, crowd: Crowd) -> np.ndarray:
         if method.joint is None:
             return targets.aggregated(self.task, crowd, method, self.seed)
-        rate = self.options["learning_rate"]
+        rate = self.tuning.learning_rate or cast(float, Hyper.learning_rate)
         return targets.learned_jointly(crowd, method, self.network, self.x, rate, self.seed)

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from lfc_jax.api.sweep import learning_curves
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import count
 from lfc_jax.models.head import Head
 from lfc_jax.search.job import Search
+from lfc_jax.search.runs import curve
 from lfc_jax.tasks.result import known_workers
 from lfc_jax.training import worker_stats
 
@@ -30,7 +30,7 @@ def comparison(
     width = max(len(name) for name, _, _ in rows)
     lines = [f"{head.measure} against {against}{chose}:"]
     lines += [f"  {name:{width}}  {head.score(score):#.3g}{how}" for name, score, how in rows]
-    if diverged := sum(int(found.table["diverged"].sum()) for found in searches):
+    if diverged := sum(bool(row["diverged"]) for found in searches for row in found.rows):
         lines.append(f"Warning: {count(diverged, 'other run')} diverged.")
     return lines
 
@@ -46,7 +46,8 @@ def runs_table(
         scored = {"measure": head.measure, "score": float(head.score(score))}
         tables.append(pd.DataFrame([{"method": name, "seed": seed} | unused | scored | ended]))
     for found in searches:
-        table = found.table.assign(score=head.score(found.table["score"]))
+        table = pd.DataFrame(found.rows)
+        table["score"] = head.score(table["score"])
         table.insert(list(table).index("score"), "measure", head.measure)
         tables.append(
             table if found.method.selects else table.assign(coverage=np.nan, penalty=np.nan)
@@ -58,7 +59,7 @@ def curves_table(searches: Sequence[Search], head: Head) -> pd.DataFrame:
     """The learning curve of each method's best run, likewise."""
     if not searches:
         return pd.DataFrame(columns=["method", "epoch", "loss", "score"])
-    curves = {found.method.name: learning_curves(found.run) for found in searches}
+    curves = {found.method.name: pd.DataFrame(curve(found.run)) for found in searches}
     table = pd.concat(curves, names=["method"]).reset_index("method").reset_index(drop=True)
     return table.assign(score=head.score(table["score"]))
 

@@ -1,24 +1,25 @@
 """What goes into a training job once its files are read, and what comes out."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.models.head import Head
+from lfc_jax.models.inputs import Words
 from lfc_jax.models.predictors import Part
+from lfc_jax.models.representations import Representation
 from lfc_jax.search.budget import Budget
 from lfc_jax.search.job import Search
-from lfc_jax.tasks.base import Labelled, Task
+from lfc_jax.tasks.task import Labelled, Trains
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     """What all the methods of a job share. The labels are in the head's units."""
 
-    task: Task
+    task: Trains
     head: Head
     crowd: Crowd
     inputs: Inputs
@@ -33,7 +34,7 @@ class Trained:
     """The parts of a model, and all that is reported of them."""
 
     parts: list[Part]
-    inputs: Any
+    inputs: Representation | Words
     members: list[str]
     runs: pd.DataFrame
     searches: list[Search] = field(default_factory=list)

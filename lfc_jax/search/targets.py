@@ -11,7 +11,7 @@ from lfc_jax.errors import DivergedError
 from lfc_jax.joint.methods import fit_jointly
 from lfc_jax.models.networks import Network
 from lfc_jax.registry import Method
-from lfc_jax.tasks import Task
+from lfc_jax.tasks.task import Trains
 
 # A network that is trained for long repeats the posteriors that it was given, and adds nothing to
 # them. The joint loop therefore makes about this many gradient steps, over this many iterations.
@@ -27,9 +27,9 @@ def as_one_worker(crowd: Crowd, targets: np.ndarray) -> Crowd:
     )
 
 
-def aggregated(task: Task, crowd: Crowd, method: Method, seed: int) -> np.ndarray:
+def aggregated(task: Trains, crowd: Crowd, method: Method, seed: int) -> np.ndarray:
     """Each item's posterior or number, or each token's posterior."""
-    return task.targets(crowd, task.estimate(crowd, method, None, seed=seed))
+    return task.targets(crowd, task.estimate(crowd, method, None, {"seed": seed}))
 
 
 def learned_jointly(

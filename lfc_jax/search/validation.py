@@ -1,7 +1,6 @@
 """What a training job validates on."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import flax.linen as nn
 import jax
@@ -39,12 +38,12 @@ class Validation:
     against: str = ""
     """Those, in words."""
 
-    def encoded(self, job: Job) -> Any:
+    def encoded(self, job: Job) -> np.ndarray:
         """The inputs as this job's network takes them."""
         own = isinstance(self.labels, np.ndarray)
         return job.network.encoder.encode(self.inputs) if own else job.x
 
-    def examples(self, x: Any) -> Examples | None:
+    def examples(self, x: np.ndarray) -> Examples | None:
         """The labels, with a row of ``x`` for each of the inputs."""
         if self.labels is None:
             return None
@@ -61,7 +60,7 @@ class Validation:
         return self.out if self.lengths is None else np.repeat(self.out, self.lengths)
 
     def score(self, head: Head, outputs: np.ndarray) -> float:
-        """Of outputs that no network made, as a network's would be scored."""
+        """Score ridge with the network's metric."""
         outputs = outputs.astype(np.float32)
         if self.lengths is not None:
             outputs = ragged.padded(ragged.split(outputs, self.lengths), self.lengths.max())
@@ -113,9 +112,9 @@ def validation(setup: Setup, aggregate: bool, truth: np.ndarray | None = None) -
     return Validation(crowd.only(~out), setup.inputs, lengths, out, scored.only(out), against)
 
 
-def coverages(job: Job, method: Method, validates: bool, given: float | None) -> tuple[float, ...]:
+def coverages(job: Job, method: Method, validates: bool) -> tuple[float, ...]:
     """Those that are tried."""
-    if given is not None and method.selects:
+    if (given := job.tuning.coverage) is not None and method.selects:
         return (given,)
     return job.network.coverages if method.selects and validates else (0.5,)
 

@@ -1,142 +1,189 @@
-"""The summary's lines on how a result departs from the votes, and on what may have misled it."""
+"""The findings that several tasks share: on the workers, and on departures from the vote."""
+
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from lfc_jax.analysis import matching
-from lfc_jax.analysis.departures import Departures, departures
-from lfc_jax.analysis.ticks import several_look_true
+from lfc_jax.analysis.departures import Departures
 from lfc_jax.auto.copies import find_blocs
-from lfc_jax.auto.outliers import far_ratings
 from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.estimate import Caution, Finding, Note, summary_of
 from lfc_jax.errors import count, first_few
 
 # A class has all but vanished with less than this share of the items that the vote gives it.
 _VANISHED = 0.1
 _MOST_BLOCS = 3
-_MANY_BLANKS = 0.1
-_SELDOM = 1 / 3
-# A number differs from the mean past this share of the labels' median absolute deviation.
-_NOTICEABLE = 0.25
+_MATCHES = {
+    matching.BETTER: "Match the trusted better than one of those does",
+    matching.AS_WELL: "Match the trusted as well as one of those does",
+    matching.WORSE: "Match the trusted worse than one of those does",
+    matching.UNCLEAR: "Too little overlap with two trusted workers to tell",
+}
+
+LITTLE_CHECKS = Note(
+    "little checks these answers, as the workers share too few items or agree no more "
+    "than by chance. The labels are the votes, and confidence is halfway between their share "
+    "and a guess. Have more workers answer each item, or give --gold.",
+    warns=True,
+)
+UNEVEN = Note(
+    "The workers met different mixes of the classes, so an item's prior follows who answered it."
+)
 
 
-def against_the_vote(crowd: Crowd, labels: np.ndarray) -> list[str]:
-    """``labels`` is each item's class, as a code."""
-    if crowd.share is not None:
-        return ["Each label is the class with the largest share."]
-    return departed(crowd, departures(crowd.answers, labels))
+@dataclass(frozen=True)
+class Ignored(Finding):
+    workers: pd.Index
+
+    def sentence(self) -> str:
+        who = f"{count(len(self.workers), 'worker')} whose answers never vary"
+        return f"Gave no weight to {who}: {first_few(self.workers)}."
 
 
-def departed(crowd: Crowd, found: Departures) -> list[str]:
-    """How many labels differ from the vote, and a warning for each way that should alarm."""
-    but = "" if crowd.gold is None else ", gold aside"
-    verb = "differs" if found.differing == 1 else "differ"
-    share = f" ({found.differing / found.items:.1%})" if found.differing else ""
-    labelled = count(found.items, "label")
-    lines = [f"{found.differing:,} of {labelled}{share} {verb} from the vote{but}."]
-    if n := len(found.overruled):
-        instead = "leave out --features" if crowd.content_helps else "use --method vote"
-        lines.append(
-            f"Warning: overruled {count(n, 'unanimous item')}, with a label that no worker gave: "
-            f"{first_few(crowd.items[found.overruled])}. Check some, or {instead}."
+@dataclass(frozen=True)
+class Differing(Finding):
+    """How many labels differ from the vote. Gold items are not counted."""
+
+    differing: int
+    items: int
+    has_gold: bool
+
+    def sentence(self) -> str:
+        share = f" ({self.differing / self.items:.1%})" if self.differing else ""
+        verb, but = "differs" if self.differing == 1 else "differ", ", gold aside" * self.has_gold
+        return (
+            f"{self.differing:,} of {count(self.items, 'label')}{share} {verb} from the vote{but}."
         )
-    if (vanished := found.labelled < _VANISHED * found.voted).any():
-        gone, code = crowd.classes[vanished], vanished.argmax()
-        lines.append(
-            f"Warning: {count(len(gone), 'class')} vanished from the labels, or nearly: "
-            f"{first_few(gone)}. {first_few(gone[:1])} wins the vote on "
-            f"{count(int(found.voted[code]), 'item')}, and labels {found.labelled[code]:,}."
+
+
+@dataclass(frozen=True)
+class Overruled(Caution):
+    items: pd.Index
+    by_content: bool
+
+    def sentence(self) -> str:
+        instead = "leave out --features" if self.by_content else "use --method vote"
+        return (
+            f"overruled {count(len(self.items), 'unanimous item')}, with a label that no worker "
+            f"gave: {first_few(self.items)}. Check some, or {instead}."
         )
-    return lines
 
 
-def against_the_mean(crowd: Crowd, labels: np.ndarray) -> list[str]:
-    """The same for numbers, whose vote is the mean."""
-    n = crowd.answers_per_item()
-    gap = np.abs(labels - np.bincount(crowd.item, crowd.label) / n)[~crowd.known]
-    noticeable = _NOTICEABLE * (np.median(np.abs(labels - np.median(labels))) or labels.std())
-    differing, but = int((gap > noticeable).sum()), "" if crowd.gold is None else ", gold aside"
-    verb = "differs" if differing == 1 else "differ"
-    line = f"{differing:,} of {count(len(gap), 'label')} {verb} from the vote, which is the mean"
-    if not differing:
-        return [f"{line}{but}."]
-    return [f"{line}, by more than {noticeable:.2g}{but}; the median gap is {np.median(gap):.2g}."]
+@dataclass(frozen=True)
+class Vanished(Caution):
+    """``voted`` and ``labelled`` count the items of the first of the ``classes``."""
+
+    classes: pd.Index
+    voted: int
+    labelled: int
+
+    def sentence(self) -> str:
+        return (
+            f"{count(len(self.classes), 'class')} vanished from the labels, or nearly: "
+            f"{first_few(self.classes)}. {first_few(self.classes[:1])} wins the vote on "
+            f"{count(self.voted, 'item')}, and labels {self.labelled:,}."
+        )
 
 
-def outliers(crowd: Crowd, resisted: bool) -> list[str]:
-    """``resisted`` says that the method is not moved by those that other ratings contradict."""
-    (far, wild), lines = far_ratings(crowd.answers), []
-    lone = far & (crowd.answers_per_item() == 1)[crowd.item]
-    fate = (
-        "Left out of the labels" if resisted else "They pull the labels, unlike with --method auto"
-    )
-    for rows, what in ((wild, fate), (lone, "Each is its item's only rating, and so its label")):
-        if n := int(rows.sum()):
-            row = rows.argmax()
-            item = first_few([crowd.items[crowd.item[row]]])
-            by = "" if crowd.anonymous else f" by {first_few([crowd.workers[crowd.worker[row]]])}"
-            lines.append(
-                f"Warning: {count(n, 'far outlier')} among the ratings, such as "
-                f"{crowd.label[row]:.10g}{by} for item {item}. "
-                f"{what}. If a number stands for no answer, give it to --missing."
+@dataclass(frozen=True)
+class Copies(Caution):
+    groups: list[pd.Index]
+    counted_once: bool
+    has_trusted: bool
+
+    def sentence(self) -> str:
+        n, shown = len(self.groups), "; ".join(map(first_few, self.groups[:_MOST_BLOCS]))
+        more = f"; and {n - _MOST_BLOCS} more" if n > _MOST_BLOCS else ""
+        what = "A group counts as one" if self.counted_once else "This method counts each of them"
+        remedy = "" if self.has_trusted else " To say who defines the truth, give --trusted."
+        return (
+            f"{count(sum(map(len, self.groups)), 'worker')}, in {count(n, 'group')}, copy "
+            f"each other, mistakes included: {shown}{more}. {what}.{remedy}"
+        )
+
+
+@dataclass(frozen=True)
+class Matching(Finding):
+    """The workers who got one of the verdicts of `lfc_jax.analysis.matching.match_trusted`."""
+
+    verdict: str
+    workers: pd.Index
+
+    def sentence(self) -> str:
+        who = f"{count(len(self.workers), 'worker')} ({first_few(self.workers)})"
+        return f"{_MATCHES[self.verdict]}: {who}."
+
+
+@dataclass(frozen=True)
+class OfQuestion(Finding):
+    """The findings on one of several questions."""
+
+    name: str
+    findings: list[Finding]
+
+    def sentence(self) -> str:
+        lines = summary_of(self.findings).splitlines()
+        return "\n  ".join([f"Question {self.name!r}:", *lines])
+
+
+@dataclass(frozen=True)
+class ContentEffect(Finding):
+    """What the items' content did. ``what`` names it, and ``effect`` is in words."""
+
+    helps: bool
+    what: str
+    effect: str
+    disagrees: int
+    unit: str
+
+    @property
+    def is_warning(self) -> bool:
+        return not self.helps
+
+    def sentence(self) -> str:
+        if not self.helps:
+            return (
+                f"the content does not help. From {self.what} the answers are predicted no better "
+                "than by chance, so the labels are the crowd's alone. Check that each item has its "
+                "own content; texts may need an --encoder."
             )
-    return lines
+        return (
+            f"The content helps: {self.what} {self.effect}. It clearly disagrees with the crowd on "
+            f"{count(self.disagrees, self.unit)}."
+        )
 
 
-def copies(crowd: Crowd, counted_once: list[np.ndarray] | None) -> list[str]:
+def ignored(crowd: Crowd, marks: np.ndarray) -> list[Finding]:
+    """``marks`` is by worker, and may be padded."""
+    return [Ignored(crowd.workers[marks[: len(crowd.workers)]])] if marks.any() else []
+
+
+def departed(crowd: Crowd, found: Departures) -> list[Finding]:
+    """How many labels differ from the vote, and a warning for each way that should alarm."""
+    findings: list[Finding] = [Differing(found.differing, found.items, crowd.gold is not None)]
+    if len(found.overruled):
+        findings.append(Overruled(crowd.items[found.overruled], crowd.content_helps))
+    if (vanished := found.labelled < _VANISHED * found.voted).any():
+        voted, labelled = (int(x[vanished.argmax()]) for x in (found.voted, found.labelled))
+        findings.append(Vanished(crowd.classes[vanished], voted, labelled))
+    return findings
+
+
+def copies(crowd: Crowd, counted_once: list[np.ndarray] | None) -> list[Finding]:
     """``counted_once`` is the blocs that the method found, or None if it looks for none."""
     blocs = find_blocs(crowd.answers) if counted_once is None else counted_once
-    if not blocs:
-        return []
-    groups = "; ".join(first_few(crowd.workers[bloc]) for bloc in blocs[:_MOST_BLOCS])
-    more = f"; and {len(blocs) - _MOST_BLOCS} more" if len(blocs) > _MOST_BLOCS else ""
-    what = "This method counts each of them" if counted_once is None else "A group counts as one"
-    remedy = " To say who defines the truth, give --trusted." if crowd.trusted is None else ""
-    return [
-        f"Warning: {count(sum(map(len, blocs)), 'worker')}, in {count(len(blocs), 'group')}, copy "
-        f"each other, mistakes included: {groups}{more}. {what}.{remedy}"
-    ]
+    groups = [crowd.workers[bloc] for bloc in blocs]
+    return [Copies(groups, counted_once is not None, crowd.trusted is not None)] if blocs else []
 
 
-def several_true(crowd: Crowd) -> list[str]:
-    """Where ticks were read as a candidate set, a warning if they look like something else."""
-    if not crowd.has_sets:
-        return []
-    blank = crowd.left_out["blank label"]
-    if several_look_true(crowd.answers):
-        sign = "workers agree on two classes of the same item"
-    elif blank > _MANY_BLANKS * len(crowd.item):
-        sign = f"there is no tick in {count(blank, 'row')}"
-    else:
-        return ["If an item can have several true classes, use --task multilabel."]
-    return [
-        f"Warning: the ticks look like several true labels, as {sign}. Each item was given one "
-        "class; for several or none, use --task multilabel."
-    ]
-
-
-def seldom_ticked(crowd: Crowd, ticked: np.ndarray) -> list[str]:
-    """A model finds the items on which a class is ticked more than usual, however seldom."""
-    labelled = (ticked & ~crowd.known[:, None])[crowd.item]
-    weak = (labelled & crowd.label).sum(0) < _SELDOM * labelled.sum(0)
-    if not weak.any():
-        return []
-    return [
-        f"Warning: for {count(int(weak.sum()), 'class')}, under a third of the workers tick the "
-        f"items that are labelled with it: {first_few(crowd.classes[weak])}. It may be only more "
-        "likely there, and not true. Check some, or use --method vote."
-    ]
-
-
-def matches(crowd: Crowd, verdicts: np.ndarray) -> list[str]:
-    """On `lfc_jax.analysis.matching.match_trusted`'s verdicts."""
-    wordings = {
-        matching.BETTER: "Match the trusted better than one of those does",
-        matching.AS_WELL: "Match the trusted as well as one of those does",
-        matching.WORSE: "Match the trusted worse than one of those does",
-        matching.UNCLEAR: "Too little overlap with two trusted workers to tell",
-    }
-    return [
-        f"{words}: {count(len(who), 'worker')} ({first_few(who)})."
-        for verdict, words in wordings.items()
-        if len(who := crowd.workers[verdicts == verdict])
-    ]
+def beside_the_trusted(
+    crowd: Crowd, workers: pd.DataFrame, cluster: np.ndarray | None = None
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """The workers' table with how each matches the trusted workers, if there are any."""
+    if crowd.trusted is None:
+        return workers, []
+    columns = matching.match_trusted(crowd.answers, crowd.trusted, cluster)
+    each = (Matching(verdict, crowd.workers[columns["matches"] == verdict]) for verdict in _MATCHES)
+    return workers.assign(**columns), [one for one in each if len(one.workers)]

@@ -5,6 +5,7 @@ give every model the statistics that the earlier annotations would have given it
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,21 +20,25 @@ from lfc_jax.storage.saved_fit import SavedFit
 _NEGLIGIBLE = 1e-3
 
 
-def learned(
-    crowd: Crowd, truth: np.ndarray, record: np.ndarray, earlier: SavedFit | None
-) -> SavedFit:
-    """``truth`` is posteriors, or each item's mean and deviation. ``earlier`` is from `match`."""
-    rows = _class_rows(crowd, truth) if len(crowd.classes) else _number_rows(crowd, truth)
+class Rows(NamedTuple):
+    """``weight`` times, ``worker`` said ``label`` of an item whose truth was ``true``."""
+
+    worker: np.ndarray
+    true: np.ndarray
+    label: np.ndarray
+    weight: np.ndarray
+
+
+def saved_fit(crowd: Crowd, rows: Rows, record: np.ndarray, earlier: SavedFit | None) -> SavedFit:
+    """This batch's rows and record, added to those of ``earlier``, which is from `match`."""
     items, workers = int(crowd.item[-1]) + 1, crowd.workers
     if earlier is not None:
         before = earlier.worker, earlier.true, earlier.label, earlier.weight
-        rows = tuple(np.concatenate(pair) for pair in zip(before, rows, strict=True))
+        rows = Rows(*(np.concatenate(pair) for pair in zip(before, rows, strict=True)))
         items, workers = items + earlier.items, earlier.workers
         record = earlier.record + np.pad(record, [(0, 0), (0, len(workers) - len(crowd.workers))])
-    worker, true, label, weight = _summed(*rows) if len(crowd.classes) else _four_points(*rows)
-    return SavedFit(
-        "the earlier result", items, workers, crowd.classes, worker, true, label, weight, record
-    )
+    rows = _summed(*rows) if len(crowd.classes) else _four_points(*rows)
+    return SavedFit("the earlier result", items, workers, crowd.classes, *rows, record)
 
 
 def record_of(crowd: Crowd, earlier: SavedFit | None) -> np.ndarray | None:
@@ -83,7 +88,8 @@ def _recoded(label: np.ndarray, code: np.ndarray, k: int, sets: bool) -> np.ndar
     return ticks
 
 
-def _class_rows(crowd: Crowd, posterior: np.ndarray) -> tuple[np.ndarray, ...]:
+def class_rows(crowd: Crowd, posterior: np.ndarray) -> Rows:
+    """Each answer is shared among the classes, by its item's posterior."""
     from scipy import sparse
 
     labels, given = _distinct(crowd.label)
@@ -93,16 +99,14 @@ def _class_rows(crowd: Crowd, posterior: np.ndarray) -> tuple[np.ndarray, ...]:
     )
     counts = (answers @ sparse.csr_array(posterior * (posterior > _NEGLIGIBLE))).tocoo()
     worker, given = np.divmod(pairs[counts.row], len(labels))
-    return worker, counts.col, labels[given], counts.data
+    return Rows(worker, counts.col, labels[given], counts.data)
 
 
-def _summed(
-    worker: np.ndarray, true: np.ndarray, label: np.ndarray, weight: np.ndarray
-) -> tuple[np.ndarray, ...]:
+def _summed(worker: np.ndarray, true: np.ndarray, label: np.ndarray, weight: np.ndarray) -> Rows:
     labels, given = _distinct(label)
     total = pd.Series(weight).groupby([worker, true, given]).sum()
     worker, true, given = (total.index.get_level_values(i).to_numpy() for i in range(3))
-    return worker, true, labels[given], total.to_numpy()
+    return Rows(worker, true, labels[given], total.to_numpy())
 
 
 def _distinct(label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -112,16 +116,16 @@ def _distinct(label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return labels, index.ravel()
 
 
-def _number_rows(crowd: Crowd, truth: np.ndarray) -> tuple[np.ndarray, ...]:
+def number_rows(crowd: Crowd, mean: np.ndarray, deviation: np.ndarray) -> Rows:
     """Half of each rating goes to a truth one deviation below the estimate, and half above."""
-    mean, deviation = truth[crowd.item].T
+    mean, deviation = mean[crowd.item], deviation[crowd.item]
     true = np.concatenate([mean - deviation, mean + deviation])
-    return np.tile(crowd.worker, 2), true, np.tile(crowd.label, 2), np.full(len(true), 0.5)
+    return Rows(np.tile(crowd.worker, 2), true, np.tile(crowd.label, 2), np.full(len(true), 0.5))
 
 
 def _four_points(
     worker: np.ndarray, true: np.ndarray, label: np.ndarray, weight: np.ndarray
-) -> tuple[np.ndarray, ...]:
+) -> Rows:
     """For each worker, four rows with the weight, the means and the covariance of all."""
     workers, worker = np.unique(worker, return_inverse=True)
     total, points = np.bincount(worker, weight), np.stack([true, label])
@@ -131,4 +135,4 @@ def _four_points(
     variance, axes = np.linalg.eigh(np.transpose(covariance, (2, 0, 1)))
     reach = axes * np.sqrt(2 * np.maximum(variance, 0))[:, None]
     true, label = (mean.T[..., None] + np.concatenate([reach, -reach], -1)).swapaxes(0, 1)
-    return np.repeat(workers, 4), true.ravel(), label.ravel(), np.repeat(total / 4, 4)
+    return Rows(np.repeat(workers, 4), true.ravel(), label.ravel(), np.repeat(total / 4, 4))

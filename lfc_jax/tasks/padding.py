@@ -1,18 +1,15 @@
 """A crowd as the core's arrays, at one of a few shapes so that compilations are reused."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from lfc_jax.annotations import Annotations, Gold, checked, padded_size
+from lfc_jax._kernels.sharding import devices_for
+from lfc_jax.annotations import Annotations, Gold, aligned, checked, padded_size
 from lfc_jax.data.crowd import Crowd
-from lfc_jax.devices import default_devices
 from lfc_jax.storage.saved_fit import SavedFit
-
-LEAST_SHARDED = 2**23
-"""Annotations × classes. No blend of that size has EBCC, which is not sharded."""
 
 
 class Arrays(NamedTuple):
@@ -29,20 +26,18 @@ class Subsample(Crowd):
     withheld: int
 
 
-def as_arrays(
-    crowd: Crowd, earlier: SavedFit | None = None, weight: np.ndarray | None = None
-) -> Arrays:
+def as_arrays(crowd: Crowd, earlier: SavedFit | None = None) -> Arrays:
     """``earlier`` must be in the crowd's codes. It becomes answers to items of known truth.
 
-    ``weight`` is that of each of the crowd's answers, if not 1.
+    Ratings stay float64 until a model has centred them. Gold may have an entry for each class.
     """
-    rows: list[Any] = [crowd.item, crowd.worker, crowd.label, crowd.weights(weight)]
+    rows = [crowd.item, crowd.worker, crowd.label, crowd.share]
     gold, n_items, n_workers = crowd.gold, len(crowd.items), len(crowd.workers)
     if earlier is not None:
-        rows, gold = _join(crowd, earlier, weight)
+        rows, gold = _join(crowd, earlier)
         n_items, n_workers = np.size(gold.known), len(earlier.workers)
     withheld = crowd.withheld if isinstance(crowd, Subsample) else 0
-    size = padded_size(len(rows[0]) + withheld, 256)
+    size = padded_size(len(crowd.item) + (len(earlier.worker) if earlier else 0) + withheld, 256)
     places = padded_size(n_items, 64)
     annotations = checked(
         *rows,
@@ -51,27 +46,22 @@ def as_arrays(
         n_classes=len(crowd.classes),
         size=size,
     )
-    extra = annotations.n_items - n_items
-    return Arrays(annotations, jax.tree.map(lambda x: np.pad(x, (0, extra)), gold))
+    if annotations.label.dtype.kind == "f":
+        annotations = replace(annotations, label=aligned(rows[2], float, size))
+    extra = [(0, annotations.n_items - n_items)]
+    gold = jax.tree.map(lambda x: np.pad(x, extra + [(0, 0)] * (x.ndim - 1)), gold)
+    return Arrays(annotations, gold)
 
 
-def devices_for(annotations: int, classes: int) -> int:
-    """How many devices share out a job of this size."""
-    return len(default_devices()) if annotations * classes > LEAST_SHARDED else 1
-
-
-def _join(crowd: Crowd, earlier: SavedFit, weight: np.ndarray | None) -> tuple[list[Any], Gold]:
+def _join(crowd: Crowd, earlier: SavedFit) -> tuple[list[np.ndarray | None], Gold]:
     n = len(crowd.items)
     truths, item = np.unique(earlier.true, return_inverse=True)
     order = np.lexsort((earlier.worker, item))
-    ours = (
-        crowd.item,
-        crowd.worker,
-        crowd.label,
-        np.ones(len(crowd.item)) if weight is None else weight,
-    )
+    ours = (crowd.item, crowd.worker, crowd.label, np.ones(len(crowd.item)))
     theirs = n + item, earlier.worker, earlier.label, earlier.weight
-    rows = [np.concatenate([x, y[order]]) for x, y in zip(ours, theirs, strict=True)]
+    rows: list[np.ndarray | None] = [
+        np.concatenate([x, y[order]]) for x, y in zip(ours, theirs, strict=True)
+    ]
     own = crowd.gold or Gold(np.zeros(n, truths.dtype), np.zeros(n, bool))
     return rows, Gold(
         np.append(own.label, truths), np.append(own.known, np.ones(len(truths), bool))

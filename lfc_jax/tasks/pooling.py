@@ -23,7 +23,7 @@ def pool(
         return each
     named = [result for result in results if len(result.workers)]
     worker, workers = pd.factorize(each.index)
-    records = np.concatenate([result._record for result in named], axis=1)
+    records = np.concatenate([result.record for result in named], axis=1)
     pooled = measure(np.array([np.bincount(worker, sums) for sums in records]))
     answers = each["annotations"].to_numpy()
     pooled["annotations"] = np.bincount(worker, answers).astype(int)

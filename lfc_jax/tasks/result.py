@@ -1,16 +1,19 @@
 """The tables of an aggregation, which the tasks make and the report reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax import em
 from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.estimate import Estimate, Finding, summary_of
 from lfc_jax.errors import InputError
+from lfc_jax.io.gold.audit import Checked
 from lfc_jax.io.reading import Reading
+from lfc_jax.options import FitOptions
 from lfc_jax.storage.saved_fit import SavedFit
 
 
@@ -30,6 +33,7 @@ class Audit:
             confidence, at most that share of the accepted items are wrong. They are the gold items
             and those at or above the threshold, less the mistakes that the audit found.
         summary: All this in words, with what was left out and any warning.
+        findings, sample: The same as data, and the checked items in the crowd's codes.
     """
 
     checked: int
@@ -42,9 +46,12 @@ class Audit:
     max_error: float | None
     threshold: float | None
     accepted: pd.Series | None
-    summary: str
-    _item: np.ndarray
-    _truth: np.ndarray
+    findings: list[Finding]
+    sample: Checked
+
+    @property
+    def summary(self) -> str:
+        return summary_of(self.findings)
 
     def __repr__(self) -> str:
         return self.summary
@@ -54,34 +61,61 @@ class Job(NamedTuple):
     """What a result was made from: enough to read more labels for it, and to fit it again."""
 
     crowd: Crowd
-    options: dict[str, Any]
+    options: FitOptions
     reading: Reading
+    earlier: SavedFit | None
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Aggregation:
-    """The fields of `lfc_jax.AggregateResult`, which describes them."""
+class Tables:
+    """An estimate under the users' own names, as a task lays it out.
 
-    task: str
-    method: str
+    Attributes:
+        crowd: The answers, with an item for each row of ``items``.
+        findings: All that the summary says.
+        record: This batch's sums behind the workers' table, which add up over batches.
+    """
+
     items: pd.DataFrame
     probabilities: pd.DataFrame
     workers: pd.DataFrame
-    class_prior: pd.Series
-    restarts: pd.DataFrame
+    class_prior: pd.Series = field(default_factory=lambda: pd.Series([], dtype=float, name="prior"))
+    restarts: pd.DataFrame = field(default_factory=lambda: restarts_table(None))
+    crowd: Crowd
+    findings: list[Finding]
+    record: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Aggregation(Tables):
+    """The fields of `lfc_jax.AggregateResult`, which describes them.
+
+    ``inference`` is the task's `Estimate`, and ``job`` is what it was made from.
+    """
+
+    task: str
+    method: str
     convergence: pd.DataFrame
-    summary: str
     audited: Audit | None = None
-    questions: Mapping[str, Any] = field(default_factory=dict)
-    _crowd: Crowd
-    _truth: np.ndarray
-    """What the workers are judged against: posteriors, or each item's mean and deviation."""
-    _record: np.ndarray
-    """This batch's sums behind the workers' table."""
-    _shares: bool = False
-    """The probabilities are mostly shares of the votes, and no chances."""
-    _earlier: SavedFit | None = None
-    _job: Job | None = None
+    questions: Mapping[str, "Aggregation"] = field(default_factory=dict)
+    inference: Estimate
+    job: Job
+
+    @classmethod
+    def of(cls, task: str, job: Job, inference: Estimate, tables: Tables) -> Self:
+        return cls(
+            **vars(replace(tables, workers=known_workers(tables.crowd, tables.workers))),
+            task=task,
+            method=inference.method,
+            convergence=convergence_table(inference.changes),
+            inference=inference,
+            job=job,
+        )
+
+    @property
+    def summary(self) -> str:
+        """What was read, what was left out and how the fit ended, in words."""
+        return summary_of(self.findings)
 
     @property
     def labels(self) -> pd.Series:
@@ -122,10 +156,9 @@ class Aggregation:
 
 
 def job_of(result: Aggregation) -> Job:
-    """That of a result which `lfc_jax.aggregate` returned."""
+    """What the result of one question was made from."""
     result.check_one_question()
-    assert result._job is not None
-    return result._job
+    return result.job
 
 
 def known_workers(crowd: Crowd, workers: pd.DataFrame) -> pd.DataFrame:
@@ -143,7 +176,7 @@ def restarts_table(fit: em.Fit | None) -> pd.DataFrame:
     return frame.rename_axis("restart")
 
 
-def convergence_table(changes: Mapping[str, Any]) -> pd.DataFrame:
+def convergence_table(changes: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """`Aggregation.convergence`, from each model's changes, which end in NaN."""
     rows = [
         (model, iteration, change)

@@ -5,21 +5,25 @@ far the others' answers predict them.
 """
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from lfc_jax.aggregation.calibration import LEAST_GOLD, fit_sharpness
-from lfc_jax.annotations import Gold
+from lfc_jax.aggregation.calibration import LEAST_GOLD
+from lfc_jax.analysis.workers import checkable
 from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.estimate import Estimate, Finding, Note
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.registry import VOTE, Method
+
+E = TypeVar("E", bound=Estimate)
 
 
-def with_trusted(crowd: Crowd, names: Any) -> Crowd:
+def with_trusted(crowd: Crowd, names: str | Iterable[Hashable]) -> Crowd:
     """``names`` is a list, or names between commas. ``*`` stands for any characters."""
     crowd.check_has_workers("--trusted")
     if isinstance(names, str):
@@ -43,48 +47,66 @@ def with_trusted(crowd: Crowd, names: Any) -> Crowd:
     return replace(crowd, trusted=trusted)
 
 
-def split(crowd: Crowd) -> tuple[Crowd, Crowd, np.ndarray]:
-    """The trusted workers' answers, everyone's, and the items that the trusted or gold settle."""
+@dataclass(frozen=True)
+class Split:
+    """A job as the trusted workers divide it."""
+
+    crowd: Crowd
+    """Everyone's answers, with nobody marked as trusted."""
+    trusted: np.ndarray
+    theirs: Crowd
+    covered: np.ndarray
+    """The items that the trusted or gold settle."""
+    modelled: bool
+    """The trusted check each other. Otherwise nothing says that they err, and their vote stands."""
+
+
+@dataclass(frozen=True)
+class Trusted(Finding):
+    """Who labelled which items."""
+
+    workers: pd.Index
+    covered: int
+    others: int
+    ties: int
+
+    def sentence(self) -> str:
+        line = (
+            f"Trusted {count(len(self.workers), 'worker')} ({first_few(self.workers)}), whose "
+            f"answers label {count(self.covered, 'item')}."
+        )
+        jobs = [f"label the other {self.others:,}"] * bool(self.others)
+        jobs += [f"break {count(self.ties, 'tie')}"] * bool(self.ties)
+        return (
+            f"{line} The other workers, judged against them, {' and '.join(jobs)}."
+            if jobs
+            else line
+        )
+
+
+def by_the_trusted(
+    crowd: Crowd,
+    method: Method,
+    estimate: Callable[[Crowd, Method], E],
+    settle: Callable[[Split, E], tuple[E, int]],
+    check_each_other: Callable[[Crowd], bool] | None = None,
+) -> E:
+    """Estimate from the trusted workers alone, and let ``settle`` fill in what they leave open.
+
+    ``settle`` also says how many ties the other workers broke.
+    """
     assert crowd.trusted is not None
     everyone = replace(crowd, trusted=None)
     theirs = everyone.answers_where(crowd.trusted[crowd.worker])
-    covered = np.bincount(theirs.item, minlength=len(crowd.items)) > 0
-    return theirs, everyone, covered | crowd.known
-
-
-def describe(crowd: Crowd, covered: np.ndarray, ties: int = 0) -> list[str]:
-    """Who labelled which items."""
-    assert crowd.trusted is not None
-    who, rest = crowd.workers[crowd.trusted], int((~covered).sum())
-    line = (
-        f"Trusted {count(len(who), 'worker')} ({first_few(who)}), whose answers label "
-        f"{count(int(covered.sum()), 'item')}."
-    )
-    jobs = [f"label the other {rest:,}"] * bool(rest) + [f"break {count(ties, 'tie')}"] * bool(ties)
-    if jobs:
-        line += f" The other workers, judged against them, {' and '.join(jobs)}."
-    if rest and covered.sum() < 3 * LEAST_GOLD:
-        return [line, "Warning: the trusted answered too few items to judge the others by."]
-    return [line]
-
-
-def predict_trusted(
-    crowd: Crowd, gold: Gold, estimate: Callable[[Crowd], np.ndarray], temper: bool
-) -> np.ndarray:
-    """Everyone's probabilities, with the trusted workers' labels as ``gold``.
-
-    Workers who err together are overconfident together. So with ``temper``, a third of those labels
-    is first hidden, with the trusted answers behind it, to find how sure the others may be.
-    """
-    assert crowd.trusted is not None
-    everyone, known = replace(crowd, trusted=None), np.asarray(gold.known)
-    by_trusted = crowd.trusted[crowd.worker]
-    p = np.array(estimate(replace(everyone, gold=gold)))
-    others = np.bincount(crowd.item[~by_trusted], minlength=len(known)) > 0
-    hidden = known & others & (np.random.default_rng(0).random(len(known)) < 1 / 3)
-    if not temper or hidden.sum() < LEAST_GOLD:
-        return p
-    blind = everyone.answers_where(~(by_trusted & hidden[crowd.item]))
-    guess = estimate(replace(blind, gold=Gold(gold.label, known & ~hidden)))
-    p = p ** fit_sharpness(guess[hidden], np.asarray(gold.label)[hidden])
-    return p / p.sum(1, keepdims=True)
+    covered = (np.bincount(theirs.item, minlength=len(crowd.items)) > 0) | crowd.known
+    if check_each_other is None:
+        modelled = method is not VOTE and bool(checkable(replace(theirs, gold=None).answers).any())
+    else:
+        modelled = bool(check_each_other(theirs))
+    own = estimate(theirs, method if modelled else VOTE)
+    found, ties = settle(Split(everyone, crowd.trusted, theirs, covered, modelled), own)
+    n, others = int(covered.sum()), int((~covered).sum())
+    findings: list[Finding] = [Trusted(crowd.workers[crowd.trusted], n, others, ties)]
+    if others and n < 3 * LEAST_GOLD:
+        findings.append(Note("the trusted answered too few items to judge the others by.", True))
+    return replace(found, method=method.name, findings=findings + own.findings * modelled)

@@ -34,7 +34,7 @@ def majority_loss(batch: Batch) -> tuple[Array, Array]:
     """
     a, label = batch.annotations, batch.label
     if jnp.issubdtype(label.dtype, jnp.floating) and batch.outputs.shape[-1] > 1:
-        batch = batch._replace(annotations=replace(a, label=label.argmax(-1)))
+        batch = replace(batch, annotations=replace(a, label=label.argmax(-1)))
     items = (jax.ops.segment_sum(batch.weight, a.item, a.n_items) > 0).sum()
     return Consensus().loss({}, batch, Hyper()) * items, items
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, TypeAlias
@@ -24,10 +25,10 @@ def build_optimizer(
     """Call a factory. Where Python must know a traced number's sign, it is taken to be positive."""
     if not callable(optimizer):
         return optimizer
-    hyper, assumed = hyper._replace(learning_rate=rate), list[Any]()
+    hyper, assumed = replace(hyper, learning_rate=rate), list[Any]()
     positive = partial(jax.tree.map, lambda x: AssumedPositive(x, assumed))
     # As few numbers as will do, so that the others may still be 0.
-    for given in (hyper, hyper._replace(learning_rate=positive(rate)), positive(hyper)):
+    for given in (hyper, replace(hyper, learning_rate=positive(rate)), positive(hyper)):
         assumed.clear()
         try:
             built = _call(optimizer, given)

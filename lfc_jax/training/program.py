@@ -26,12 +26,12 @@ def trace(trainer: Trainer, data: Data, hyper: Hyper) -> ClosedJaxpr:
     """The start and one epoch, which a run repeats. Its first arguments are ``hyper.extra``."""
 
     def program(extra: Any, hyper: Hyper, seed: Any, data: Data) -> State:
-        key, hyper = jax.random.key(seed), hyper._replace(extra=extra)
+        key, hyper = jax.random.key(seed), replace(hyper, extra=extra)
         return run_epoch(trainer, key, data, hyper, first_state(trainer, key, data, hyper))
 
     hyper = jax.tree.map(np.array, hyper)
     return jax.make_jaxpr(program)(
-        hyper.extra, hyper._replace(extra={}), np.array(0), map_inputs(_as_if_loaded, data)
+        hyper.extra, replace(hyper, extra={}), np.array(0), map_inputs(_as_if_loaded, data)
     )
 
 

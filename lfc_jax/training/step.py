@@ -55,7 +55,7 @@ def descend(
         batch = clamped = _clamp(plain, gold)
         if prepared is not None:
             batch, state = forward(backbone, variables, prepared, key)
-        value = objective.loss(trained[1], batch._replace(key=loss_key), hyper)
+        value = objective.loss(trained[1], replace(batch, key=loss_key), hyper)
         if trainer.pretrain_epochs:
             value = jnp.where(pretraining, Consensus().loss({}, clamped, hyper), value)
         if gold is not None:
@@ -100,7 +100,7 @@ def _clamp(batch: Batch, gold: Gold | None) -> Batch:
     else:
         truth = jnp.log(optax.smooth_labels(jax.nn.one_hot(gold.label, k), _GOLD_SMOOTHING))
     known = like(jnp.asarray(gold.known), batch.outputs)
-    return batch._replace(outputs=jnp.where(known, truth, batch.outputs))
+    return replace(batch, outputs=jnp.where(known, truth, batch.outputs))
 
 
 def _gold_loss(batch: Batch, gold: Gold) -> Array:

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import Annotations, Gold, aggregate
-from lfc_jax.aggregation import blend, ebcc, shrunk, vote_shares
+from lfc_jax.aggregation import blend, shrunk, vote_shares
 from tests import toy
 
 KEY = jax.random.key(0)
@@ -13,9 +13,32 @@ CROWD = Annotations.create(*FRAME.to_numpy().T)
 GOLD = Gold(TRUTH.to_numpy(), np.arange(200) < 50)
 
 
-def test_it_is_the_mean_of_its_members():
-    members = shrunk(KEY, CROWD).posterior, ebcc(KEY, CROWD, restarts=4, average=True).posterior
-    assert_allclose(blend(KEY, CROWD).posterior, (sum(members) + vote_shares(CROWD)) / 3, atol=1e-3)
+def test_it_is_as_right_as_its_models_and_better_calibrated_where_mistakes_are_shared():
+    """A quarter of the items mislead everyone alike, which no member allows for."""
+    rng = np.random.default_rng(0)
+    frame, truth = toy.simulated(rng, np.linspace(0.4, 0.95, 12), 2000, 5)
+    misled = (frame["item"] % 4 == 0) & (rng.random(len(frame)) < 0.6)
+    frame.loc[misled, "label"] = (truth[frame["item"][misled]] + 1) % 4
+    crowd = Annotations.create(*frame.to_numpy().T)
+    found, model, votes = (
+        blend(KEY, crowd).posterior,
+        shrunk(KEY, crowd).posterior,
+        vote_shares(crowd),
+    )
+
+    def log_loss(p):
+        return -np.log(np.asarray(p)[np.arange(2000), truth] + 1e-3).mean()
+
+    def accuracy(p):
+        return (p.argmax(1) == truth).mean()
+
+    assert accuracy(found) > max(accuracy(votes) + 0.01, accuracy(model) - 0.01)
+    assert log_loss(found) < 0.9 * min(log_loss(model), log_loss(votes))
+
+
+def test_a_handful_of_items_get_their_votes():
+    crowd = Annotations.create([0, 0, 0, 1, 1, 1], [0, 1, 2] * 2, [0, 0, 1, 1, 1, 1])
+    assert_allclose(blend(KEY, crowd).posterior, [[2 / 3, 1 / 3], [0, 1]], atol=1e-3)
 
 
 @pytest.mark.parametrize("gold", [None, GOLD], ids=["without gold", "with gold"])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from lfc_jax.auto.content import LEAST_SIGNAL, calibrate, numbers_with_content, signal
+from lfc_jax.auto import Settings
+from lfc_jax.auto.content import calibrate, numbers_with_content, signal
 from lfc_jax.models.matrix_scaling import fit_factor
 from lfc_jax.ridge import Learner
 
@@ -25,10 +26,13 @@ def test_noise_gives_no_signal_and_a_weak_feature_does():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 5)).astype(np.float32)
     learner = Learner(x)
-    assert signal(learner, np.eye(2)[(x[:, 0] + rng.normal(size=400) > 0) * 1]) > LEAST_SIGNAL
+    assert (
+        signal(learner, np.eye(2)[(x[:, 0] + rng.normal(size=400) > 0) * 1])
+        > Settings().least_content_signal
+    )
     assert (
         max(signal(learner, np.eye(3)[rng.integers(3, size=400)]) for _ in range(300))
-        < LEAST_SIGNAL
+        < Settings().least_content_signal
     )
 
 

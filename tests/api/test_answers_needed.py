@@ -4,7 +4,8 @@ import pytest
 from scipy import stats
 
 from lfc_jax import aggregate
-from lfc_jax.tasks import answers_needed, find_task
+from lfc_jax.api import answers_needed
+from lfc_jax.tasks import find_task
 from lfc_jax.tasks.padding import as_arrays
 from tests import toy
 

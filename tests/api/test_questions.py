@@ -76,7 +76,7 @@ def test_gold_by_question(frame, write, wide):
     gold = write("item,q_pet,q_size\ni0,fox,\ni1,,big\n" if wide else long)
     result = aggregate(frame, "vote", question="all", gold=gold)
     assert result.labels[[("i0", "q_pet"), ("i1", "q_size")]].tolist() == ["fox", "big"]
-    assert [one._crowd.known.sum() for one in result.questions.values()] == [1, 1]
+    assert [one.crowd.known.sum() for one in result.questions.values()] == [1, 1]
     assert ("1 gold row of other questions" in result.summary) != wide
 
 

@@ -67,7 +67,7 @@ def test_the_loss_and_its_slope_are_the_equations(kind, tokens):
 
     def moved(step):
         at = jax.tree.map(lambda x, d: x + step * d, params, way)
-        return at, batch._replace(outputs=batch.outputs + step * push)
+        return at, replace(batch, outputs=batch.outputs + step * push)
 
     def loss(step, hyper):
         at, there = moved(step)
@@ -99,7 +99,7 @@ def test_gradients_are_finite_at_the_start_and_where_all_predictions_are_alike(k
     objective, batch = kind(), jax.device_put(random_batch())
 
     def loss(params, outputs):
-        return objective.loss(params, batch._replace(outputs=outputs), Hyper())
+        return objective.loss(params, replace(batch, outputs=outputs), Hyper())
 
     alike = np.tile([200.0, 0, 0], (7, 1))
     found = jax.jit(lambda: jax.value_and_grad(loss, (0, 1))(objective.init(KEY, SIZES), alike))()
@@ -109,15 +109,15 @@ def test_gradients_are_finite_at_the_start_and_where_all_predictions_are_alike(k
 def test_a_batch_with_fewer_items_than_classes_has_no_volume():
     batch = random_batch()
     a = replace(batch.annotations, weight=1.0 * (batch.annotations.item < 2))
-    params, batch = {"matrix": np.zeros((4, K, K))}, batch._replace(annotations=a)
+    params, batch = {"matrix": np.zeros((4, K, K))}, replace(batch, annotations=a)
     assert jax.jit(GeoCrowdNet(5.0).loss)(params, batch, Hyper()) == pytest.approx(np.log(K))
 
 
 @EACH
 def test_numbers_and_sets_are_refused(kind):
     with pytest.raises(ValueError, match="classes or tags"):
-        kind().init(KEY, SIZES._replace(outputs=1))
+        kind().init(KEY, replace(SIZES, outputs=1))
     batch = random_batch()
-    batch = batch._replace(annotations=replace(batch.annotations, label=np.ones((14, K), bool)))
+    batch = replace(batch, annotations=replace(batch.annotations, label=np.ones((14, K), bool)))
     with pytest.raises(ValueError, match="single classes"):
         jax.eval_shape(lambda x: kind().loss(kind().init(KEY, SIZES), x, Hyper()), batch)

@@ -47,8 +47,8 @@ def written(result, folder, **options):
 
 
 def with_content(result, **fields):
-    content = result._crowd.content._replace(**fields)
-    return replace(result, _crowd=replace(result._crowd, content=content))
+    content = result.crowd.content._replace(**fields)
+    return replace(result, crowd=replace(result.crowd, content=content))
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

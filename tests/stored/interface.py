@@ -7,7 +7,6 @@ import inspect
 import json
 import tempfile
 from contextlib import chdir
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -63,13 +62,7 @@ def arguments(value):
 def tuples():
     """The fields of the types that unpack."""
     found = {name: kind for name, kind in public().items() if isinstance(kind, type)}
-    return {
-        name: [f.name for f in fields(kind) if not f.kw_only]
-        if is_dataclass(kind)
-        else list(kind._fields)
-        for name, kind in found.items()
-        if hasattr(kind, "_asdict")
-    }
+    return {name: list(kind._fields) for name, kind in found.items() if hasattr(kind, "_fields")}
 
 
 def flags():

@@ -9,6 +9,22 @@ from lfc_jax.registry import METHODS
 from lfc_jax.tasks import TASKS
 from tests.stored import interface
 
+# No user doc shows these, and the changelog says what to do instead.
+RESULTS = {"AggregateResult", "Audit", "Model"}
+"""The library makes them, so their constructors are not pinned."""
+NO_LONGER_TUPLES = {"objectives.Batch", "objectives.Hyper", "objectives.Sizes", "training.Hyper"}
+NOW_UNSET = {"penalty": "32.0", "learning_rate": "0.001", "keep": "'best'"}
+"""`train` has the same values for these unless they are given, and its signature says None."""
+
+
+def as_released(arguments):
+    """The arguments or flags of `train`, with the defaults that None stands for."""
+    pairs = (argument.partition("=") for argument in arguments)
+    return [
+        name + sign + NOW_UNSET.get(name.lstrip("*-").replace("-", "_"), default)
+        for name, sign, default in pairs
+    ]
+
 
 @pytest.fixture(params=[1, 2])
 def release(request):
@@ -35,15 +51,19 @@ def test_names_and_arguments(release):
     public = interface.public()
     assert set(release["arguments"]) - set(public) == set()
     for name, old in release["arguments"].items():
-        assert breaks(old, interface.arguments(public[name])) == [], name
+        new = interface.arguments(public[name])
+        if name not in RESULTS:
+            assert breaks(old, as_released(new) if name == "train" else new) == [], name
 
 
 def test_tuples_unpack_into_as_many_values(release):
-    assert release["tuples"].items() <= interface.tuples().items()
+    pinned = {name: x for name, x in release["tuples"].items() if name not in NO_LONGER_TUPLES}
+    assert pinned.items() <= interface.tuples().items()
 
 
 def test_flags(release):
     flags = interface.flags()
+    flags["train"] = as_released(flags["train"])
     for command, old in release["flags"].items():
         assert set(old) - set(flags[command]) == set(), command
         assert [x for x in flags[command] if x[0] != "-"] == [x for x in old if x[0] != "-"]

@@ -129,7 +129,7 @@ def test_a_schedules_lengths_and_other_numbers_can_be_traced_too():
     at = jax.jit(lambda hyper: updates(build_optimizer(factory, hyper.learning_rate, hyper)))
     hyper = Hyper(learning_rate=0.1, extra={"warmup": 4.0, "clip": 0.5})
     assert_allclose(at(hyper), updates(factory(0.1, hyper)), rtol=1e-5, atol=1e-8)
-    assert np.isnan(at(hyper._replace(extra={"warmup": 12.0, "clip": 0.5}))).all()
+    assert np.isnan(at(replace(hyper, extra={"warmup": 12.0, "clip": 0.5}))).all()
 
 
 def test_a_branch_on_a_traced_number_is_never_taken_wrongly():

@@ -17,11 +17,12 @@ from lfc_jax.api.sweep import sweep
 from lfc_jax.errors import DivergedError, InputError, first_few
 from lfc_jax.io.progress import progress_bar
 from lfc_jax.io.sources.files import PathLike
+from lfc_jax.objectives.base import NUMBERS
 from lfc_jax.options import whole
 from lfc_jax.storage.fingerprints import describe
 from lfc_jax.storage.provenance import provenance
 from lfc_jax.tasks import find_task
-from lfc_jax.training import Data, Hyper, Run, Trainer
+from lfc_jax.training import Data, Run, Trainer
 
 Evaluate = Callable[[str, Any], Mapping[str, Any]]
 Grid = dict[str, list[Any]]
@@ -166,7 +167,7 @@ def _trained(
     entry: _Entry, seeds: list[int], scoring: _Scoring, checkpoints: PathLike | None, progress: bool
 ) -> list[Row]:
     """One sweep, whose time the runs share."""
-    own: dict[str, Any] = {k: v for k, v in entry.grid.items() if k in Hyper._fields}
+    own: dict[str, Any] = {k: v for k, v in entry.grid.items() if k in NUMBERS}
     start = time.perf_counter()
     table = sweep(
         entry.method,

@@ -14,6 +14,7 @@ from lfc_jax.errors import InputError, count, first_few, warn
 from lfc_jax.io.gold.classes import read_gold, read_gold_table
 from lfc_jax.io.labels.cells import read_classes, read_ratings
 from lfc_jax.tasks import find_task
+from lfc_jax.tasks.task import Scored
 from lfc_jax.training import Run, Trainer, predict
 
 Scores = dict[str, np.ndarray]
@@ -52,7 +53,7 @@ class Scorer:
                 f"AggregateResult or a Model; {_OWN_SCORES}"
             )
         task = find_task(self.task if isinstance(result, pd.Series) else result.task)
-        if task.label_type is None:
+        if not isinstance(task, Scored):
             raise InputError(f"{name}: --task {task.name} has no default measure; {_OWN_SCORES}")
         if isinstance(result, Model):
             labels = result.predict(self.inputs).set_index("item")["label"]
@@ -129,7 +130,10 @@ def check_apart(valid: Scorer, test: Scorer) -> None:
                 "valid and test are the same inputs; the choice would flatter the test"
             )
         return
-    items = [one.gold(find_task(one.task).label_type is float).index for one in (test, valid)]
+    items = [
+        one.gold(getattr(find_task(one.task), "label_type", None) is float).index
+        for one in (test, valid)
+    ]
     if (shared := look_up(items[0], items[1]) >= 0).any():
         raise InputError(
             f"valid and test share {count(int(shared.sum()), 'item')}, so the choice would flatter "

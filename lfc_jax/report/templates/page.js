@@ -16,7 +16,7 @@ function addButton(parent, properties, action) {
 {% include "lists.js" %}
 
 
-{% if not view.is_ranking %}
+{% if has_lookup %}
 {% include "pictures.js" %}
 
 

@@ -1,0 +1,279 @@
+"""Estimate classes: by the votes, by one model, by the blend or by the default."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Protocol, cast
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Array
+
+from lfc_jax import aggregation, auto, em
+from lfc_jax.aggregation import work
+from lfc_jax.aggregation.blend import Members, choose_members
+from lfc_jax.aggregation.calibration import LEAST_GOLD, fit_sharpness
+from lfc_jax.analysis.workers import winners
+from lfc_jax.annotations import Gold
+from lfc_jax.auto import classes as default
+from lfc_jax.auto.settings import DEFAULTS
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.estimate import Estimate, Finding, Note
+from lfc_jax.errors import count, first_few
+from lfc_jax.options import FitOptions
+from lfc_jax.registry import METHODS, VOTE, Method
+from lfc_jax.storage.saved_fit import SavedFit
+from lfc_jax.tasks import findings
+from lfc_jax.tasks.padding import as_arrays
+from lfc_jax.tasks.running import (
+    SingleRun,
+    Stopped,
+    aggregator_of,
+    blocs_of,
+    check_job,
+    how_it_ended,
+    plan_default,
+    run_default,
+    run_row,
+)
+from lfc_jax.tasks.trusted import Split, by_the_trusted
+
+
+class ClassFit(SingleRun, Protocol):
+    @property
+    def posterior(self) -> Array: ...
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ClassEstimate(Estimate):
+    """Each item's probability of each class. Tags use it by token, and several labels by class.
+
+    Attributes:
+        probabilities: ``[items, classes]``.
+        labels: The classes' codes, if they are not the most probable ones.
+        are_shares: The probabilities are mostly shares of the votes, and no chances.
+        fits: The models by name, the main one first. Their arrays still have their padding.
+        plan: The default's, if that is the method.
+    """
+
+    probabilities: np.ndarray
+    labels: np.ndarray | None = None
+    are_shares: bool = False
+    fits: dict[str, em.Fit | ClassFit] = field(default_factory=dict)
+    plan: auto.Plan | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "changes", {name: x.changes for name, x in self.fits.items()})
+
+    @property
+    def main(self) -> em.Fit | None:
+        """The first table EM among the fits."""
+        return next((fit for fit in self.fits.values() if isinstance(fit, em.Fit)), None)
+
+    def judged_by(self, crowd: Crowd) -> np.ndarray:
+        """The posterior that workers are judged by. Their own vote sways a model's the least."""
+        if self.main is None or crowd.trusted is not None:
+            return self.probabilities
+        return np.asarray(self.main.posterior)[: len(self.probabilities)]
+
+
+@dataclass(frozen=True)
+class Averaged(Finding):
+    """The weight of each model, and of the votes, by name."""
+
+    weights: dict[str, float]
+
+    def sentence(self) -> str:
+        parts = (
+            f"{aggregator_of(METHODS[name]).title} {w:.0%}" for name, w in self.weights.items()
+        )
+        return f"Averaged the votes and models of the workers' mistakes: {', '.join(parts)}."
+
+
+@dataclass(frozen=True)
+class Calibrated(Finding):
+    sharpness: float
+    gold_items: int
+
+    def sentence(self) -> str:
+        return (
+            f"The weights, and a sharpness of {self.sharpness:.2f}, suit how each method does on "
+            f"{count(self.gold_items, 'gold item')} when it is not shown them."
+        )
+
+
+@dataclass(frozen=True)
+class OneSided(Finding):
+    workers: pd.Index
+
+    def sentence(self) -> str:
+        return (
+            f"For {count(len(self.workers), 'worker')} with one answer or none, answering at all "
+            f"is the evidence: {first_few(self.workers)}."
+        )
+
+
+_TOO_LARGE = Note("There are too many workers and classes for a matrix for each worker.")
+_TOO_SLOW = Note("EBCC would be too slow at this size.")
+_FEW_ITEMS = Note(
+    "So few items show little about the workers. Confidence is mostly the label's share "
+    "of the votes, and no calibrated chance."
+)
+
+
+@dataclass(frozen=True)
+class _Job:
+    crowd: Crowd
+    method: Method
+    earlier: SavedFit | None
+    options: FitOptions
+    calibrates: bool
+
+
+def estimate_classes(
+    crowd: Crowd,
+    method: Method,
+    earlier: SavedFit | None,
+    options: FitOptions,
+    calibrates: bool = True,
+) -> ClassEstimate:
+    """As `Task.estimate`. Unless it ``calibrates``, gold leaves the weights of an average alone."""
+    if crowd.trusted is not None:
+        estimate = partial(estimate_classes, earlier=earlier, options=options)
+        settle = partial(_settle, _Job(crowd, method, earlier, options, calibrates=False))
+        return by_the_trusted(crowd, method, estimate, settle)
+    return _ESTIMATORS.get(method.name, _by_model)(
+        _Job(crowd, method, earlier, options, calibrates)
+    )
+
+
+def _by_votes(job: _Job) -> ClassEstimate:
+    shares = _vote_shares(job.crowd, job.earlier)
+    note = Note("Voting: confidence is the label's share of the votes.")
+    return ClassEstimate(
+        method=job.method.name, probabilities=shares, findings=[note], are_shares=True
+    )
+
+
+def _by_model(job: _Job) -> ClassEstimate:
+    crowd, name, aggregator = job.crowd, job.method.name, aggregator_of(job.method)
+    check_job(crowd, job.method, job.options)
+    fit = cast(em.Fit | ClassFit, run_row(aggregator, as_arrays(crowd, job.earlier), job.options))
+    return ClassEstimate(
+        method=name,
+        probabilities=np.asarray(fit.posterior)[: len(crowd.items)],
+        fits={name: fit},
+        findings=how_it_ended(aggregator, fit),
+    )
+
+
+def _by_blend(job: _Job) -> ClassEstimate:
+    ignored = default.CLASSES.ignored(job.crowd.answers, DEFAULTS)
+    crowd, n = job.crowd.answers_where(~ignored[job.crowd.worker]), len(job.crowd.items)
+    sizes = len(crowd.item), n + (job.earlier.items if job.earlier else 0), len(crowd.workers)
+    chosen = choose_members(*sizes, len(crowd.classes), crowd.has_sets, history=bool(job.earlier))
+    check_job(crowd, METHODS[chosen[0].names[0]], job.options)
+    arrays, tested = as_arrays(crowd, job.earlier), None
+    if job.calibrates and LEAST_GOLD <= crowd.known.sum() < n:
+        tested = np.pad(crowd.known, (0, arrays.annotations.n_items - n))
+    sized = partial(aggregation.blend, members=chosen, calibrate_on=tested)
+    row = replace(aggregator_of(job.method), fit=sized)
+    fit = cast(aggregation.BlendFit, run_row(row, arrays, job.options))
+    found = _averaged(job, chosen[0], fit, tested)
+    return replace(found, findings=findings.ignored(crowd, ignored) + found.findings)
+
+
+def _by_default(job: _Job) -> ClassEstimate:
+    crowd, (annotations, _) = job.crowd, (arrays := as_arrays(job.crowd, job.earlier))
+    plan = plan_default(default.CLASSES, crowd.answers, arrays, job.earlier, job.calibrates)
+    size = work.of_votes(annotations)
+    if plan.members.names:
+        check_job(crowd, METHODS[plan.members.names[0]], job.options)
+        size = work.of_table(annotations)
+    fit = run_default(annotations, plan, size, job.options)
+    found = _averaged(job, plan.members, fit, plan.calibrate_on)
+    if not fit.fits:
+        found = replace(found, findings=[findings.LITTLE_CHECKS], are_shares=True)
+    said = findings.ignored(crowd, plan.ignored) + how_it_was_dealt(crowd, plan) + found.findings
+    return replace(found, findings=said, blocs=blocs_of(plan), plan=plan)
+
+
+_ESTIMATORS = {"vote": _by_votes, "blend": _by_blend, "guarded": _by_default}
+
+
+def how_it_was_dealt(crowd: Crowd, plan: auto.Plan) -> list[Finding]:
+    """What the default allowed for in the way that the work was handed out."""
+    found: list[Finding] = []
+    if plan.one_sided is not None and plan.one_sided.any():
+        found.append(OneSided(crowd.workers[plan.one_sided[: len(crowd.workers)]]))
+    return [*found, findings.UNEVEN] if plan.uneven else found
+
+
+def _averaged(
+    job: _Job, members: Members, fit: aggregation.BlendFit | auto.Fit, tested: np.ndarray | None
+) -> ClassEstimate:
+    weights = {name: float(fit.weights[name]) for name in (*members.names, VOTE.name)}
+    fits: dict[str, em.Fit | ClassFit] = {
+        name: cast(em.Fit, fit.fits[name]) for name in members.names
+    }
+    limits = {
+        _TOO_LARGE: members.too_large_for_matrices,
+        _TOO_SLOW: members.too_large_for_ebcc,
+        _FEW_ITEMS: members.few_items,
+    }
+    said: list[Finding] = [Averaged(weights), *(note for note, holds in limits.items() if holds)]
+    if tested is not None and fit.sharpness is not None:
+        said.append(Calibrated(float(fit.sharpness), int(tested.sum())))
+    said += [Stopped.of(aggregator_of(METHODS[name]).title, one) for name, one in fits.items()]
+    return ClassEstimate(
+        method=job.method.name,
+        probabilities=np.asarray(fit.posterior)[: len(job.crowd.items)],
+        fits=fits,
+        findings=said,
+        are_shares=members.few_items,
+    )
+
+
+def _vote_shares(crowd: Crowd, earlier: SavedFit | None = None) -> np.ndarray:
+    return np.asarray(run_row(aggregator_of(VOTE), as_arrays(crowd, earlier), {}))[
+        : len(crowd.items)
+    ]
+
+
+def _settle(job: _Job, split: Split, own: ClassEstimate) -> tuple[ClassEstimate, int]:
+    """An item that the trusted answered always gets a class that one of them gave."""
+    crowd, votes = split.crowd, _vote_shares(split.theirs)
+    p, named = np.array(own.probabilities), votes > 0
+    unnamed = ~named[np.arange(len(p)), p.argmax(1)]
+    p[unnamed] = votes[unnamed]
+    answered = crowd.answers_per_item() > np.bincount(split.theirs.item, None, len(p))
+    tied = split.covered & answered & (winners(votes).max(1) < 1) & (not crowd.has_sets)
+    if tied.any() or not split.covered.all():
+        settled = split.covered & ~tied
+        others = _predict_trusted(job, split, Gold(p.argmax(1).astype(np.int32), settled))
+        others[tied] = (others[tied] + 1e-6) * named[tied]
+        p[~settled] = (others / others.sum(1, keepdims=True))[~settled]
+    are_shares = own.are_shares and (split.modelled or job.method is VOTE)
+    return replace(own, probabilities=p, are_shares=are_shares, plan=None), int(tied.sum())
+
+
+def _predict_trusted(job: _Job, split: Split, gold: Gold) -> np.ndarray:
+    """Everyone's probabilities, with the trusted workers' labels as ``gold``.
+
+    Workers who err together are overconfident together. So a third of those labels is first hidden,
+    with the trusted answers behind it, to find how sure the others may be.
+    """
+
+    def estimate(crowd: Crowd) -> np.ndarray:
+        return estimate_classes(crowd, job.method, job.earlier, job.options, False).probabilities
+
+    crowd, known = split.crowd, np.asarray(gold.known)
+    by_trusted = split.trusted[crowd.worker]
+    p = np.array(estimate(replace(crowd, gold=gold)))
+    others = np.bincount(crowd.item[~by_trusted], minlength=len(known)) > 0
+    hidden = known & others & (np.random.default_rng(0).random(len(known)) < 1 / 3)
+    if job.method is VOTE or hidden.sum() < LEAST_GOLD:
+        return p
+    blind = crowd.answers_where(~(by_trusted & hidden[crowd.item]))
+    guess = estimate(replace(blind, gold=Gold(gold.label, known & ~hidden)))
+    p = p ** fit_sharpness(guess[hidden], np.asarray(gold.label)[hidden])
+    return p / p.sum(1, keepdims=True)

@@ -1,0 +1,181 @@
+"""``--task sequence``: each token of a sentence has a true tag, and a row in the tables."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax._numerics import ragged
+from lfc_jax.analysis.workers import accuracy_columns
+from lfc_jax.auto.content import Opinion
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.estimate import Note
+from lfc_jax.errors import InputError, count
+from lfc_jax.io.content.features import FeatureSource, Inputs
+from lfc_jax.io.formats.tables import Source
+from lfc_jax.io.gold.classes import GoldSource, with_classes
+from lfc_jax.io.labels.kinds import TAGS
+from lfc_jax.io.limits import MAX_LABEL_CELLS, check_limit
+from lfc_jax.io.reading import Reading
+from lfc_jax.io.sources.decoding import Encoding
+from lfc_jax.io.tags.conll import read_conll, read_tagged
+from lfc_jax.io.tags.sequences import holds_spans, read_sequences, recoded, with_gold_tags
+from lfc_jax.io.tags.words import read_words
+from lfc_jax.models.head import Head, Manifest
+from lfc_jax.options import FitOptions
+from lfc_jax.registry import Method
+from lfc_jax.ridge import Learner
+from lfc_jax.storage.saved_fit import SavedFit
+from lfc_jax.tasks import pooling
+from lfc_jax.tasks.classes.content import opinion_alone
+from lfc_jax.tasks.classes.estimate import ClassEstimate
+from lfc_jax.tasks.classes.labels import certain_of, class_head
+from lfc_jax.tasks.classes.tables import ClassView, tabulate_classes
+from lfc_jax.tasks.result import Aggregation, Tables
+from lfc_jax.tasks.tags.estimate import HMM, by_token, estimate_tags, tags_with_content, transitions
+from lfc_jax.tasks.tags.head import TagHead
+from lfc_jax.tasks.tags.marking import TagMarking
+from lfc_jax.tasks.task import (
+    Labelled,
+    PoolsQuestions,
+    TakesTrusted,
+    TrainingFiles,
+    Trains,
+    ValidationFiles,
+)
+
+_CONTEXT_TOKENS = 4
+
+
+class TagView(ClassView):
+    unit = "token"
+
+    @property
+    def wording(self) -> tuple[str, ...]:
+        return ("tasks/tags/tokens.html",)
+
+    def gains(self) -> pd.DataFrame:
+        """A sentence is sent out whole, and gains what all its tokens do."""
+        by_sentence = super().gains().groupby(level=0, sort=False)
+        return by_sentence.agg(
+            tokens=("gain", "size"), annotations=("annotations", "max"), gain=("gain", "sum")
+        )
+
+    def part_names(self, rows: pd.DataFrame) -> pd.Series:
+        return rows["token"]
+
+    def context(self, key: Hashable) -> dict[str, Hashable]:
+        """A sentence comes with its text, and a token with its neighbours."""
+        name, position = key if isinstance(key, tuple) else (key, None)
+        words = self.result.items["token"].xs(name, level=0).astype(str).tolist()
+        if position is None:
+            return {"name": name, "text": " ".join(words)}
+        before = words[max(position - _CONTEXT_TOKENS, 0) : position]
+        after = words[position + 1 : position + 1 + _CONTEXT_TOKENS]
+        return {"name": name, "before": " ".join(before), "after": " ".join(after)}
+
+
+class Tags(Trains[ClassEstimate], TakesTrusted[ClassEstimate], PoolsQuestions[ClassEstimate]):
+    name = "sequence"
+    kind = TAGS
+    default_method = HMM
+    view_type = TagView
+    marking = TagMarking
+    by_word = True
+
+    def read(self, source: Source, gold: GoldSource | None, reading: Reading) -> Crowd:
+        crowd = read_sequences(source, **reading)[0]
+        return crowd if gold is None else with_gold_tags(crowd, gold, reading.get("encoding"))
+
+    def read_inputs(self, source: FeatureSource, item_col: str | None) -> Inputs:
+        return read_conll(source).inputs()
+
+    def read_content(
+        self, source: Source, features: FeatureSource | None, reading: Reading, crowd: Crowd
+    ) -> Inputs:
+        return read_words(source, features, reading, crowd)
+
+    def read_training(
+        self,
+        source: Source,
+        gold: GoldSource | None,
+        reading: Reading,
+        features: FeatureSource | None,
+        valid: ValidationFiles,
+    ) -> TrainingFiles:
+        """The files hold their own tokens, so separate features are only checked against them."""
+        valid_features, valid_labels = valid
+        crowd, inputs = read_sequences(source, **reading)
+        # A network's labels are padded to the longest sentence.
+        cells, what = len(crowd.item) * max(map(len, crowd.sentences)), "annotations × tokens"
+        check_limit(crowd.name, cells, MAX_LABEL_CELLS, what, "split the longest sentences")
+        crowd = crowd if gold is None else with_gold_tags(crowd, gold, reading.get("encoding"))
+        if features is not None:
+            if holds_spans(source):
+                raise InputError(f"{crowd.name}: holds its own texts; leave out --features")
+            read_tagged(source, reading).check_same_tokens(self.read_inputs(features, None))
+        if valid_labels is None and valid_features is None:
+            return TrainingFiles(crowd, inputs, None)
+        encoding = Encoding(reading.get("encoding"), shared=True)
+        checked = read_conll(valid_features if valid_labels is None else valid_labels, encoding)
+        checked = checked.in_scheme_of(crowd)
+        if valid_features is not None:
+            checked.check_same_tokens(self.read_inputs(valid_features, None))
+        truth = checked.crowd(slice(-1, None))
+        crowd = with_classes(crowd, truth.classes, truth.name)
+        held = checked.inputs().select(truth.items, truth.name)
+        held = replace(held, notes=held.notes + checked.notes)
+        label = recoded(truth, crowd)
+        return TrainingFiles(crowd, inputs, Labelled(held, label))
+
+    def estimate(
+        self, crowd: Crowd, method: Method, earlier: SavedFit | None, options: FitOptions
+    ) -> ClassEstimate:
+        return estimate_tags(crowd, method, options)
+
+    def tabulate(self, crowd: Crowd, found: ClassEstimate, earlier: SavedFit | None) -> Tables:
+        tables = tabulate_classes(by_token(crowd), found, earlier)
+        tokens = [token for sentence in crowd.sentences for token in sentence]
+        tables.items.insert(2, "token", tokens)
+        first = (
+            f"{crowd.describe()[0]} The items are sentences, with {count(len(tokens), 'token')}."
+        )
+        return replace(tables, findings=[Note(first), *tables.findings[1:]])
+
+    def to_learn(self, found: ClassEstimate) -> np.ndarray:
+        return found.probabilities
+
+    def with_content(
+        self,
+        crowd: Crowd,
+        plain: ClassEstimate,
+        earlier: SavedFit | None,
+        learner: Learner,
+        options: FitOptions,
+    ) -> tuple[ClassEstimate, Opinion]:
+        return tags_with_content(crowd, plain, learner, options)
+
+    def opinion(self, crowd: Crowd, plain: ClassEstimate, learner: Learner) -> Opinion:
+        return opinion_alone(learner, plain.probabilities[:, None])
+
+    def at_gold(
+        self, crowd: Crowd, gold: pd.Series, rows: np.ndarray, outputs: np.ndarray, opinion: Opinion
+    ) -> tuple[np.ndarray, Opinion]:
+        return certain_of(crowd, gold, rows, outputs), opinion
+
+    def pooled_workers(self, results: Sequence[Aggregation]) -> pd.DataFrame:
+        return pooling.pool(results, accuracy_columns)
+
+    def targets(self, crowd: Crowd, found: ClassEstimate) -> np.ndarray:
+        return ragged.split(found.probabilities, ragged.lengths_of(crowd.sentences))
+
+    def default_trainers(self, crowd: Crowd) -> tuple[str, ...]:
+        return "hmm", "crowd-layer-mw"
+
+    def head(self, crowd: Crowd) -> Head:
+        valid, _ = transitions(crowd)
+        return TagHead(class_head(crowd).classes, valid is not None and not valid.all())
+
+    def load_head(self, stored: Manifest) -> Head:
+        return TagHead(pd.Index(stored["classes"]), bool(stored.get("valid_spans")))
