@@ -4,18 +4,20 @@ import argparse
 from pathlib import Path
 
 import jax
+import numpy as np
 import pandas as pd
 
 import lfc_jax
 from experiments.candidate_sets.design import PUBLISHED
 from experiments.records import RESULTS, save
-from lfc_jax.aggregation import majority_vote, slc
+from experiments.ties import credit
+from lfc_jax.aggregation import slc, vote_shares
 from lfc_jax.datasets import data_folder
 from lfc_jax.simulate import simulate_crowd
 
 
 def real(folder: Path, method: str) -> pd.DataFrame:
-    """Each set's accuracy on its gold items. A tie goes to the first class, as in the output."""
+    """Each set's accuracy on its gold items. Tied classes share the credit."""
     rows = {}
     for path in sorted(folder.glob("*/annotations.csv")):
         gold = pd.read_csv(path.with_name("gold.csv"), dtype=str).set_index("item")["label"]
@@ -25,8 +27,7 @@ def real(folder: Path, method: str) -> pd.DataFrame:
             "published": lfc_jax.aggregate(path, method, restarts=10, **PUBLISHED),
         }
         rows[f"{method}: {path.parent.name}"] = {
-            name: (result.labels.reindex(gold.index) == gold).mean()
-            for name, result in results.items()
+            name: np.nanmean(credit(result.probabilities, gold)) for name, result in results.items()
         }
     table = pd.DataFrame(rows).T
     table.loc[f"{method}: mean"] = table.mean()
@@ -41,13 +42,18 @@ def simulated(trials: int) -> pd.DataFrame:
         crowd_key, key = jax.random.split(key)
         sets = simulate_crowd(crowd_key, truth, n_classes=11, n_workers=5, prop=0.5).annotations
         return {
-            "vote": (majority_vote(sets) == truth).mean(),
-            "default": (slc(key, sets).labels == truth).mean(),
-            "published": (slc(key, sets, **PUBLISHED).labels == truth).mean(),
+            "vote": vote_shares(sets),
+            "default": slc(key, sets).posterior,
+            "published": slc(key, sets, **PUBLISHED).posterior,
         }
 
-    scores = jax.jit(jax.vmap(trial))(jax.random.split(jax.random.key(0), trials))
-    return pd.DataFrame(jax.device_get(scores)).mean().to_frame("slc: simulated").T
+    found = jax.jit(jax.vmap(trial))(jax.random.split(jax.random.key(0), trials))
+    gold = pd.Series(np.asarray(truth))
+    scores = {
+        name: np.mean([credit(pd.DataFrame(p), gold) for p in posteriors])
+        for name, posteriors in jax.device_get(found).items()
+    }
+    return pd.DataFrame(scores, ["slc: simulated"])
 
 
 if __name__ == "__main__":
