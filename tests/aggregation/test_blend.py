@@ -33,7 +33,7 @@ def test_it_is_as_right_as_its_models_and_better_calibrated_where_mistakes_are_s
         return (p.argmax(1) == truth).mean()
 
     assert accuracy(found) > max(accuracy(votes) + 0.01, accuracy(model) - 0.01)
-    assert log_loss(found) < 0.9 * min(log_loss(model), log_loss(votes))
+    assert log_loss(found) < min(log_loss(model), log_loss(votes)) - 0.03
 
 
 def test_a_handful_of_items_get_their_votes():
