@@ -32,7 +32,7 @@ class Model:
     """What `lfc_jax.train` returns and `Model.load` reads.
 
     Attributes:
-        task: ``"classification"``, ``"regression"`` or ``"sequence"``.
+        task: ``"classification"``, ``"multilabel"``, ``"regression"`` or ``"sequence"``.
         method: The method that trained it; never ``"auto"``. Of several, the one that scored best.
         members: All the methods whose outputs it averages.
         classes: The classes or tags, in the order of the outputs. Empty for regression.

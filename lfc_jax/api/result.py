@@ -77,6 +77,7 @@ class AggregateResult(Aggregation):
 
         The gain is the expected fall in squared error: of the class probabilities (the Brier
         score), of a number, or of all the tokens of a sentence together. A gold item gains nothing.
+        A share of the votes is no probability, so voting adds one imagined vote to each item.
         """
         if not self.questions:
             return view_of(self).suggest(n)
@@ -105,6 +106,8 @@ class AggregateResult(Aggregation):
                 Args:
                     gold: The sample, such as `draw_audit`'s once it is filled in: a file or frame with
                         ``item`` and ``label``, or a Series or dict by item. The result is not changed.
+                Kolmogorov-Smirnov tests on the confidences, the labels and the ids, each at 0.03%,
+                warn of a sample that was not drawn at random.
                     max_error: Also find items of which at most this share are wrong, with 90% confidence.
 
                 >>> from collections.abc import Mapping
@@ -127,6 +130,7 @@ class AggregateResult(Aggregation):
         shape is more reliable than its level. ``accuracy`` is the true one on the ``checked`` gold
         and audited items, which the refits are not told, and NaN without any. Numbers have
         ``expected_rmse`` and ``rmse``. ``attrs["summary"]`` reads the curve in one sentence.
+        The rows run to the median number of answers, and past 20 they grow by a quarter.
         """
         return answers_needed(self)
 

@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 Seed = Annotated[int, Option(help="The seed of all random draws.")]
 Task = Annotated[str, Option(help="One of {tasks}.")]
 Out = Annotated[
-    Path | None, Option(help="Write .csv, .tsv, .parquet or .xlsx, and not to standard output.")
+    Path | None, Option(help="Write .csv, .tsv, .jsonl, .parquet or .xlsx, not standard output.")
 ]
 
 
@@ -37,6 +37,7 @@ class ListingCommand(TyperCommand):
 
 def _listings() -> dict[str, str]:
     from lfc_jax.tasks import TASKS
+    from lfc_jax.tasks.task import Trains
 
     def by_task(only_aggregators: bool) -> str:
         return " ".join(
@@ -44,6 +45,7 @@ def _listings() -> dict[str, str]:
             + ", ".join(k for k, m in task.methods.items() if m.aggregator or not only_aggregators)
             + "."
             for task in TASKS.values()
+            if only_aggregators or isinstance(task, Trains)
         )
 
     return {"tasks": ", ".join(TASKS), "aggregators": by_task(True), "methods": by_task(False)}

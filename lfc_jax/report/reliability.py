@@ -39,7 +39,8 @@ def agreement_table(result: Aggregation, *, order: Order = None) -> pd.DataFrame
         ``measure`` is ``raw``, ``kappa``, ``alpha`` or ``ordinal_alpha``. ``label`` is a class, or
         None for all together. ``value`` has a 90% interval from ``lower`` to ``upper``, by the
         jackknife over items, and rests on ``answers``. What is undefined is NaN. There are no rows
-        if no item has two workers.
+        if no item has two workers. Raw agreement has Wilson's interval, and is given for ratings
+        on up to 12 points. The others have Student's interval on Fisher's z scale.
     """
     view, answers = labels_of(result), compared(crowd := result.crowd)
     view.check_order(order)

@@ -130,6 +130,11 @@ def test_a_feature_that_was_constant_is_ignored():
     assert model.score(x, NAMES[TRUTH]) > 0.9
 
 
+def test_the_default_aggregator_can_be_named():
+    x, truth, crowd = toy.blobs()
+    assert CrowdClassifier("guarded").fit(x, crowd).score(x, truth) > 0.95
+
+
 @parametrize_with_checks([CrowdClassifier()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
