@@ -103,19 +103,17 @@ class AggregateResult(Aggregation):
     def audit(self, gold: GoldSource, max_error: float | None = None) -> Audit:
         """How accurate the labels are, by the true labels of a random sample of the items.
 
-                Args:
-                    gold: The sample, such as `draw_audit`'s once it is filled in: a file or frame with
-                        ``item`` and ``label``, or a Series or dict by item. The result is not changed.
+        Args:
+            gold: The sample, such as `draw_audit`'s once it is filled in: a file or frame with
+                ``item`` and ``label``, or a Series or dict by item. The result is not changed.
                 Kolmogorov-Smirnov tests on the confidences, the labels and the ids, each at 0.03%,
                 warn of a sample that was not drawn at random.
-                    max_error: Also find items of which at most this share are wrong, with 90% confidence.
+            max_error: Also find items of which at most this share are wrong, with 90% confidence.
 
-                >>> from collections.abc import Mapping
-
-        import pandas as pd, lfc_jax
-                >>> frame = pd.DataFrame({"item": range(4), "worker": "a", "label": list("xxyy")})
-                >>> lfc_jax.aggregate(frame, "vote").audit({0: "x", 1: "y", 2: "y", 3: "y"})
-                Audit: 3 of 4 checked items have the right label: 75.0%, or 24.9% to 98.7% with 90% confidence.
+        >>> import pandas as pd, lfc_jax
+        >>> frame = pd.DataFrame({"item": range(4), "worker": "a", "label": list("xxyy")})
+        >>> lfc_jax.aggregate(frame, "vote").audit({0: "x", 1: "y", 2: "y", 3: "y"})
+        Audit: 3 of 4 checked items have the right label: 75.0%, or 24.9% to 98.7% with 90% confidence.
         """  # noqa: E501
         task, job = find_task(self.task).require(Audits), job_of(self)
         max_error = None if max_error is None else check_max_error(task, max_error)

@@ -51,7 +51,7 @@ def sharded_fits(shards):
 
 
 def aggregated():
-    with patch("lfc_jax.tasks.padding.LEAST_SHARDED", 0):
+    with patch("lfc_jax._kernels.sharding.LEAST_SHARDED", 0):
         return aggregate(answers(), "ds", tol=0, max_iter=5).probabilities.to_numpy()
 
 

@@ -52,8 +52,8 @@ def both(first, second):
 
 
 SCALE, BIAS = [[2, 0], [1, 4]], [[0, 1], [3, 0]]
-SETS = CLASSES._replace(
-    annotations=Annotations.create([0, 0], [0, 1], [[True, True], [False, True]])
+SETS = replace(
+    CLASSES, annotations=Annotations.create([0, 0], [0, 1], [[True, True], [False, True]])
 )
 # Worker 0 has logits (1, 0) and (0, 1); worker 1 has (0, 2) and (0, 0).
 WORKERS = {"matrix": [[[0, 0], [0, 0]], [[-1, 1], [-1, -1]]], "skill": [1, 0], "ticking": [0, 1]}
@@ -108,21 +108,21 @@ HAND_WORKED = [
     (Consensus(), CLASSES, {}, sum(CE) / 2),
     (
         Consensus(),
-        CLASSES._replace(annotations=Annotations.create([0] * 3, [0] * 3, [0, 1, 0])),
+        replace(CLASSES, annotations=Annotations.create([0] * 3, [0] * 3, [0, 1, 0])),
         {},
         CE[0],
     ),
     (
         Consensus(),
-        CLASSES._replace(
-            annotations=Annotations.create([0, 0], [0, 1], [[True, True], [False, True]])
+        replace(
+            CLASSES, annotations=Annotations.create([0, 0], [0, 1], [[True, True], [False, True]])
         ),
         {},
         CE[1],
     ),
     (
         Consensus(),
-        CLASSES._replace(annotations=Annotations.create([0], [0], [[0.9, 0.1]])),
+        replace(CLASSES, annotations=Annotations.create([0], [0], [[0.9, 0.1]])),
         {},
         0.9 * CE[0] + 0.1 * CE[1],
     ),

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from lfc_jax import InputError, aggregate, report
+from lfc_jax.data.estimate import Note
 from lfc_jax.report import page
 from lfc_jax.report.tables import worst_first
 from tests.report.crowds import NAMES, crowd, one_dissent, skilled
@@ -98,7 +99,12 @@ def test_confusion_counts(small):
     assert_allclose(report.confusion_table(small, "w0"), [[1.5, 0.5], [0, 1]])
     first = np.outer([0.75, 0.25], [1, 0]) + np.outer([0, 1], [0, 1])
     first += np.outer([0.875, 0.125], [0.5, 0.5])
-    assert_allclose(report.confusion_table(replace(small, _shares=False), "w0"), first)
+    assert_allclose(
+        report.confusion_table(
+            replace(small, inference=replace(small.inference, are_shares=False)), "w0"
+        ),
+        first,
+    )
     pooled = report.confusion_table(small)
     assert_allclose(pooled, sum(report.confusion_table(small, f"w{w}") for w in range(4)))
     top = report.confusable_classes(small, 1).iloc[0]
@@ -145,7 +151,9 @@ def test_a_rare_class_explains_a_low_alpha_and_the_workers_are_not_blamed(render
 def test_the_verdict_and_warnings_come_first_and_convergence_last(render):
     result = aggregate(skilled([0.9] * 3), "one-coin")
     ending = next(line for line in result.summary.splitlines() if "iterations" in line)
-    text = render(replace(result, summary=f"{result.summary}\nWarning: a class vanished.")).text
+    text = render(
+        replace(result, findings=[*result.findings, Note("a class vanished.", warns=True)])
+    ).text
     parts = "with care", "Warning: a class", "Next step", "What was read", "fit settle", ending
     assert "converged" in ending and [text.count(part) for part in parts] == [1] * 6
     assert sorted(parts, key=text.index) == list(parts)
