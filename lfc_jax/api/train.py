@@ -17,7 +17,13 @@ from lfc_jax.io.sources.files import PathLike
 from lfc_jax.models.head import Head
 from lfc_jax.models.networks import feature_network
 from lfc_jax.models.predictors import Net, Part
-from lfc_jax.models.representations import EncoderSource, fits_in_memory, in_memory, represent
+from lfc_jax.models.representations import (
+    EncoderSource,
+    Ngrams,
+    fits_in_memory,
+    in_memory,
+    represent,
+)
 from lfc_jax.options import real, whole
 from lfc_jax.registry import RIDGE, VOTE, Method, is_auto
 from lfc_jax.search import outcome
@@ -180,6 +186,7 @@ def train(
             network = head.network(inputs, embeddings, train_embeddings)
             x = network.encoder.encode(inputs)
         else:
+            assert not isinstance(matrix[0], Ngrams)
             network, x = feature_network(matrix[0], len(inputs.items), head.outputs), matrix[1]
         job = Job(
             task=kind,

@@ -1,10 +1,15 @@
 """``lfc demo``."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Seed
+
+if TYPE_CHECKING:
+    from jax import Array
+    from numpy import ndarray
+    from rich.table import Table
 
 _LABELLED = 1200
 
@@ -30,7 +35,7 @@ def demo(seed: Seed = 0) -> None:
     console.print("On your own labels: lfc aggregate annotations.csv --out labels.csv")
 
 
-def _aggregate(key: Any, truth: Any) -> Iterator[Any]:
+def _aggregate(key: "Array", truth: "ndarray") -> Iterator["str | Table"]:
     import jax
 
     from lfc_jax.aggregation import dawid_skene, majority_vote, slc
@@ -55,7 +60,7 @@ def _aggregate(key: Any, truth: Any) -> Iterator[Any]:
     yield _table("method", "labels recovered", found, truth)
 
 
-def _train(key: Any, x: Any, truth: Any) -> Iterator[Any]:
+def _train(key: "Array", x: "ndarray", truth: "ndarray") -> Iterator["str | Table"]:
     import jax.numpy as jnp
 
     from lfc_jax.backbones import MLP
@@ -84,7 +89,7 @@ def _train(key: Any, x: Any, truth: Any) -> Iterator[Any]:
     yield _table("trained with", "test accuracy", found, truth[_LABELLED:])
 
 
-def _table(what: str, score: str, found: dict[str, Any], truth: Any) -> Any:
+def _table(what: str, score: str, found: dict[str, "Array"], truth: "ndarray") -> "Table":
     from rich.table import Column, Table
 
     table = Table(what, Column(score, justify="right"))

@@ -1,6 +1,6 @@
 """A column's distinct values and an int32 code for each row, without a Python object per row."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ def is_text(values: Values) -> bool:
     )
 
 
-def as_text(values: Values) -> Any:
+def as_text(values: Values) -> pa.Array:
     """The values as an Arrow array of strings, in which a missing one is empty."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, names = distinct(values)
@@ -44,7 +44,7 @@ def trimmed(column: pd.Series) -> pd.Series:
 def distinct(values: Values) -> tuple[np.ndarray, pd.Index]:
     """Codes, with -1 for a missing value, and the values in any order. Unused categories count."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        categorical: Any = values.array
+        categorical = cast(pd.Categorical, values.array)
         return categorical.codes.astype(np.int32), categorical.categories
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iu" and len(values):
         return _distinct_integers(values.to_numpy())

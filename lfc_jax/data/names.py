@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,8 +30,8 @@ class Spelling(NamedTuple):
     """How labels are written: the options that hold for a crowd's gold labels too."""
 
     keep_case: bool = True
-    missing: tuple[Any, ...] = ()
-    classes: tuple[Any, ...] = ()
+    missing: tuple[Hashable, ...] = ()
+    classes: tuple[Hashable, ...] = ()
 
 
 def encode(values: Values) -> tuple[np.ndarray, pd.Index]:
@@ -64,7 +65,9 @@ def encode(values: Values) -> tuple[np.ndarray, pd.Index]:
     return recode(codes, rank), names
 
 
-def look_up(names: pd.Index, values: Any, keep_case: bool = True) -> np.ndarray:
+def look_up(
+    names: pd.Index, values: Values | np.ndarray | Sequence[Hashable], keep_case: bool = True
+) -> np.ndarray:
     """Where each value is among ``names``, or -1. The two may come from different files.
 
     ``7``, ``"7"`` and ``"7.0"`` find each other, as do ``True`` and ``"TRUE"``; ``"007"`` does not.
@@ -80,7 +83,7 @@ def look_up(names: pd.Index, values: Any, keep_case: bool = True) -> np.ndarray:
     return found
 
 
-def plain_spelling(text: Any) -> Any:
+def plain_spelling(text: pa.Array) -> pa.Array:
     """Arrow strings, however programs save their accents, widths, whole numbers and booleans."""
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pa.array(
@@ -94,7 +97,7 @@ def plain_spelling(text: Any) -> Any:
     return pc.if_else(boolean, pc.ascii_lower(text), text) if pc.any(boolean).as_py() else text
 
 
-def folded(text: Any) -> Any:
+def folded(text: pa.Array) -> pa.Array:
     """The `plain_spelling` without letter case."""
     return pa.array([name.casefold() for name in plain_spelling(text).to_pylist()], pa.string())
 
@@ -121,7 +124,7 @@ def _without_exponent(name: str) -> str:
     return str(int(float(name))) if is_whole else name
 
 
-def _positions(have: Any, want: Any) -> np.ndarray:
+def _positions(have: pa.Array, want: pa.Array) -> np.ndarray:
     kind = pa.large_string()
     return np.asarray(pc.index_in(want.cast(kind), have.cast(kind)).fill_null(-1), np.intp)
 

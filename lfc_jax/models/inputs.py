@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,11 @@ import pandas as pd
 from lfc_jax._numerics.rows import Rows, blocks, lazy
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.content.features import Inputs
+from lfc_jax.models.head import Manifest
 from lfc_jax.text import Vocabulary
+
+Numbers = np.ndarray | Rows
+"""Features in memory, or on the disk."""
 
 _FAR_DEVIATIONS = 100
 
@@ -37,7 +41,7 @@ class Scaler:
     rows: int = 0
 
     @classmethod
-    def fit(cls, values: Any, columns: tuple[str, ...] | None = None) -> Self:
+    def fit(cls, values: Numbers, columns: tuple[str, ...] | None = None) -> Self:
         """Values that are on disk are read in blocks."""
         least, most = _ranges(values)
         mean = sum(x.sum(0, float) for x in blocks(values)) / len(values)
@@ -49,7 +53,7 @@ class Scaler:
         )
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
+    def from_json(cls, stored: Manifest) -> Self:
         """The inverse of `to_json`."""
         columns, constant = (stored.get(name) for name in ("columns", "constant"))
         return cls(
@@ -72,15 +76,12 @@ class Scaler:
         """How many features there are."""
         return len(self.mean)
 
-    def apply(self, values: Any) -> Any:
-        """Values that are on disk stay there, and are scaled as they are read."""
-        values = lazy(values)
-        if isinstance(values, Rows):
-            return values.map(self.apply)
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """In float32."""
         centred = values - self.mean
         return np.divide(centred, self.scale, out=np.empty(centred.shape, np.float32))
 
-    def encode(self, inputs: Inputs) -> Any:
+    def encode(self, inputs: Inputs) -> Numbers:
         """The standardised features, with 0 for the constant ones."""
 
         def standardise(values: np.ndarray) -> np.ndarray:
@@ -116,7 +117,7 @@ class Scaler:
         """An encoded input, for its shape."""
         return np.zeros((1, len(self.mean)), np.float32)
 
-    def _matched(self, inputs: Inputs) -> Any:
+    def _matched(self, inputs: Inputs) -> Numbers:
         if inputs.kind != "numbers":
             raise InputError(
                 f"{inputs.name}: holds {inputs.kind}, but the model is trained on numbers"
@@ -135,7 +136,7 @@ class Scaler:
             )
         return values
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Manifest:
         return {
             "mean": self.mean.tolist(),
             "scale": self.scale.tolist(),
@@ -165,7 +166,7 @@ class Words:
     def example(self) -> np.ndarray:
         return np.zeros((1, self.length or 1), np.int32)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Manifest:
         return {"words": self.vocabulary.words, "length": self.length}
 
 
@@ -176,6 +177,6 @@ def is_constant(least: np.ndarray, most: np.ndarray) -> np.ndarray:
     return most - least <= 2 * rounding * np.maximum(-least, most)
 
 
-def _ranges(values: Any) -> tuple[np.ndarray, np.ndarray]:
+def _ranges(values: Numbers) -> tuple[np.ndarray, np.ndarray]:
     each = ((x.min(0), x.max(0)) for x in blocks(values))
     return reduce(lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1])), each)

@@ -4,11 +4,14 @@ import math
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+import flax.linen as nn
+
 from lfc_jax.backbones import MLP, Tagger, TextCNN, pretrained_embedding
 from lfc_jax.errors import count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.formats.glove import read_glove
 from lfc_jax.io.sources.files import PathLike
+from lfc_jax.models.head import Variables
 from lfc_jax.models.inputs import Scaler, Words
 from lfc_jax.models.representations import Pretrained
 from lfc_jax.text import Vocabulary
@@ -22,7 +25,7 @@ _LEAST_STEPS = 800
 class Network:
     """A backbone, the encoder of its inputs, and how it is trained unless the user says."""
 
-    module: Any
+    module: nn.Module
     encoder: Scaler | Pretrained | Words
     _: KW_ONLY
     batch_size: int
@@ -30,11 +33,11 @@ class Network:
     patience: int | None = None
     pretrain_epochs: int = 0
     coverages: tuple[float, ...] = (0.3, 0.5, 0.7)
-    pretrained: dict[str, Any] | None = None
+    pretrained: Variables | None = None
     notes: list[str] = field(default_factory=list)
 
 
-def feature_network(encoder: Any, items: int, outputs: int) -> Network:
+def feature_network(encoder: Scaler | Pretrained, items: int, outputs: int) -> Network:
     """For rows of numbers, which ``encoder`` makes: an MLP."""
     return Network(
         MLP(outputs),
@@ -87,7 +90,7 @@ def token_network(
 
 def _words(
     inputs: Inputs, embeddings: PathLike | None, trainable: bool
-) -> tuple[Vocabulary, dict[str, Any], dict[str, Any] | None, list[str]]:
+) -> tuple[Vocabulary, dict[str, Any], Variables | None, list[str]]:
     """The vocabulary, the backbone's sizes that depend on it, any given vectors, and notes."""
     # A word seen once is worth its own vector only if that vector is given and stays fixed.
     vocabulary = Vocabulary.fit(inputs.values, min_count=2 if trainable else 1)

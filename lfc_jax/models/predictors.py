@@ -4,24 +4,26 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
 from lfc_jax.backbones import MLP, Tagger, TextCNN
-from lfc_jax.models.head import Head
+from lfc_jax.models.head import Head, Manifest, Variables
 from lfc_jax.models.matrix_scaling import corrected
 from lfc_jax.ridge import Ridge
 
 # These names are stored in model folders, so they never change.
-_BACKBONES: dict[str, Any] = {"mlp": MLP, "text-cnn": TextCNN, "tagger": Tagger}
+_BACKBONES: dict[str, type[nn.Module]] = {"mlp": MLP, "text-cnn": TextCNN, "tagger": Tagger}
 _RIDGE, _SUM = "kernel-ridge", "sum"
 
 
 class Net(NamedTuple):
     """One of the paper's networks, trained."""
 
-    module: Any
-    variables: dict[str, Any]
+    module: nn.Module
+    variables: Variables
 
     def then(self, matrix: np.ndarray, bias: np.ndarray) -> "Net":
         """As `lfc_jax.ridge.Ridge.then`."""
@@ -41,7 +43,7 @@ def mapped(parts: Sequence[Part], matrix: np.ndarray, bias: np.ndarray) -> list[
     return [part.then(matrix, bias / len(parts)) for part in parts]
 
 
-def to_stored(parts: Sequence[Part]) -> tuple[dict[str, Any], Any]:
+def to_stored(parts: Sequence[Part]) -> tuple[Manifest, PyTree]:
     """The manifest's ``backbone``, and the arrays."""
     if len(parts) > 1:
         backbones, arrays = zip(*(to_stored([part]) for part in parts), strict=True)
@@ -60,7 +62,7 @@ def to_stored(parts: Sequence[Part]) -> tuple[dict[str, Any], Any]:
     return {"name": name, "sizes": sizes}, part.variables
 
 
-def shapes(backbone: dict[str, Any], inputs: Any, outputs: int) -> Any:
+def shapes(backbone: Manifest, inputs: Any, outputs: int) -> PyTree:
     """Those of the arrays of `to_stored`. ``inputs`` is the model's representation of them."""
     if backbone["name"] == _SUM:
         return [shapes(part, inputs, outputs) for part in backbone["parts"]]
@@ -74,7 +76,7 @@ def shapes(backbone: dict[str, Any], inputs: Any, outputs: int) -> Any:
     return _arrays(landmarks if n else None, weights, bias)
 
 
-def from_stored(backbone: dict[str, Any], arrays: Any) -> list[Part]:
+def from_stored(backbone: Manifest, arrays: PyTree) -> list[Part]:
     """The inverse of `to_stored`."""
     if backbone["name"] == _SUM:
         return [from_stored(*each)[0] for each in zip(backbone["parts"], arrays, strict=True)]
@@ -83,10 +85,10 @@ def from_stored(backbone: dict[str, Any], arrays: Any) -> list[Part]:
     return [Net(_module(backbone), arrays)]
 
 
-def _arrays(landmarks: Any, weights: Any, bias: Any) -> dict[str, Any]:
+def _arrays(landmarks: PyTree, weights: PyTree, bias: PyTree) -> PyTree:
     return {"landmarks": landmarks, "weights": weights, "bias": bias}
 
 
-def _module(backbone: dict[str, Any]) -> Any:
+def _module(backbone: Manifest) -> nn.Module:
     sizes = {name: tuple(v) if isinstance(v, list) else v for name, v in backbone["sizes"].items()}
     return _BACKBONES[backbone["name"]](**sizes)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,8 @@ from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.tags.words import WordFeatures
-from lfc_jax.models.inputs import Scaler, Words
+from lfc_jax.models.head import Manifest
+from lfc_jax.models.inputs import Numbers, Scaler, Words
 from lfc_jax.models.pretrained import DEFAULT_IMAGE_ENCODER, Encoder, load_encoder
 from lfc_jax.text import Vocabulary, word_shape
 
@@ -77,7 +78,7 @@ class Ngrams:
         some = f"{count(unknown, 'text')} of {inputs.name}"
         return [f"Warning: no word was seen in training in {some}."] if unknown else []
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Manifest:
         return {"terms": self.terms, "weights": self.weights.tolist(), "by_word": self.by_word}
 
 
@@ -107,7 +108,7 @@ class Pretrained:
         name = self.source.name if isinstance(self.source, Encoder) else self.source
         return load_encoder(name or self.name, weights_hash=self.weights_hash)
 
-    def encode(self, inputs: Inputs) -> np.ndarray:
+    def encode(self, inputs: Inputs) -> Numbers:
         return self.scaler.encode(_embedded(self.encoder, inputs, self.by_word))
 
     def notes(self, inputs: Inputs) -> list[str]:
@@ -116,9 +117,9 @@ class Pretrained:
     def example(self) -> np.ndarray:
         return self.scaler.example()
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Manifest:
         own = {"encoder": self.name, "weights_hash": self.weights_hash, "by_word": self.by_word}
-        return own | self.scaler.to_json()
+        return {**own, **self.scaler.to_json()}
 
 
 Representation = Scaler | Ngrams | Pretrained
@@ -126,7 +127,7 @@ Representation = Scaler | Ngrams | Pretrained
 
 def represent(
     inputs: Inputs, encoder: EncoderSource, by_word: bool, progress: bool
-) -> tuple[Representation, Any]:
+) -> tuple[Representation, Matrix | Rows]:
     """How these inputs become a matrix, and that matrix. It has a row for each item or word."""
     if isinstance(inputs, WordFeatures):
         inputs = _as_numbers(inputs.name, inputs.numbers)
@@ -157,7 +158,7 @@ def in_memory(x: Matrix | Rows) -> Matrix:
     return np.concatenate(list(blocks(x))) if isinstance(x, Rows) else x
 
 
-def from_json(stored: dict[str, Any], encoder: EncoderSource) -> Representation | Words:
+def from_json(stored: Manifest, encoder: EncoderSource) -> Representation | Words:
     """The inverse of any ``to_json``. ``encoder`` says where a pretrained one is now."""
     if "encoder" in stored:
         names = str(stored["encoder"]), str(stored["weights_hash"])

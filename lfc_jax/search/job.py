@@ -10,6 +10,7 @@ from lfc_jax.errors import DivergedError
 from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.models.head import Head
+from lfc_jax.models.inputs import Numbers
 from lfc_jax.models.networks import Network
 from lfc_jax.objectives import Consensus
 from lfc_jax.objectives.base import NUMBERS
@@ -75,7 +76,7 @@ class Job:
     task: Trains
     head: Head
     network: Network
-    x: np.ndarray
+    x: Numbers
     lengths: np.ndarray | None
     tuning: Tuning
     seed: int

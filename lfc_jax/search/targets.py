@@ -9,6 +9,7 @@ from lfc_jax import joint
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import DivergedError
 from lfc_jax.joint.methods import fit_jointly
+from lfc_jax.models.inputs import Numbers
 from lfc_jax.models.networks import Network
 from lfc_jax.registry import Method
 from lfc_jax.tasks.task import Trains
@@ -33,7 +34,7 @@ def aggregated(task: Trains, crowd: Crowd, method: Method, seed: int) -> np.ndar
 
 
 def learned_jointly(
-    crowd: Crowd, method: Method, network: Network, x: np.ndarray, rate: float, seed: int
+    crowd: Crowd, method: Method, network: Network, x: Numbers, rate: float, seed: int
 ) -> np.ndarray:
     """The posterior of each item, with the network as the class prior."""
     assert method.joint is not None

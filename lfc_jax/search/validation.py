@@ -12,6 +12,7 @@ from lfc_jax.errors import count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.models.head import Head
+from lfc_jax.models.inputs import Numbers
 from lfc_jax.objectives import Consensus
 from lfc_jax.registry import AUTO, Method
 from lfc_jax.search import targets
@@ -38,12 +39,12 @@ class Validation:
     against: str = ""
     """Those, in words."""
 
-    def encoded(self, job: Job) -> np.ndarray:
+    def encoded(self, job: Job) -> Numbers:
         """The inputs as this job's network takes them."""
         own = isinstance(self.labels, np.ndarray)
         return job.network.encoder.encode(self.inputs) if own else job.x
 
-    def examples(self, x: np.ndarray) -> Examples | None:
+    def examples(self, x: Numbers) -> Examples | None:
         """The labels, with a row of ``x`` for each of the inputs."""
         if self.labels is None:
             return None

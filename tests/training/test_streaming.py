@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from lfc_jax import joint, sweep
 from lfc_jax._numerics import rows
+from lfc_jax._numerics.rows import lazy
 from lfc_jax.backbones import MLP
 from lfc_jax.models.inputs import Scaler
 from lfc_jax.objectives import LabelSelection
@@ -65,7 +66,7 @@ def test_scaling_laying_out_and_hashing_copy_no_file(on_disk):
     examples(x, labels)
     tracemalloc.start()
     scaler = Scaler.fit(mapped)
-    scaled = examples(scaler.apply(mapped), labels).buckets[0].inputs
+    scaled = examples(lazy(mapped).map(scaler.apply), labels).buckets[0].inputs
     name = fingerprint("", scaled)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
