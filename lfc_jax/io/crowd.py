@@ -12,7 +12,6 @@ from lfc_jax.data.codes import drop_unused, recode, release, trimmed
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.kind import LabelKind, Labels
 from lfc_jax.errors import InputError, check_choice, count, first_few
-from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold.classes import with_known_answers
 from lfc_jax.io.labels.kinds import CLASSES, NUMBERS, SETS, TICKS
 from lfc_jax.io.layouts.long import read_annotations
@@ -20,6 +19,7 @@ from lfc_jax.io.limits import MAX_WORKERS, check_limit
 from lfc_jax.io.overlap import check_items, check_repeats
 from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.repeats import REPEATS, Rows, number_votes, settle
+from lfc_jax.io.sources.parts import Source
 from lfc_jax.io.table import Table
 
 

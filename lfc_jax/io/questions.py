@@ -14,12 +14,12 @@ from lfc_jax.io.exports import find_export
 from lfc_jax.io.exports.answers import is_answered, what_it_holds
 from lfc_jax.io.exports.choice import sort_questions
 from lfc_jax.io.exports.export import Question
-from lfc_jax.io.formats.tables import Source, open_table
+from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.labels.kinds import CLASSES, TAGS
 from lfc_jax.io.layouts.sample import coded, groups, holds_objects, n_groups, varies, whole_items
 from lfc_jax.io.reading import Reading, chosen_layout, listed
-from lfc_jax.io.sources.parts import Part, Parts
+from lfc_jax.io.sources.parts import Part, Parts, Source
 
 ALL = "all"
 ONE_QUESTION = "{} is for one question at a time; name it with --question or --label-col"

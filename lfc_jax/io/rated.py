@@ -10,11 +10,11 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold.classes import fixed_at, match_gold, read_gold
 from lfc_jax.io.labels.cells import read_ratings
 from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.reading import Reading, listed
+from lfc_jax.io.sources.parts import Source
 from lfc_jax.io.table import Table
 
 

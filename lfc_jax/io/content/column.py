@@ -23,7 +23,6 @@ from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
 from lfc_jax.io.content.images import is_image_name, list_images
 from lfc_jax.io.content_names import bare, content_columns, matching, plays_a_role
 from lfc_jax.io.exports.export import joined
-from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.hints import all_names
 from lfc_jax.io.items import SEPARATOR
 from lfc_jax.io.labels.kinds import TICKS
@@ -31,7 +30,7 @@ from lfc_jax.io.layouts.long import lay_out, open_annotations
 from lfc_jax.io.layouts.objects import fields, first_values, parsed, shape_of
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.sources.files import PathLike
-from lfc_jax.io.sources.parts import gather
+from lfc_jax.io.sources.parts import Source, gather
 from lfc_jax.io.table import Table
 
 _DEPTH = 3

@@ -24,12 +24,12 @@ from lfc_jax.io.content.images import (
 )
 from lfc_jax.io.formats.arrow import as_pandas
 from lfc_jax.io.formats.matrices import as_matrix, load_npy
-from lfc_jax.io.formats.tables import Source, open_table, or_usual
+from lfc_jax.io.formats.tables import open_table, or_usual
 from lfc_jax.io.labels.numbers import looks_numeric, read_numbers
 from lfc_jax.io.sources.archives import plain_name
 from lfc_jax.io.sources.decoding import NO_FLAG, read_utf8
 from lfc_jax.io.sources.files import NPY, PathLike, first_bytes, is_file, opening
-from lfc_jax.io.sources.parts import Parts, gather
+from lfc_jax.io.sources.parts import Parts, Source, gather
 from lfc_jax.io.table import Table
 from lfc_jax.text import tokenize
 

@@ -1,32 +1,17 @@
-"""Arrow's columns as pandas'. Polars is known by its methods, and is never imported."""
+"""Arrow's columns as pandas columns."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from lfc_jax.errors import InputError
-
-
-class _Eager(Protocol):
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
-
-
-class _Lazy(Protocol):
-    def collect(self) -> Any: ...
-
-
-ArrowFrame = _Eager | _Lazy
+from lfc_jax.io.sources.parts import collected, is_frame
 
 
 def as_pandas(source: Any) -> Any:
     """A Polars frame or an Arrow table as a pandas frame, and anything else as it is."""
-    if isinstance(source, pd.DataFrame | pd.Series):
-        return source
-    if hasattr(source, "collect_schema") and hasattr(source, "collect"):
-        source = source.collect()
-    is_table = hasattr(type(source), "schema") and hasattr(source, "__arrow_c_stream__")
-    if not is_table:
+    if isinstance(source := collected(source), pd.DataFrame) or not is_frame(source):
         return source
     try:
         table = pa.table(source)

@@ -4,6 +4,7 @@ import pandas as pd
 
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import Roles, candidates
+from lfc_jax.io.formats.arrow import as_pandas
 from lfc_jax.io.formats.delimited import read_delimited, read_headerless
 from lfc_jax.io.formats.records import is_json, read_records
 from lfc_jax.io.reading import Reading
@@ -18,7 +19,8 @@ def read_part(
     part: Part, roles: Roles, what: str, reading: Reading, encoding: Encoding, only_roles: bool
 ) -> Table:
     """See `lfc_jax.io.formats.tables.open_table`."""
-    file, sheet, no_header = part.opened(), reading.get("sheet"), bool(reading.get("no_header"))
+    file = as_pandas(part.opened())
+    sheet, no_header = reading.get("sheet"), bool(reading.get("no_header"))
     start = first_bytes(file) if is_file(file) else b""
     if sheet is not None and not start.startswith(ZIP):
         raise InputError(f"--sheet is for a workbook, and the {what} are not in one: {part.name}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from lfc_jax.io.sources.archives import plain_name
-from lfc_jax.io.sources.files import File, first_bytes
+from lfc_jax.io.sources.files import File, first_bytes, is_file
 from lfc_jax.io.sources.parts import Part
 
 OURS = "it is this program's own output"
@@ -27,7 +27,8 @@ def stray_name(part: Part) -> str:
     """Why a file is passed over before it is read, or nothing."""
     if _COMPANION.fullmatch(plain_name(part.name).stem):
         return "by its name it holds no annotations; name it beside the folder if it does"
-    return OURS if _STORED.match(first_bytes(part.content, 40)) else ""
+    start = first_bytes(part.content, 40) if is_file(part.content) else b""
+    return OURS if _STORED.match(start) else ""
 
 
 def stray_text(file: File) -> str:

@@ -15,12 +15,12 @@ from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, candidates
 from lfc_jax.io.exports import read_export
-from lfc_jax.io.formats.tables import Source, open_table, or_usual
+from lfc_jax.io.formats.tables import open_table, or_usual
 from lfc_jax.io.labels.cells import read_classes, read_ratings
 from lfc_jax.io.labels.sets import ticks_of
 from lfc_jax.io.layouts.long import assign_long
 from lfc_jax.io.reading import Reading
-from lfc_jax.io.sources.parts import Parts, gather
+from lfc_jax.io.sources.parts import Parts, Source, gather
 from lfc_jax.io.table import Table
 
 GoldSource = Source | pd.Series | Mapping[Any, Any]

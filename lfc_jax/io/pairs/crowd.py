@@ -10,13 +10,14 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import look_alikes
 from lfc_jax.errors import InputError, check_choice, count, first_few
 from lfc_jax.io.exports import read_export
-from lfc_jax.io.formats.tables import Source, open_table
+from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.labels.kinds import OUTCOMES
 from lfc_jax.io.labels.outcomes import read_outcomes
 from lfc_jax.io.layouts.pairs import assign_pairs
 from lfc_jax.io.layouts.unasked_pairs import PAIR_OPTIONS
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
 from lfc_jax.io.reading import Reading
+from lfc_jax.io.sources.parts import Source
 from lfc_jax.io.table import Table
 from lfc_jax.ranking.votes import Votes
 

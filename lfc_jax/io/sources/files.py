@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 from lfc_jax.errors import InputError
 from lfc_jax.io.limits import MAX_TEXT_BYTES, check_limit
@@ -35,7 +35,7 @@ class Held:
 File = PathLike | Held
 
 
-def is_file(source: object) -> bool:
+def is_file(source: object) -> TypeGuard[File]:
     """Whether this names a file, and is no table or array itself."""
     return isinstance(source, str | os.PathLike | Held)
 

@@ -5,12 +5,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeGuard, cast
 
 import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.formats.arrow import ArrowFrame, as_pandas
 from lfc_jax.io.sources.archives import decompressed, members, plain_name
 from lfc_jax.io.sources.files import File, Held, hold, is_file, opening
 
@@ -22,14 +21,29 @@ _HIDDEN = re.compile(r"\.[^.]|~\$|__MACOSX$|_temporary$")
 _ABOUT = re.compile(r"(read_?me|licen[cs]e|changelog)\b", re.I)
 
 
+class ArrowFrame(Protocol):
+    """An Arrow table or a Polars frame. Polars is known by its methods, and is never imported."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+class LazyFrame(Protocol):
+    """A Polars query."""
+
+    def collect(self) -> object: ...
+
+
+Frame = pd.DataFrame | ArrowFrame
+
+
 class Part(NamedTuple):
     """One file or frame. ``inside`` is its path in the folder or archive where it was found."""
 
     name: str
-    content: Any
+    content: Frame | File
     inside: PurePath | None = None
 
-    def opened(self) -> Any:
+    def opened(self) -> Frame | File:
         """The frame, or the file as a format's reader takes it."""
         return decompressed(self.content) if is_file(self.content) else self.content
 
@@ -48,20 +62,34 @@ class Parts:
         return self.name
 
 
-One = pd.DataFrame | ArrowFrame | File
+One = Frame | LazyFrame | File
 Source = One | Sequence[One] | Parts
 
 
-def gather(source: Any, what: str) -> Parts:
+def is_frame(source: object) -> TypeGuard[Frame]:
+    """Whether this is a table in memory, of pandas, Polars or Arrow."""
+    is_arrow = hasattr(type(source), "schema") and hasattr(source, "__arrow_c_stream__")
+    return is_arrow or isinstance(source, pd.DataFrame)
+
+
+def collected(source: object) -> object:
+    """Run a lazy query, so that its rows can be read again. Anything else stays as it is."""
+    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "collect_schema"):
+        return source
+    return source.collect() if hasattr(source, "collect") else source
+
+
+def gather(source: object, what: str) -> Parts:
     """A list stays in its order, and a folder's files are in the order of their names."""
     if isinstance(source, Parts):
         return replace(source, notes=list(source.notes))
     is_list = isinstance(source, list | tuple)
-    if is_list and not source:
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not sources:
         raise InputError(f"the list of {what} is empty")
     found, names, seen = Parts("", []), [], set()
-    for number, one in enumerate(source if is_list else [source], 1):
-        if isinstance(one := as_pandas(one), pd.DataFrame):
+    for number, one in enumerate(sources, 1):
+        if is_frame(one := collected(one)):
             names.append(f"{what} frame {number}" if is_list else f"the {what} frame")
             found.parts.append(Part(names[-1], one))
             continue
@@ -72,7 +100,7 @@ def gather(source: Any, what: str) -> Parts:
             )
         file = hold(one)
         names.append(str(file))
-        for key, part in _expand(file, found.notes, not is_list or len(source) == 1):
+        for key, part in _expand(file, found.notes, len(sources) == 1):
             if key in seen:
                 found.notes.append(f"Read {part.name} once, though it was given twice.")
             else:
@@ -92,7 +120,7 @@ def one_file(path: File, what: str) -> File:
         raise InputError(
             f"{path}: holds {first_few(part.inside for part in parts)}; give one as the {what}"
         )
-    return parts[0].opened()
+    return cast(File, parts[0].opened())
 
 
 def is_data(inside: str) -> bool:

@@ -70,7 +70,9 @@ def holds_spans(source: Any) -> bool:
 
 
 def _is_stray(part: Part) -> bool:
-    return part.inside is not None and bool(stray_name(part) or stray_text(part.opened()))
+    if part.inside is None:
+        return False
+    return bool(stray_name(part) or (is_file(file := part.opened()) and stray_text(file)))
 
 
 def recoded(other: Crowd, crowd: Crowd) -> np.ndarray:
