@@ -1,12 +1,12 @@
-"""The names by which the item, worker and label columns are recognised."""
+"""Find columns by their usual or given names, and list them in messages."""
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import groupby
 from typing import Any
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.hints import all_names
 from lfc_jax.io.reading import listed
 
 # Each needed role, with its column's name, or with None for the usual names.
@@ -60,6 +60,9 @@ _WHEN = {"round", "pass", "attempt", "repeat", "repetition", "revision", "time",
 _WHEN |= {"date", "day", "created", "updated", "submitted", "seconds", "duration", "confidence"}
 _LABELS = re.compile(r"(label|answer|rating|response|annotation|vote|judge?ment|choice|score)s")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)*|index|level_0|__index_level_\d+__", re.I)
+_MOST_NAMES = 500
+_LONGEST_NAME = 200
+_SHORTEST_RUN = 9
 
 
 class NoColumnError(InputError):
@@ -222,3 +225,26 @@ def _between(names: Sequence[Hashable], text: str) -> list[Hashable]:
         return []
     ends = called(names, first), called(names, last)
     return list(names[names.index(ends[0][0]) : names.index(ends[1][-1]) + 1]) if all(ends) else []
+
+
+def all_names(names: Iterable[object]) -> str:
+    """Quote every column, but for the inside of a long run of numbered ones.
+
+    >>> all_names(["id", *(f"s{n}" for n in range(1, 41)), "note"])
+    "'id', 's1' to 's40', 'note'"
+    """
+    shown = []
+    for _, group in groupby(map(str, names), lambda name: re.sub(r"\d+", "0", name)):
+        run = [repr(name[:_LONGEST_NAME]) for name in group]
+        shown += run if len(run) < _SHORTEST_RUN else [f"{run[0]} to {run[-1]}"]
+    more = f" and {len(shown) - _MOST_NAMES:,} more" if len(shown) > _MOST_NAMES else ""
+    return ", ".join(shown[:_MOST_NAMES]) + more
+
+
+def bare_name(name: object) -> str:
+    """A column's name without the tool's prefix, or the objects that it lies in.
+
+    >>> [bare_name(name) for name in ("Input.text", "INPUT:image", "data.meta.url", "score.1")]
+    ['text', 'image', 'url', 'score.1']
+    """
+    return re.sub(r"^.*[.:](?=\D)", "", str(name))

@@ -1,14 +1,21 @@
 """Which columns of the annotations ``--features`` names. No layout may take them for answers."""
 
-import re
 from collections.abc import Hashable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
-from lfc_jax.io.columns import called, candidates, is_of_an_export, is_unnamed, numbered, simplify
-from lfc_jax.io.hints import all_names
+from lfc_jax.io.columns import (
+    all_names,
+    bare_name,
+    called,
+    candidates,
+    is_of_an_export,
+    is_unnamed,
+    numbered,
+    simplify,
+)
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
@@ -19,17 +26,8 @@ _ANSWERS = {"label_col": "label", "worker_col": "worker", "worker_cols": "worker
 _ANSWERS |= dict.fromkeys(["class_cols", "votes_col", "count_cols", "share_cols"], "label")
 
 
-def bare(name: object) -> str:
-    """A column's name without the tool's prefix, or the objects that it lies in.
-
-    >>> bare("Input.text"), bare("INPUT:image"), bare("data.meta.url"), bare("score.1")
-    ('text', 'image', 'url', 'score.1')
-    """
-    return re.sub(r"^.*[.:](?=\D)", "", str(name))
-
-
 def matching(names: Iterable[Hashable], wanted: str) -> list[Hashable]:
-    """The columns that a name or a pattern fits: whole, or else `bare`, and then no answers."""
+    """The columns that a name or a pattern fits: whole, or else an input by `bare_name`."""
     names = list(dict.fromkeys(names))
 
     def fitting(spelt: list[Any]) -> list[Hashable]:
@@ -40,7 +38,7 @@ def matching(names: Iterable[Hashable], wanted: str) -> list[Hashable]:
             found = {x for x in called(spelt, wanted) if "/" in str(x) or "/" not in wanted}
         return [name for name, x in zip(names, spelt, strict=True) if x in found]
 
-    inputs = ["" if is_of_an_export(name) else bare(name) for name in names]
+    inputs = ["" if is_of_an_export(name) else bare_name(name) for name in names]
     return fitting(names) or fitting(inputs)
 
 

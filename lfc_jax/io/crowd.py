@@ -16,9 +16,8 @@ from lfc_jax.io.gold.classes import with_known_answers
 from lfc_jax.io.labels.kinds import CLASSES, NUMBERS, SETS, TICKS
 from lfc_jax.io.layouts.long import read_annotations
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
-from lfc_jax.io.overlap import check_items, check_repeats
 from lfc_jax.io.reading import Reading, check_reading
-from lfc_jax.io.repeats import REPEATS, Rows, number_votes, settle
+from lfc_jax.io.repeats import REPEATS, Rows, check_items, check_repeats, number_votes, settle
 from lfc_jax.io.sources.parts import Source
 from lfc_jax.io.table import Table
 

@@ -1,6 +1,8 @@
 """The options that say how a table is read, for every function and command that reads one."""
 
-from collections.abc import Iterable
+import re
+import shlex
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypedDict
 
 from lfc_jax.data.names import Spelling
@@ -91,3 +93,27 @@ def check_reading(function: str, reading: Any) -> None:
     for name in reading:
         if name not in Reading.__annotations__:
             raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
+
+
+def flag(option: str, *names: Hashable) -> str:
+    """A flag with one column, or a list of them.
+
+    >>> flag("item-col", "engine", "line no"), flag("item-col", "a,b", "c")
+    ("--item-col 'engine,line no'", "--item-col 'a,b|c'")
+    """
+    texts = list(map(str, names))
+    value = ("|" if any("," in text for text in texts) else ",").join(texts)
+    return f"--{option}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+
+
+def columns_flag(option: str, chosen: Sequence[Hashable], names: Sequence[Hashable]) -> str:
+    """A flag that picks the ``chosen`` ones of ``names``, as a range if they are many neighbours.
+
+    >>> columns_flag("class-cols", list("bcdef"), list("abcdefg"))
+    '--class-cols b..f'
+    """
+    start = list(names).index(chosen[0])
+    is_range = len(chosen) > 4 and list(names[start : start + len(chosen)]) == list(chosen)
+    if is_range and not re.search("[,|]", f"{chosen[0]}{chosen[-1]}"):
+        return flag(option, f"{chosen[0]}..{chosen[-1]}")
+    return flag(option, *chosen)

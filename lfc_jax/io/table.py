@@ -1,16 +1,61 @@
-"""A table that was opened, whatever its format."""
+"""A table that was opened, whatever its format, and where each of its rows came from."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lfc_jax.data.names import Spelling, encode, spoilt
+from lfc_jax.data.codes import as_text, distinct, trimmed
+from lfc_jax.data.names import Spelling, encode, plain_spelling, spoilt
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.columns import Roles, called, candidates, find_column
-from lfc_jax.io.sources.origins import Origins
+from lfc_jax.io.columns import Roles, called, candidates, find_column, item_parts
+from lfc_jax.io.reading import listed
+
+SEPARATOR = " | "
+
+
+@dataclass(frozen=True)
+class Origins:
+    """The joined table's index counts the rows of all the files from 0, and survives any layout.
+
+    ``rows`` has each file's own index. ``workers`` names each file, if it stands for a worker.
+    """
+
+    names: list[str]
+    units: list[str]
+    rows: list[pd.Index]
+    workers: list[str] | None = None
+
+    def file_of(self, index: pd.Index) -> np.ndarray:
+        """The number of each row's file."""
+        return np.searchsorted(np.cumsum([len(rows) for rows in self.rows]), index, "right")
+
+    def place(self, row: int) -> str:
+        """Where a row of the joined table is, for a message."""
+        file = int(self.file_of(pd.Index([row]))[0])
+        own = self.rows[file][row - sum(map(len, self.rows[:file]))]
+        return f"{self.names[file]}, {self.units[file]} {own}"
+
+    def as_workers(self, index: pd.Index, own: pd.Series) -> tuple[pd.Series, list[str]]:
+        """Each row's file as its worker, and notes. Several workers in one file stay apart."""
+        assert self.workers is not None
+        file, (code, names) = self.file_of(index), distinct(trimmed(own))
+        pair, pairs = pd.factorize(file * len(names) + code)
+        files, theirs = np.divmod(pairs, len(names))
+        named = np.asarray(names[theirs] != "")
+        several = np.bincount(files, named) > 1
+        workers = [
+            f"{self.workers[f]}/{names[w]}" if several[f] and names[w] else self.workers[f]
+            for f, w in zip(files, theirs, strict=True)
+        ]
+        note = f"Took each file for a worker: {first_few(self.workers, 8)}."
+        if several.any():
+            apart = first_few(w for w, f in zip(workers, files, strict=True) if several[f])
+            note += f" Those of a file that names several stay apart: {apart}."
+        return pd.Series(pd.Categorical(workers)[pair], index, name=own.name), [note]
 
 
 @dataclass
@@ -128,3 +173,46 @@ class Table:
                 f"{self.name}, so several may be read as one: {first_few(lost)}."
             )
         return codes, names.rename(role)
+
+
+def join_items(table: Table, given: Any, needed: bool = False) -> list[Hashable]:
+    """If ``given`` lists several columns, add one of that name that joins them, and return them.
+
+    Unless they are ``needed``, a table may lack them, and then have the joined names as its items.
+    """
+    if not (parts := item_parts(table.frame, given)):
+        if needed and len(wanted := listed(given)) > 1 and not called(table.frame, given):
+            for part in wanted:
+                find_column(table.name, table.frame, "item", part)
+        return []
+    names = [find_column(table.name, table.frame, "item", part) for part in parts]
+    items = join_parts(table, [table.column(name) for name in names])
+    table.frame = table.frame.assign(**{str(given): items.array})
+    table.described["item"] = " and ".join(repr(str(name)) for name in names)
+    return names
+
+
+def join_parts(table: Table, parts: Sequence[pd.Series]) -> pd.Series:
+    """``A | 7`` for each row, or a null where a part is blank. Each name is built once."""
+    try:
+        encoded = [encode(part) for part in parts]
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise InputError(f"{table.name}: each part of an item must be text or a number") from error
+    filled = np.logical_and.reduce([codes >= 0 for codes, _ in encoded])
+    item = np.zeros(np.count_nonzero(filled), np.int32)
+    for codes, names in encoded:
+        item, found = distinct(pd.Series(item.astype(np.int64) * len(names) + codes[filled]))
+    example = np.empty(len(found), np.int64)
+    example[item] = np.flatnonzero(filled)
+    first, *rest = (
+        plain_spelling(as_text(names)).take(codes[example]).to_pandas() for codes, names in encoded
+    )
+    text = pd.Index(sum((SEPARATOR + part for part in rest), first))
+    if text.has_duplicates:
+        raise InputError(
+            f"{table.name}: different items would both be called "
+            f"{first_few(text[text.duplicated()], 1)}; take {SEPARATOR!r} out of their columns"
+        )
+    row_item = np.full(len(filled), -1, np.int32)
+    row_item[filled] = item
+    return pd.Series(pd.Categorical.from_codes(row_item, text), parts[0].index)

@@ -15,8 +15,8 @@ from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.formats import delimited
 from lfc_jax.io.gold.classes import read_gold, read_gold_table
 from lfc_jax.io.labels.kinds import NUMBERS
-from lfc_jax.io.order import sort_annotations
 from lfc_jax.io.output import write_table
+from lfc_jax.io.repeats import sort_annotations
 from lfc_jax.io.tags.sequences import read_sequences
 from tests.io.helpers import FORMATS, rows, workbook
 from tests.io.samples import EXPORTS, SPANS

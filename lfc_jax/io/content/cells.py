@@ -14,9 +14,9 @@ import pandas as pd
 from lfc_jax.data.codes import as_text, trimmed
 from lfc_jax.data.names import look_up, plain_spelling
 from lfc_jax.errors import InputError, first_few
+from lfc_jax.io.columns import all_names
 from lfc_jax.io.content.features import Inputs, from_strings
 from lfc_jax.io.content.images import are_images, resolve
-from lfc_jax.io.hints import all_names
 from lfc_jax.io.labels.numbers import looks_numeric, read_numbers
 from lfc_jax.io.layouts.sample import holds_objects
 from lfc_jax.io.table import Table

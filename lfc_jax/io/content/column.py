@@ -17,21 +17,19 @@ import pandas as pd
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import encode, look_up
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.columns import is_of_an_export
+from lfc_jax.io.columns import all_names, bare_name, is_of_an_export
 from lfc_jax.io.content.cells import to_inputs
 from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
 from lfc_jax.io.content.images import is_image_name, list_images
-from lfc_jax.io.content_names import bare, content_columns, matching, plays_a_role
-from lfc_jax.io.exports.export import joined
-from lfc_jax.io.hints import all_names
-from lfc_jax.io.items import SEPARATOR
+from lfc_jax.io.content_names import content_columns, matching, plays_a_role
+from lfc_jax.io.exports.export import joined_names
 from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.layouts.long import lay_out, open_annotations
-from lfc_jax.io.layouts.objects import fields, first_values, parsed, shape_of
+from lfc_jax.io.layouts.objects import cell_values, fields, first_values, shape_of
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.sources.parts import Source, gather
-from lfc_jax.io.table import Table
+from lfc_jax.io.table import SEPARATOR, Table
 
 _DEPTH = 3
 _MOST_FIELDS = 100
@@ -153,7 +151,7 @@ def _fields(table: Table, name: Any, column: pd.Series) -> dict[str, pd.Series]:
     if not is_wrapped and len(keys) > _MOST_FIELDS:
         return {}
     try:
-        cells = parsed(table, column)
+        cells = cell_values(table, column)
     except InputError:
         if str(table.content).startswith(f"{name}."):
             raise
@@ -169,7 +167,7 @@ def _columns(table: Table, opened: Table, long: Table, reading: Reading) -> list
     found = content_columns(table, table.frame, reading)
     for wanted, names in found.items():
         for name, role in roles.items():
-            is_answer = any(is_of_an_export(n) and bare(n) == name for n in names)
+            is_answer = any(is_of_an_export(n) and bare_name(n) == name for n in names)
             if "*" not in wanted and (is_answer or name in (names or matching([name], wanted))):
                 raise plays_a_role(table, name, role)
         found[wanted] = [name for name in names if name not in roles]
@@ -212,6 +210,6 @@ def _namings(opened: Table, long: Table, reading: Reading) -> Iterator[pd.Series
     for parts in ([str(own)], listed(reading.get("item_col")), str(own).split(SEPARATOR)):
         found = [matching(opened.frame, str(part))[:1] for part in parts]
         if own is not None and found and all(found):
-            yield joined(opened.column(name) for (name,) in found)
+            yield joined_names(opened.column(name) for (name,) in found)
     yield pd.Series(range(len(opened.frame)))
     yield pd.Series(opened.frame.index.to_flat_index())

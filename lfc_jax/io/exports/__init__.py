@@ -8,12 +8,10 @@ from lfc_jax.io.columns import Roles, candidates, find_column
 from lfc_jax.io.content_names import content_columns
 from lfc_jax.io.exports import (
     argilla,
-    figure_eight,
     label_studio,
-    mturk,
+    marketplaces,
     prodigy,
     qualtrics,
-    toloka,
     zooniverse,
 )
 from lfc_jax.io.exports.assignment import assign_answers, assign_ids
@@ -23,12 +21,21 @@ from lfc_jax.io.labels.sets import from_ticks, read_ticks
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
 
-_TOOLS = (qualtrics, mturk, toloka, figure_eight, zooniverse, prodigy, label_studio, argilla)
+_TOOLS = (
+    qualtrics.read,
+    marketplaces.read_mturk,
+    marketplaces.read_toloka,
+    marketplaces.read_figure_eight,
+    zooniverse.read,
+    prodigy.read,
+    label_studio.read,
+    argilla.read,
+)
 
 
 def find_export(table: Table) -> Export | None:
     """Read the table as the tool that wrote it meant, if one did."""
-    export = next(filter(None, (tool.read(table) for tool in _TOOLS)), None)
+    export = next(filter(None, (read(table) for read in _TOOLS)), None)
     if not len(table.frame):
         raise InputError(" ".join([f"{table.name}: no answer is left.", *table.notes()]))
     return export and _without_content(table, export)

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from lfc_jax.errors import count
-from lfc_jax.io.exports.answers import LISTS, as_dict, as_list, is_null, one_class, parsed
+from lfc_jax.io.exports.answers import LISTS, as_dict, as_list, decoded, is_null, one_class, regions
 from lfc_jax.io.exports.export import Export, Question, cells, in_record
-from lfc_jax.io.exports.spans import regions
-from lfc_jax.io.labels.regions import Unsupported
+from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
 _TITLE = "an Argilla export"
@@ -107,7 +106,7 @@ def _flat(record: Record, columns: list[str]) -> Iterator[Response]:
 
 def _nested(record: Record, _: list[str]) -> Iterator[Response]:
     """2.x has a list of responses for each question, and 1.x the values of each user."""
-    if isinstance(responses := parsed(record["responses"]), dict):
+    if isinstance(responses := decoded(record["responses"]), dict):
         yield from _listed(responses, list(responses))
     else:
         for response in as_list(responses):
@@ -181,7 +180,7 @@ def _object(cell: Any) -> Record:
 
 def _suggestions(record: Record) -> int:
     flat = [x for name, x in record.items() if str(name).endswith((".suggestion", "-suggestion"))]
-    nested = parsed(record.get("suggestions"))
+    nested = decoded(record.get("suggestions"))
     inner = nested.values() if isinstance(nested, dict) else nested
     every = [*flat, *(inner if isinstance(nested, (*LISTS, dict)) else [])]
     return sum(not is_null(x) and not (isinstance(x, str) and not x) for x in every)

@@ -5,11 +5,9 @@ import pandas as pd
 
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, candidates, find_column
-from lfc_jax.io.exports.answers import SPANS, only_ticks, split_commas, what_it_holds
-from lfc_jax.io.exports.export import Export, Question, joined
-from lfc_jax.io.exports.spans import with_quotes
-from lfc_jax.io.items import join_items
-from lfc_jax.io.table import Table
+from lfc_jax.io.exports.answers import SPANS, only_ticks, split_commas, what_it_holds, with_quotes
+from lfc_jax.io.exports.export import Export, Question, joined_names
+from lfc_jax.io.table import Table, join_items
 
 
 def assign_ids(table: Table, export: Export, roles: Roles, question: Question) -> None:
@@ -38,7 +36,7 @@ def assign_ids(table: Table, export: Export, roles: Roles, question: Question) -
             ids["item"] = part
             table.described["item"] = f"each of {first_few(part.unique())}"
         elif export.item is not None or part.nunique() > 1:
-            ids["item"] = joined([ids["item"], part])
+            ids["item"] = joined_names([ids["item"], part])
     table.columns |= {role: column.set_axis(table.frame.index) for role, column in ids.items()}
 
 

@@ -11,8 +11,7 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import candidates
-from lfc_jax.io.items import SEPARATOR
-from lfc_jax.io.table import Table
+from lfc_jax.io.table import SEPARATOR, Table
 
 INPUTS = ("text", "image", "audio", "video", "html", "url")
 
@@ -80,7 +79,7 @@ def prefixed(table: Table, prefix: str) -> dict[str, pd.Series]:
     return {str(name)[len(prefix) :].strip(): table.column(name) for name in names}
 
 
-def words(table: Table, column: str) -> pd.Series:
+def lowered(table: Table, column: str) -> pd.Series:
     """One of the `headers` as lower-case text, which is blank if the column is not there."""
     if name := headers(table).get(column):
         return trimmed(table.column(name)).str.lower()
@@ -90,14 +89,16 @@ def words(table: Table, column: str) -> pd.Series:
 def drop_where(table: Table, column: str, values: tuple[str, ...], why: str) -> None:
     """Leave out the rows with one of these lower-case values, if the column is there."""
     if column in headers(table):
-        table.drop(words(table, column).isin(values), why)
+        table.drop(lowered(table, column).isin(values), why)
 
 
 def oldest_first(table: Table, time: str, number: str) -> None:
     """Sort the rows by their time, or else by a serial number, so that a later answer counts."""
     keys = (
-        pd.to_numeric(words(table, number).astype(object), errors="coerce"),
-        pd.to_datetime(words(table, time).str.upper(), errors="coerce", format="ISO8601", utc=True),
+        pd.to_numeric(lowered(table, number).astype(object), errors="coerce"),
+        pd.to_datetime(
+            lowered(table, time).str.upper(), errors="coerce", format="ISO8601", utc=True
+        ),
     )
     # A stray row, such as a footer, has neither, and must not leave the others unsorted.
     known = keys[0].notna() | keys[1].notna()
@@ -117,7 +118,7 @@ def cells(values: Iterable[Any]) -> pd.Series:
     return pd.Series(np.fromiter(values, object), dtype=object)
 
 
-def joined(columns: Iterable[pd.Series]) -> pd.Series:
+def joined_names(columns: Iterable[pd.Series]) -> pd.Series:
     """Name items by several columns. One column keeps its type."""
     first, *rest = columns
     if not rest:

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.data.codes import trimmed
-from lfc_jax.errors import count
+from lfc_jax.errors import count, first_few
 from lfc_jax.io.columns import is_unnamed
-from lfc_jax.io.exports.answers import LISTS, as_dict, as_list
+from lfc_jax.io.exports.answers import LISTS, as_dict, as_list, one_class
 from lfc_jax.io.exports.export import (
+    INPUTS,
+    Doubt,
     Export,
     Question,
     cells,
@@ -18,12 +20,12 @@ from lfc_jax.io.exports.export import (
     headers,
     in_record,
     least_in_group,
+    lowered,
     oldest_first,
     tell_from_data,
-    words,
 )
-from lfc_jax.io.exports.studio_projects import note_copied_tasks, same_user_twice
-from lfc_jax.io.exports.studio_results import answers_of, flat_answer
+from lfc_jax.io.labels.sets import structure
+from lfc_jax.io.labels.spans import Regions, Unsupported
 from lfc_jax.io.table import Table
 
 _TITLE = "a Label Studio export"
@@ -32,6 +34,23 @@ _UNANSWERED = "a task with no annotation"
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _OWN |= {"was_cancelled", "ground_truth", "history"}
 _RESULT = re.compile(r"""\[\s*\{.*["']from_name["']\s*:""", re.S)
+
+# A key of a result's value, and what it shows the result to be. The first that is present counts.
+_UNSUPPORTED = {
+    "points": "polygons",
+    "radiusX": "ellipses",
+    "height": "boxes",
+    "sequence": "boxes",
+    "x": "key points",
+    "rle": "masks",
+    "ranker": "rankings",
+    "ranges": "segments of video",
+    "startOffset": "spans of HTML or of paragraphs",
+    "channel": "segments of audio",
+    "instant": "segments of time series",
+}
+_SIMPLE = ("rating", "number", "selected", "datetime")
+_KEYS = {"choices", "taxonomy", "labels", "start", *_SIMPLE, *_UNSUPPORTED}
 
 
 def read(table: Table) -> Export | None:
@@ -67,7 +86,7 @@ def _read_tasks(table: Table, nested: str) -> Export:
             for kind in others:
                 others[kind] += len(as_list(task.get(f"{kind}s")))
             for annotation in annotations:
-                worker, answers = _worker(annotation.get("completed_by")), answers_of(annotation)
+                worker, answers = _worker(annotation.get("completed_by")), _answers_of(annotation)
                 number, made = annotation.get("id"), annotation.get("created_at")
                 known = people[position], str(name), number, made, worker
                 key = repr((known, sorted(answers.items())))
@@ -93,8 +112,8 @@ def _read_tasks(table: Table, nested: str) -> Export:
     item, worker = frame["id"], frame["completed_by"]
     # Within one record of a task, a user may have answered twice.
     made = least_in_group(frame.pop("_made"), [frame.index, trimmed(worker).array])
-    doubt = same_user_twice(table, [item, worker], made)
-    note_copied_tasks(table, item)
+    doubt = _same_user_twice(table, [item, worker], made)
+    _note_copied_tasks(table, item)
     names = dict.fromkeys(name for answers in given for name in answers)
     questions = {n: _question([x.get(n, {}) for x in given], is_truth) for n in names}
     return Export(_TITLE, item, worker, questions, doubt=doubt)
@@ -135,25 +154,25 @@ def _read_flat(table: Table) -> Export:
     drop_where(table, "was_cancelled", ("true",), "cancelled")
     columns = [n for lower, n in names.items() if lower not in _OWN and not is_unnamed(n)]
     if "annotation_id" in names:
-        nobody = words(table, "annotator").isin(["", "none"])
-        table.drop(nobody & (words(table, "annotation_id") == ""), _UNANSWERED)
+        nobody = lowered(table, "annotator").isin(["", "none"])
+        table.drop(nobody & (lowered(table, "annotation_id") == ""), _UNANSWERED)
         known = [names["id"], names["annotation_id"], names["annotator"], *columns]
         text = pd.DataFrame({name: trimmed(table.column(name)).array for name in known})
-        text = text.assign(_made=words(table, "created_at").array, _by=_people(table))
+        text = text.assign(_made=lowered(table, "created_at").array, _by=_people(table))
         table.drop(text.duplicated() & (text[names["annotation_id"]] != ""), _TWICE)
     oldest_first(table, "updated_at", "annotation_id")
     item = table.column(names["id"])
-    if "item" in names and item.is_unique and not words(table, "item").is_unique:
+    if "item" in names and item.is_unique and not lowered(table, "item").is_unique:
         item = table.column(names["item"])  # Each worker got a task of their own.
     worker = table.column(names["annotator"]).astype(object).map(_worker)
     # Under one header a user may answer a task twice, but each annotation is made only once.
     where, doubt = [item, worker], None
     if not table.left_out["repeating the header"]:
-        where.append(words(table, "annotation_id"))
+        where.append(lowered(table, "annotation_id"))
     if "annotation_id" in names:
-        doubt = same_user_twice(table, where, words(table, "created_at"))
-    note_copied_tasks(table, item)
-    read = {name: [flat_answer(cell) for cell in table.column(name)] for name in columns}
+        doubt = _same_user_twice(table, where, lowered(table, "created_at"))
+    _note_copied_tasks(table, item)
+    read = {name: [_flat_answer(cell) for cell in table.column(name)] for name in columns}
     sure = [name for name in columns if any(is_sure for _, is_sure in read[name])]
     likely, notes = tell_from_data({name: table.column(name) for name in columns}, item, sure)
     questions = {n: Question(cells(x for x, _ in read[n]), listed=n in likely) for n in columns}
@@ -162,3 +181,94 @@ def _read_flat(table: Table) -> Export:
 
 def _worker(who: Any) -> Any:
     return who.get("id", who.get("email")) if isinstance(who, dict) else who
+
+
+def _same_user_twice(table: Table, where: list[pd.Series], made: pd.Series) -> Doubt | None:
+    """Whether one file seems to join the projects of different people who have one id.
+
+    Rows alike in ``where``, which starts with the task and the user, would be one annotation in
+    one project, but were ``made`` at different times.
+    """
+    if table.origins is not None:
+        return None  # Separate files are compared when they are joined.
+    keys = [trimmed(column).to_numpy() for column in where]
+    differs = trimmed(made).groupby(keys).transform("nunique").to_numpy() > 1
+    if not differs.any():
+        return None
+    task, user = (first_few(key[differs], 1).removesuffix(", ...") for key in keys[:2])
+    return Doubt(
+        f"user {user} answered task {task} in two exports that were joined; if those are different "
+        "people's projects, give them as separate files with --file-is-worker; --repeats keep "
+        "counts both answers, and --repeats last-file the later one",
+        ("repeats", "worker_col"),
+    )
+
+
+def _note_copied_tasks(table: Table, item: pd.Series) -> None:
+    """Each project has its own ids, even for the same tasks."""
+    for name in [name for name in INPUTS if name in table.frame][:1]:
+        if trimmed(item).is_unique and 1 < trimmed(table.column(name)).nunique() <= len(item) / 2:
+            table.remarks.append(
+                f"Warning: no task has two annotations, but many have the same {name!r}; "
+                f"--item-col {name} makes those one item."
+            )
+
+
+def _answers_of(annotation: dict[str, Any]) -> dict[str, dict[int | None, Any]]:
+    """By question, then by the index of the task's item, which is None for the whole task.
+
+    A relation between two regions belongs to no question.
+    """
+    values: dict[str, dict[int | None, list[Any]]] = {}
+    for result in as_list(annotation.get("result")):
+        if result.get("type") != "relation":
+            index = result.get("item_index")
+            by_index = values.setdefault(str(result["from_name"]), {})
+            by_index.setdefault(index if index is None else int(index), []).append(result["value"])
+    return {name: {i: _answer(x) for i, x in parts.items()} for name, parts in values.items()}
+
+
+def _flat_answer(cell: Any) -> tuple[Any, bool]:
+    """A cell's answer, and whether only an answer would be written so.
+
+    It is the one choice, ``{"choices": [...]}``, or a list of values as in the JSON.
+    """
+    try:
+        value = structure(cell) if isinstance(cell, str) else cell
+        parts = list(value) if isinstance(value, LISTS) else [value]
+        if parts and all(isinstance(part, dict) and part.keys() & _KEYS for part in parts):
+            return _answer(parts), True
+        if len(parts) > 1:
+            # A nested choice and the choices for several pictures both become a bare list.
+            return Unsupported("bare lists, which the full JSON export explains,"), False
+    except (ValueError, TypeError):
+        pass  # Tasks' data can be anything; a label is checked when it is read.
+    return cell, False
+
+
+def _answer(parts: list[dict[str, Any]]) -> Any:
+    parts = [{key: x for key, x in part.items() if x is not None} for part in parts]
+    if kind := next((what for key, what in _UNSUPPORTED.items() if key in parts[0]), None):
+        return Unsupported(kind)
+    if "start" in parts[0]:
+        return _spans(parts)
+    if any(repr(part) != repr(parts[0]) for part in parts):
+        return Unsupported("answers about regions")
+    value = parts[0]
+    if "taxonomy" in value:
+        return tuple(" / ".join(path) for path in value["taxonomy"])
+    if "choices" in value:
+        choices = value["choices"] if isinstance(value["choices"], LISTS) else [value["choices"]]
+        return tuple("/".join(x) if isinstance(x, LISTS) else x for x in choices)
+    if "text" in value:
+        lines = value["text"] if isinstance(value["text"], LISTS) else [value["text"]]
+        return one_class(lines[0]) if len(lines) == 1 else tuple(lines)
+    return next((value[key] for key in _SIMPLE if key in value), value)
+
+
+def _spans(parts: list[dict[str, Any]]) -> Regions | Unsupported:
+    if any(float(part[edge]) % 1 for part in parts for edge in ("start", "end")):
+        return Unsupported("segments of audio")
+    if not all("labels" in part for part in parts):
+        return Unsupported("answers about regions")
+    return Regions([x | {"start": int(x["start"]), "end": int(x["end"])} for x in parts])

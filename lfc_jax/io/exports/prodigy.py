@@ -9,14 +9,27 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count
 from lfc_jax.io.columns import candidates
-from lfc_jax.io.exports.answers import FREE_TEXT, as_dict
-from lfc_jax.io.exports.export import INPUTS, Export, Question, cells, headers, in_record, words
-from lfc_jax.io.exports.prodigy_tasks import KEYS, answers_of, before_review, filled, what_is_asked
+from lfc_jax.io.exports.answers import FREE_TEXT, LISTS, as_dict, as_list, decoded, is_null, regions
+from lfc_jax.io.exports.export import INPUTS, Export, Question, cells, headers, in_record, lowered
+from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
 _TITLE = "a Prodigy export"
 _A_TASK = "a task as Prodigy exports it"
 _TIME = r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d"
+_SPAN_VIEWS = ("ner_manual", "spans_manual", "pos_manual")
+_UNSUPPORTED = {
+    "image_manual": "boxes and polygons",
+    "audio_manual": "segments of audio",
+    "relations": "relations",
+    "compare": "A/B comparisons",
+    "pages": "tasks of several pages",
+}
+_KEYS = {"answer", "accept", "options", "spans", "tokens", "label", "text", "id", "versions"}
+_KEYS |= {"user_input"}
+_KEYS |= {"_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id"}
+
+Task = dict[str, Any]
 
 
 def read(table: Table) -> Export | None:
@@ -27,14 +40,14 @@ def read(table: Table) -> Export | None:
     reviews = 0
     for position, record in enumerate(table.frame.to_dict("records")):
         with in_record(table, position, _A_TASK):
-            whole = filled(record)
+            whole = _own_keys(record)
             reviews += "versions" in whole
-            for task in before_review(whole):
-                answers, button = answers_of(task), str(task.get("answer", "")).lower()
+            for task in _before_review(whole):
+                answers, button = _answers_of(task), str(task.get("answer", "")).lower()
                 if button == "accept" or (button == "reject" and "answer" in answers):
                     places.append(table.frame.index[position])
                     meta = {f"meta.{key}": x for key, x in as_dict(task.get("meta")).items()}
-                    tasks.append(meta | task | {"_shown": what_is_asked(task, answers)})
+                    tasks.append(meta | task | {"_shown": _what_is_asked(task, answers)})
                     given.append(answers)
                 else:
                     table.left_out["rejected" if button == "reject" else "ignored"] += 1
@@ -71,7 +84,7 @@ def _is_export(table: Table) -> bool:
     is_named = names & set(INPUTS) or candidates(table.frame, "item")
     if not ((is_marked or is_bare) and is_named):
         return False
-    return bool(words(table, "answer").isin(["accept", "reject", "ignore"]).all())
+    return bool(lowered(table, "answer").isin(["accept", "reject", "ignore"]).all())
 
 
 def _item(table: Table) -> pd.Series:
@@ -100,11 +113,11 @@ def _worker(table: Table) -> pd.Series | None:
 
 def _own_fields(table: Table, item: pd.Series) -> dict[str, Question]:
     """A recipe may collect answers under any key. Unlike inputs, they differ between workers."""
-    rows = np.flatnonzero(words(table, "answer") == "accept")
+    rows = np.flatnonzero(lowered(table, "answer") == "accept")
     questions = {}
-    if words(table, "_view_id").isin(["blocks", "html", "text_input"]).any():
+    if lowered(table, "_view_id").isin(["blocks", "html", "text_input"]).any():
         for name, column in table.frame.iloc[rows].items():
-            if name not in KEYS and not str(name).startswith(("_", "meta", "config", "flagged")):
+            if name not in _KEYS and not str(name).startswith(("_", "meta", "config", "flagged")):
                 differs = trimmed(column).groupby(trimmed(item).to_numpy()[rows]).nunique() > 1
                 questions[str(name)] = Question(column, rows=rows, listed=bool(differs.any()))
     return questions
@@ -126,3 +139,56 @@ def _question(
         first = hashes.groupby([trimmed(item).to_numpy()[rows], asked.to_numpy()]).transform("min")
         part = asked.where(~is_listing, first.array).rename("task")
     return Question(column, rows=rows, part=part, holds=FREE_TEXT if name == "user_input" else None)
+
+
+def _own_keys(record: dict[Any, Any]) -> Task:
+    """Without the keys that only a table's other rows have."""
+    return {
+        str(key).lower() if str(key).lower() in _KEYS else key: value
+        for key, value in record.items()
+        if not is_null(value) and not (isinstance(value, str) and not value)
+    }
+
+
+def _before_review(task: Task) -> list[Task]:
+    """A review holds each distinct version of a task, with the sessions that gave it."""
+    if "versions" not in task:
+        return [task]
+    return [
+        _own_keys(version) | {"_annotator_id": session}
+        for version in as_list(task["versions"])
+        for session in as_list(version["sessions"])
+    ]
+
+
+def _answers_of(task: Task) -> dict[str, Any]:
+    """By the key that holds each. An interface that collects nothing else is binary."""
+    view, answers = task.get("_view_id"), dict[str, Any]()
+    if view in _UNSUPPORTED:
+        return {str(view): Unsupported(_UNSUPPORTED[view])}
+    if "options" in task or isinstance(decoded(task.get("accept")), LISTS):
+        answers["accept"] = tuple(as_list(task.get("accept")))
+    spans = as_list(task.get("spans")) if view in (*_SPAN_VIEWS, "blocks", None) else []
+    is_manual = view == "blocks" or (
+        view is None and (len(spans) != 1 or "token_start" in spans[0])
+    )
+    if view in _SPAN_VIEWS or (is_manual and "tokens" in task):
+        answers["spans"] = regions(spans)
+    elif view == "blocks" and any("points" in span for span in spans):
+        answers["spans"] = Unsupported(_UNSUPPORTED["image_manual"])
+    if "user_input" in task:
+        answers["user_input"] = task["user_input"]
+    return answers or {"answer": str(task.get("answer", "")).lower()}
+
+
+def _what_is_asked(task: Task, answers: dict[str, Any]) -> str:
+    """What was asked about the input. The task's hash changes with the order of the options."""
+    if "answer" in answers:
+        spans = [
+            f"{s.get('start')}-{s.get('end')} {s.get('label')}" for s in as_list(task.get("spans"))
+        ]
+        return " ".join([str(task.get("label", "")), *spans]).strip() or str(task.get("_task_hash"))
+    if "accept" in answers:
+        options = sorted(map(repr, as_list(task.get("options"))))
+        return f"{task.get('label', '')}\n{options}"
+    return ""

@@ -8,9 +8,8 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.io.columns import candidates, is_unnamed, simplify
 from lfc_jax.io.exports.answers import LISTS, as_dict
-from lfc_jax.io.exports.export import Export, drop_where, headers, in_record, words
-from lfc_jax.io.exports.survey import survey_questions
-from lfc_jax.io.exports.survey_columns import Column, tidied
+from lfc_jax.io.exports.export import Export, drop_where, headers, in_record, lowered
+from lfc_jax.io.exports.survey import Column, survey_questions, tidied
 from lfc_jax.io.table import Table
 
 _OWN = {"startdate", "enddate", "status", "ipaddress", "progress", "durationinseconds", "finished"}
@@ -33,9 +32,9 @@ def read(table: Table) -> Export | None:
         wordings, imports = _take_headers(table)
     else:
         return None
-    status = words(table, "status").str.removesuffix(".0")
+    status = lowered(table, "status").str.removesuffix(".0")
     code = pd.to_numeric(status.astype(object), errors="coerce").fillna(0).to_numpy().astype(int)
-    how = status + words(table, "distributionchannel")
+    how = status + lowered(table, "distributionchannel")
     kept = np.ones(len(how), bool)
     for why, (word, bit) in _STATUSES.items():
         found = how.str.contains(word).to_numpy() | (code & bit > 0)
@@ -75,7 +74,7 @@ def _is_survey(table: Table) -> bool:
     if "responseid" not in names or len(set(map(simplify, names)) & _OWN - {"name", "status"}) < 3:
         return False
     # Somebody may have made a long table of it.
-    return words(table, "responseid").is_unique and not candidates(table.frame, "item")
+    return lowered(table, "responseid").is_unique and not candidates(table.frame, "item")
 
 
 def _take_values(table: Table) -> tuple[list[str], list[tuple[str, bool]]]:
@@ -106,7 +105,7 @@ def _take_headers(table: Table) -> tuple[list[str], list[tuple[str, bool]]]:
         is_wording |= [simplify(cell) == "responseid" for cell in cells]
         if name in ("startdate", "enddate", "recordeddate"):  # In any language it has no digit.
             is_wording |= [bool(cell) and not re.search(r"\d", cell) for cell in cells]
-    is_wording &= ~words(table, "responseid").str.startswith("r_").to_numpy(bool)
+    is_wording &= ~lowered(table, "responseid").str.startswith("r_").to_numpy(bool)
     is_wording[:1] |= is_import[1:2].any()
     wordings, imports = (
         _first_filled(table, rows) for rows in (is_wording & ~is_import, is_import)

@@ -17,10 +17,10 @@ from lfc_jax.io.exports.export import (
     cells,
     headers,
     in_record,
+    lowered,
     oldest_first,
-    words,
 )
-from lfc_jax.io.labels.regions import Unsupported
+from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
 # What the exporter writes when it cannot find an answer in the workflow.
@@ -46,11 +46,11 @@ def read(table: Table) -> Export | None:
     oldest_first(table, "", "classification_id")
     found = _answers(table, table.column(names["annotations"]))
     rows = found["row"].to_numpy(int)
-    found["workflow"] = words(table, "workflow_id").str.removesuffix(".0").to_numpy()[rows]
+    found["workflow"] = lowered(table, "workflow_id").str.removesuffix(".0").to_numpy()[rows]
     found["version"] = (
-        words(table, "workflow_version").str.replace(r"[.,].*", "", regex=True).to_numpy()[rows]
+        lowered(table, "workflow_version").str.replace(r"[.,].*", "", regex=True).to_numpy()[rows]
     )
-    found["gold"] = words(table, "gold_standard").isin(["true", "t", "1"]).to_numpy()[rows]
+    found["gold"] = lowered(table, "gold_standard").isin(["true", "t", "1"]).to_numpy()[rows]
     titles = trimmed(table.column(names["workflow_name"])) if "workflow_name" in names else None
     questions: dict[str, Question] = {}
     several = found["workflow"].nunique() > 1

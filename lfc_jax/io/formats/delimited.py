@@ -17,8 +17,7 @@ import pyarrow.csv
 from lfc_jax.data.codes import as_text, trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, candidates
-from lfc_jax.io.formats.grid import HEADER_SEARCH, find_header, to_table
-from lfc_jax.io.formats.headerless import to_numbered
+from lfc_jax.io.formats.grid import HEADER_SEARCH, find_header, to_numbered, to_table
 from lfc_jax.io.table import Table
 
 _DELIMITERS = ",;\t"

@@ -14,8 +14,7 @@ from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, candidates, is_of_an_export, is_unnamed, simplify
 from lfc_jax.io.limits import MAX_OBJECT_CELLS, check_limit
 from lfc_jax.io.sources.archives import plain_name
-from lfc_jax.io.sources.origins import Origins
-from lfc_jax.io.table import Table
+from lfc_jax.io.table import Origins, Table
 
 _MOST_REMARKS = 6
 _REMEDY = "give only files of one kind, by their names"
@@ -163,3 +162,18 @@ def _stacked(columns: list[Any], rows: list[pd.Index]) -> pd.Series:
         for column, own in zip(columns, rows, strict=True)
     ]
     return pd.concat(parts, ignore_index=True)
+
+
+def check_copies(tables: list[Table]) -> None:
+    """Refuse two files with the same rows, whose votes would count twice or replace each other."""
+    seen: dict[object, list[Table]] = {}
+    for table in tables:
+        frame = table.frame
+        alike = seen.setdefault((frame.shape, repr(frame.iloc[[0, -1]].to_numpy().tolist())), [])
+        for other in alike:
+            if frame.equals(other.frame):
+                raise InputError(
+                    f"{table.name}: has the same rows as {other.name}; leave out the copy, or give "
+                    "--file-is-worker if two people gave the same answers"
+                )
+        alike.append(table)

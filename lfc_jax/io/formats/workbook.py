@@ -19,8 +19,7 @@ from openpyxl.writer.excel import ExcelWriter
 
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, called
-from lfc_jax.io.formats.grid import HEADER_SEARCH, Header, find_header, to_table
-from lfc_jax.io.formats.headerless import to_numbered
+from lfc_jax.io.formats.grid import HEADER_SEARCH, Header, find_header, to_numbered, to_table
 from lfc_jax.io.limits import MAX_OBJECT_CELLS, MAX_WORKBOOK_BYTES, check_limit
 from lfc_jax.io.sources.files import File, PathLike, binary
 from lfc_jax.io.table import Table

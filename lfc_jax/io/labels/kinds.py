@@ -7,8 +7,7 @@ import pandas as pd
 
 from lfc_jax.agreement.distances import Distances, Jaccard, Nominal, Squared
 from lfc_jax.data.kind import LabelKind, Labels
-from lfc_jax.io.labels.cells import read_classes, read_ratings
-from lfc_jax.io.labels.multilabel import read_multilabel
+from lfc_jax.io.labels.cells import read_classes, read_multilabel, read_ratings
 from lfc_jax.io.labels.spans import read_spans
 from lfc_jax.io.table import Table
 

@@ -1,8 +1,9 @@
-"""Label Studio's spans of characters as a BIO tag for each token."""
+"""Spans of characters from a labelling tool, as a BIO tag for each token."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,22 @@ from lfc_jax._numerics import ragged
 from lfc_jax.data.codes import trimmed
 from lfc_jax.data.kind import Labels
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.labels.regions import Regions
 from lfc_jax.io.limits import MAX_CLASSES, check_limit
 from lfc_jax.io.table import Table
 from lfc_jax.text import TOKEN
+
+
+class Regions(NamedTuple):
+    """An answer that marks spans of a text. Each has a ``start``, an ``end`` and ``labels``."""
+
+    parts: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """An answer that no task reads. ``what`` names its kind in the plural, such as "boxes"."""
+
+    what: str
 
 
 def read_spans(table: Table) -> tuple[Labels, list[list[str]]]:

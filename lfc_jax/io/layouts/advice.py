@@ -16,7 +16,6 @@ from lfc_jax.io.columns import (
     mentions,
     words,
 )
-from lfc_jax.io.hints import columns_flag, flag
 from lfc_jax.io.layouts.count_signs import counts_flag
 from lfc_jax.io.layouts.objects import first_values, shape_of
 from lfc_jax.io.layouts.rows import has_repeats
@@ -24,6 +23,7 @@ from lfc_jax.io.layouts.sample import ROWS, holds_objects
 from lfc_jax.io.layouts.slots import slots_flags
 from lfc_jax.io.layouts.votes import BETWEEN
 from lfc_jax.io.layouts.wide import alike, names_are_data
+from lfc_jax.io.reading import columns_flag, flag
 from lfc_jax.io.table import Table
 
 _MOST_COLUMNS = 1000

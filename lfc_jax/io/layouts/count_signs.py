@@ -8,8 +8,8 @@ import numpy as np
 
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import words
-from lfc_jax.io.hints import columns_flag
 from lfc_jax.io.labels.numbers import read_numbers
+from lfc_jax.io.reading import columns_flag
 from lfc_jax.io.table import Table
 
 _COUNT_WORDS = {"n", "num", "count", "counts", "votes", "freq", "frequency"}

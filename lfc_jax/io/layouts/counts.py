@@ -7,7 +7,7 @@ from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import find_column, find_columns, is_unnamed
 from lfc_jax.io.labels.numbers import read_numbers
-from lfc_jax.io.layouts.objects import parsed, shape_of
+from lfc_jax.io.layouts.objects import cell_values, shape_of
 from lfc_jax.io.layouts.rows import item_of_each_row
 from lfc_jax.io.limits import MAX_CLASSES, MAX_COUNTED_VOTES, MAX_WORKERS, check_limit
 from lfc_jax.io.reading import Reading, listed
@@ -58,7 +58,7 @@ def read_counts(table: Table, reading: Reading) -> None:
 
 def _spread(table: Table, column: pd.Series) -> pd.DataFrame:
     """``{"cat": 2, "dog": 1}``, or ``[2, 1]`` in the order of ``--classes``, as columns."""
-    cells, declared = parsed(table, column), table.spelling.classes
+    cells, declared = cell_values(table, column), table.spelling.classes
     size = len(declared) or next((len(cell) for cell in cells if isinstance(cell, list)), 0)
     for position, cell in enumerate(cells):
         if isinstance(cell, list) and len(cell) == size:

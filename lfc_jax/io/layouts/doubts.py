@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.columns import is_unnamed, mentions, says_when, simplify
-from lfc_jax.io.hints import all_names, flag
+from lfc_jax.io.columns import all_names, is_unnamed, mentions, says_when, simplify
 from lfc_jax.io.layouts.label_doubts import check_label
 from lfc_jax.io.layouts.sample import coded, coded_columns, groups, n_groups, varies, whole_items
-from lfc_jax.io.reading import Reading
+from lfc_jax.io.reading import Reading, flag
 from lfc_jax.io.table import Table
 
 MANY_REPEATS = 0.4

@@ -8,11 +8,11 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import candidates, mentions, says_when, simplify, words
-from lfc_jax.io.hints import all_names, flag
+from lfc_jax.io.columns import all_names, candidates, mentions, says_when, simplify, words
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.layouts.objects import first_values, shape_of
 from lfc_jax.io.layouts.sample import groups, n_groups, varies
+from lfc_jax.io.reading import flag
 from lfc_jax.io.table import Table
 
 _FEW_CLASSES = 20

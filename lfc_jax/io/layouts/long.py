@@ -8,7 +8,6 @@ from lfc_jax.io.content_names import plays_a_role, set_aside
 from lfc_jax.io.exports import read_export
 from lfc_jax.io.exports.choice import SeveralQuestionsError
 from lfc_jax.io.formats.tables import open_table
-from lfc_jax.io.items import join_items
 from lfc_jax.io.layouts.advice import advice
 from lfc_jax.io.layouts.counts import read_counts
 from lfc_jax.io.layouts.doubts import check_long
@@ -20,7 +19,7 @@ from lfc_jax.io.layouts.unasked_pairs import check_not_pairs
 from lfc_jax.io.layouts.wide import read_by_worker, read_wide
 from lfc_jax.io.reading import Reading, chosen_layout, listed, spelling_of
 from lfc_jax.io.sources.parts import Source
-from lfc_jax.io.table import Table
+from lfc_jax.io.table import Table, join_items
 
 
 def read_annotations(

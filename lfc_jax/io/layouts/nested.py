@@ -10,6 +10,7 @@ from lfc_jax.errors import InputError
 from lfc_jax.io.columns import (
     KEY,
     Roles,
+    all_names,
     called,
     candidates,
     find_columns,
@@ -20,10 +21,10 @@ from lfc_jax.io.columns import (
     no_column,
     simplify,
 )
-from lfc_jax.io.hints import all_names, flag
 from lfc_jax.io.layouts.objects import first_values, flatten, shape_of
 from lfc_jax.io.layouts.sample import holds_objects
 from lfc_jax.io.layouts.votes import BETWEEN, are_parallel, read_votes
+from lfc_jax.io.reading import flag
 from lfc_jax.io.table import Table
 
 _DEPTH = 4

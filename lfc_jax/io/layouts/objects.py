@@ -24,7 +24,7 @@ def value_of(cell: Any) -> Any:
     return cell if isinstance(cell, dict) or not pd.isna(cell) else None
 
 
-def parsed(table: Table, column: pd.Series) -> list[Any]:
+def cell_values(table: Table, column: pd.Series) -> list[Any]:
     """`value_of` each cell."""
     cells = column.tolist()
     for position, cell in enumerate(cells):
@@ -75,7 +75,7 @@ def flatten(table: Table, names: list[Hashable]) -> None:
     """Put the fields of these columns' objects in their place."""
     added: dict[str, pd.Series] = {}
     for name in names:
-        added |= fields(table.name, name, parsed(table, table.column(name)), table.frame.index)
+        added |= fields(table.name, name, cell_values(table, table.column(name)), table.frame.index)
     new = pd.DataFrame(
         {name: x.array for name, x in added.items()}, table.frame.index, dtype=object
     )

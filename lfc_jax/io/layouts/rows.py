@@ -6,8 +6,7 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
-from lfc_jax.io.columns import candidates, find_column, is_unnamed, words
-from lfc_jax.io.hints import all_names
+from lfc_jax.io.columns import all_names, candidates, find_column, is_unnamed, words
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.layouts.sample import ROWS, holds_objects
 from lfc_jax.io.table import Table

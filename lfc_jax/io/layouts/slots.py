@@ -10,16 +10,21 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
-from lfc_jax.io.columns import Roles, find_column, is_of_an_export, mentions, no_column
-from lfc_jax.io.content_names import bare as bare_name
+from lfc_jax.io.columns import (
+    Roles,
+    all_names,
+    bare_name,
+    find_column,
+    is_of_an_export,
+    mentions,
+    no_column,
+)
 from lfc_jax.io.exports import find_export
 from lfc_jax.io.exports.answers import split_commas
-from lfc_jax.io.hints import all_names, flag
-from lfc_jax.io.items import joined
 from lfc_jax.io.layouts.rows import item_of_each_row
 from lfc_jax.io.layouts.sample import ROWS
-from lfc_jax.io.reading import listed
-from lfc_jax.io.table import Table
+from lfc_jax.io.reading import flag, listed
+from lfc_jax.io.table import Table, join_parts
 
 _NUMBER = re.compile(r"\d+(?=\D*$)")
 
@@ -87,7 +92,7 @@ def read_slots(table: Table, roles: Roles, numeric: bool = False) -> None:
         if content.keys() == answers.keys():
             each = [content[slot] for slot in answers]
             found["content"] = pd.concat(each, ignore_index=True).rename(table.content)
-    found["item"] = parts[0] if len(parts) == 1 else joined(table, parts)
+    found["item"] = parts[0] if len(parts) == 1 else join_parts(table, parts)
     if gold := _matches({n: q.gold for n, q in questions.items() if q.gold is not None}, bare):
         blank = pd.Series(None, index, object)
         found["gold"] = pd.concat([gold.get(slot, blank) for slot in answers], ignore_index=True)

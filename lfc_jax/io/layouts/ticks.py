@@ -9,10 +9,10 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.columns import find_columns, is_unnamed, mentions, simplify
-from lfc_jax.io.hints import all_names, columns_flag, flag
+from lfc_jax.io.columns import all_names, find_columns, is_unnamed, mentions, simplify
 from lfc_jax.io.labels.sets import from_ticks, read_ticks
 from lfc_jax.io.layouts.sample import ROWS, coded, coded_columns, n_groups, varies
+from lfc_jax.io.reading import columns_flag, flag
 from lfc_jax.io.table import Table
 
 _ABOUT_THE_ROW = """gold golden goldstandard control test tainted trust trusted approved accepted

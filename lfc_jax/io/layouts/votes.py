@@ -8,10 +8,19 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.columns import KEY, Roles, called, candidates, find_column, leaf, mentions
-from lfc_jax.io.hints import all_names, flag
-from lfc_jax.io.layouts.objects import fields, first_values, parsed, shape_of
+from lfc_jax.io.columns import (
+    KEY,
+    Roles,
+    all_names,
+    called,
+    candidates,
+    find_column,
+    leaf,
+    mentions,
+)
+from lfc_jax.io.layouts.objects import cell_values, fields, first_values, shape_of
 from lfc_jax.io.layouts.rows import item_of_each_row
+from lfc_jax.io.reading import flag
 from lfc_jax.io.table import Table
 
 BETWEEN = re.compile(r"\s*[,;|]\s*")
@@ -37,7 +46,7 @@ def read_votes(
     for _ in range(3):
         for name in [n for n, x in inner.items() if _holds_fields(x)]:
             column = inner.pop(name)
-            inner |= fields(table.name, name, parsed(table, column), column.index)
+            inner |= fields(table.name, name, cell_values(table, column), column.index)
     if not inner:
         raise InputError(f"{table.name}: every label is blank")
     outer = [name for name in table.frame if name not in (*names, workers)]
@@ -75,7 +84,7 @@ def _votes(table: Table, column: pd.Series) -> list[list[dict[str, Any]]]:
         return dict(vote) if isinstance(vote, dict) else {"": vote}
 
     found = []
-    for position, cell in enumerate(parsed(table, column)):
+    for position, cell in enumerate(cell_values(table, column)):
         if not isinstance(cell, dict):
             found.append(list(map(as_object, _members(cell))))
         elif not are_parallel(cell):
@@ -106,7 +115,7 @@ def _members(cell: Any) -> list[Any]:
 def _add_workers(
     table: Table, votes: list[list[dict[str, Any]]], name: Hashable, names: list[Hashable]
 ) -> None:
-    for position, cell in enumerate(parsed(table, table.column(name))):
+    for position, cell in enumerate(cell_values(table, table.column(name))):
         workers = _members(cell)
         if len(workers) != len(votes[position]):
             raise InputError(

@@ -10,8 +10,15 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.columns import candidates, find_column, find_columns, is_unnamed, numbered, simplify
-from lfc_jax.io.hints import all_names
+from lfc_jax.io.columns import (
+    all_names,
+    candidates,
+    find_column,
+    find_columns,
+    is_unnamed,
+    numbered,
+    simplify,
+)
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.labels.sets import ticks_of
 from lfc_jax.io.layouts.rows import has_repeats, row_numbers

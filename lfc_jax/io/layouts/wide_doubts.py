@@ -7,13 +7,13 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import is_unnamed, mentions, numbered
-from lfc_jax.io.hints import all_names, columns_flag, flag
+from lfc_jax.io.columns import all_names, is_unnamed, mentions, numbered
 from lfc_jax.io.layouts.count_signs import counts_flag
 from lfc_jax.io.layouts.doubts import MANY_REPEATS
 from lfc_jax.io.layouts.label_doubts import check_ticks
 from lfc_jax.io.layouts.sample import coded, coded_columns, n_groups, varies, whole_items
 from lfc_jax.io.layouts.slots import slots_flags
+from lfc_jax.io.reading import columns_flag, flag
 from lfc_jax.io.table import Table
 
 _MOST_LOOKED_AT = 200

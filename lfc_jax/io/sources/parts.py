@@ -1,8 +1,11 @@
-"""What a source stands for: a file, a frame, a folder, an archive, or a list of any of those."""
+"""What a source stands for: a file, a frame, a folder, an archive, or a list of any of those.
+
+A folder may also hold tables that are no annotations, such as gold labels and our own outputs.
+"""
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, Protocol, TypeGuard, cast
@@ -11,7 +14,7 @@ import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.sources.archives import decompressed, members, plain_name
-from lfc_jax.io.sources.files import File, Held, hold, is_file, opening
+from lfc_jax.io.sources.files import File, Held, first_bytes, hold, is_file, opening
 
 # Old spreadsheets are among them so as to be refused, and not passed over.
 _DATA = re.compile(
@@ -19,6 +22,20 @@ _DATA = re.compile(
 )
 _HIDDEN = re.compile(r"\.[^.]|~\$|__MACOSX$|_temporary$")
 _ABOUT = re.compile(r"(read_?me|licen[cs]e|changelog)\b", re.I)
+OURS = "it is this program's own output"
+
+_COMPANION = re.compile(r"(gold|truth|ground.?truth|audit|features)([\W_].*)?|.*[\W_]gold", re.I)
+_STORED = re.compile(rb'\{\s*"format":\s*"lfc-jax')
+# The columns that only a table of ours has together.
+_OUTPUTS = (
+    {"item", "label", "confidence", "annotations"},
+    {"item", "annotations", "gain"},
+    {"item", "score", "lower", "upper", "rank"},
+    {"item", "position", "token", "label"},
+    {"worker", "annotations", "flag"},
+    {"worker", "annotations", "mean_gate"},
+    {"answers", "items", "checked"},
+)
 
 
 class ArrowFrame(Protocol):
@@ -191,3 +208,25 @@ def _walk(folder: Any) -> list[str]:
             here = Path(where).relative_to(top)
             found += [str(here / n) for n in files] + [f"{here / n}/" for n in closed]
     return sorted(found, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
+
+
+def stray_name(part: Part) -> str:
+    """Why a file is passed over before it is read, or nothing."""
+    if _COMPANION.fullmatch(plain_name(part.name).stem):
+        return "by its name it holds no annotations; name it beside the folder if it does"
+    start = first_bytes(part.content, 40) if is_file(part.content) else b""
+    return OURS if _STORED.match(start) else ""
+
+
+def stray_text(file: File) -> str:
+    """Likewise for a file that is not read as a table."""
+    header = first_bytes(file, 2000).partition(b"\n")[0].decode(errors="replace")
+    return OURS if is_stray(re.split(r"[,\t]", header.strip())) else ""
+
+
+def is_stray(columns: Iterable[object]) -> bool:
+    """Whether this program wrote a table with these columns."""
+    names = set(columns)
+    is_predicted = {"item", "label", "confidence"} <= names and "worker" not in names
+    has_classes = any(str(name).startswith("p_") for name in names)
+    return (is_predicted and has_classes) or any(ours <= names for ours in _OUTPUTS)

@@ -12,16 +12,26 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.formats.joining import listing, shortened, worker_names
-from lfc_jax.io.formats.strays import stray_name, stray_text
-from lfc_jax.io.formats.token_lines import MISSING, TokenLines, read_token_lines
 from lfc_jax.io.labels.kinds import TAGS
-from lfc_jax.io.labels.schemes import convert, scheme_of
 from lfc_jax.io.limits import MAX_CLASSES
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.decoding import NO_FLAG, EmptyError, Encoding
 from lfc_jax.io.sources.files import is_file
-from lfc_jax.io.sources.parts import Parts, gather
-from lfc_jax.io.tags import taggers
+from lfc_jax.io.sources.parts import Parts, gather, stray_name, stray_text
+from lfc_jax.io.tags.token_lines import (
+    MISSING,
+    TokenLines,
+    by_their_tokens,
+    merge,
+    one_after_another,
+    read_token_lines,
+    universal_tags,
+    workers_columns,
+)
+from lfc_jax.metrics import has_spans, span_mark
+
+# The marks of a span's first, inner and last tokens, and of a span of one token.
+_MARKS = {"IOB1": "IIII", "BIO": "BIIB", "BIOES": "BIES", "BILOU": "BILU"}
 
 
 @dataclass(frozen=True)
@@ -87,9 +97,9 @@ class Conll:
 
     def in_scheme_of(self, crowd: Crowd) -> Self:
         """True tags, written as the crowd writes the same spans."""
-        if (scheme := scheme_of(crowd)) is None or self.cells.shape[1] < 2:
+        if (scheme := _scheme_of(crowd)) is None or self.cells.shape[1] < 2:
             return self
-        tags = convert(self.cells[:, -1], self.lengths, scheme, MISSING)
+        tags = _convert(self.cells[:, -1], self.lengths, scheme, MISSING)
         if not (changed := int((tags != self.cells[:, -1]).sum())):
             return self
         note = f"Rewrote {count(changed, 'tag')} of {self.name} in the crowd's scheme, {scheme}."
@@ -111,17 +121,17 @@ class Conll:
 def read_conll(source: Any, encoding: Encoding = NO_FLAG) -> Conll:
     """Sentences with all their columns, but of CoNLL-U only the parts of speech."""
     found = gather(source, "sentences")
-    files = [taggers.universal_tags(file) for file in _files(found, encoding, False)]
-    return _joined(found, files, taggers.one_after_another(files, {}), None)
+    files = [universal_tags(file) for file in _files(found, encoding, False)]
+    return _joined(found, files, one_after_another(files, {}), None)
 
 
 def read_tagged(source: Any, reading: Reading) -> Conll:
     """Sentences with a column for each worker, from one file or from several."""
     found = gather(source, "annotations")
     encoding = Encoding(reading.get("encoding"), len(found.parts) > 1)
-    files = [taggers.workers_columns(file, reading) for file in _files(found, encoding, True)]
+    files = [workers_columns(file, reading) for file in _files(found, encoding, True)]
     if not reading.get("file_is_worker"):
-        sentences = taggers.one_after_another(files, {"repeats": reading.get("repeats", "last")})
+        sentences = one_after_another(files, {"repeats": reading.get("repeats", "last")})
         return _joined(found, files, sentences, None)
     if bare := [file.name for file in files if not file.titles]:
         raise InputError(f"{bare[0]}: there are tokens but no tags beside them")
@@ -130,7 +140,7 @@ def read_tagged(source: Any, reading: Reading) -> Conll:
         for name, file in zip(worker_names([file.name for file in files]), files, strict=True)
         for title in file.titles
     ]
-    sentences = taggers.by_their_tokens(files)
+    sentences = by_their_tokens(files)
     joined = _joined(found, files, sentences, workers)
     joined.notes.append(f"Took each file for a worker: {first_few(workers, 8)}.")
     if files[1:] and (alone := np.bincount(np.concatenate(sentences)) == 1).any():
@@ -163,9 +173,50 @@ def _files(found: Parts, encoding: Encoding, are_annotations: bool) -> list[Toke
 def _joined(
     found: Parts, files: list[TokenLines], sentences: list[np.ndarray], workers: list[str] | None
 ) -> Conll:
-    merged = taggers.merge(found.name, files, sentences, workers is not None)
+    merged = merge(found.name, files, sentences, workers is not None)
     names = [file.name for file in files]
     notes = [f"Joined {count(len(names), 'file')}: {listing(names)}."] if names[1:] else []
     notes += shortened([note for file in files for note in file.notes]) + found.notes
     left_out = sum((file.left_out for file in files[1:]), files[0].left_out)
     return Conll(found.name, *merged, left_out, notes, workers)
+
+
+def _scheme_of(crowd: Crowd) -> str | None:
+    """The scheme that most of the crowd's spans keep to, if it is one of the four."""
+    tags = [str(tag) for tag in crowd.classes]
+    marks = {tag[0] for tag in tags}
+    if not has_spans(tags) or marks == {"O"} or ("E" in marks and not marks & set("BS")):
+        return None
+    if marks & set("ESLU"):
+        return "BILOU" if marks & set("LU") else "BIOES"
+    said, position = ragged.joined(crowd.label), ragged.places(ragged.lengths_of(crowd.label))[1]
+    kind, start, _, touches = _spans(tags, said, position == 0)
+    opens = np.array([tag[0] == "B" for tag in tags])[said][start & ~touches & (kind != "O")]
+    return "BIO" if 2 * opens.sum() >= len(opens) else "IOB1"
+
+
+def _convert(column: np.ndarray, lengths: np.ndarray, scheme: str, missing: str) -> np.ndarray:
+    """The tags of sentences that lie end to end. Those that mark no spans stay as they are.
+
+    >>> _convert(np.array(["I-X", "B-X", "I-X", "O"], object), np.array([4]), "BILOU", "?").tolist()
+    ['U-X', 'B-X', 'L-X', 'O']
+    """
+    names, codes = np.unique(np.where(column == missing, "O", column), return_inverse=True)
+    if not has_spans(names.tolist()):
+        return column
+    is_first = np.zeros(len(column), bool)
+    is_first[ragged.starts(lengths)] = True
+    kind, start, end, touches = _spans(names.tolist(), codes, is_first)
+    mark = np.array(list(_MARKS[scheme]), object)[np.where(start, 3 * end, 1 + end)]
+    if scheme == "IOB1":
+        mark[start & touches] = "B"
+    return np.where(kind == "O", column, mark + kind)
+
+
+def _spans(tags: list[str], codes: np.ndarray, is_first: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each token's type; whether a span starts or ends there; and if its type came just before."""
+    kind = np.array([tag if tag == "O" else tag[1:] for tag in tags], object)[codes]
+    opens, closes = (np.array([span_mark(tag) in x for tag in tags])[codes] for x in ("BS", "ES"))
+    touches = ~is_first & (kind == np.roll(kind, 1))
+    start = ~touches | opens | np.roll(closes, 1)
+    return kind, start, np.roll(start, -1), touches

@@ -13,7 +13,6 @@ from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.crowd import to_crowd
-from lfc_jax.io.formats.strays import stray_name, stray_text
 from lfc_jax.io.gold.classes import with_classes
 from lfc_jax.io.labels.kinds import TAGS
 from lfc_jax.io.labels.spans import read_spans
@@ -21,7 +20,7 @@ from lfc_jax.io.layouts.long import read_annotations
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.decoding import Encoding
 from lfc_jax.io.sources.files import PARQUET, ZIP, first_bytes, is_file
-from lfc_jax.io.sources.parts import Part, gather
+from lfc_jax.io.sources.parts import Part, gather, stray_name, stray_text
 from lfc_jax.io.tags.conll import read_conll, read_tagged
 
 _EXPORT = re.compile(rb'\A[^\w\[{]*(\[\s*)?\{\s*"|annotation_id|lead_time|HITId', re.I)

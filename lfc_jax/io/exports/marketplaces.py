@@ -1,4 +1,7 @@
-"""Mechanical Turk's batch results: a row for each assignment."""
+"""The results of crowd marketplaces, which have a row for each judgment.
+
+These are Mechanical Turk, Toloka, and Figure Eight, which was CrowdFlower and is now Appen.
+"""
 
 import json
 from typing import Any
@@ -8,8 +11,8 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import candidates
-from lfc_jax.io.exports.answers import as_list, one_class
+from lfc_jax.io.columns import candidates, is_unnamed
+from lfc_jax.io.exports.answers import as_list, one_class, regions
 from lfc_jax.io.exports.export import (
     Export,
     Question,
@@ -17,26 +20,27 @@ from lfc_jax.io.exports.export import (
     drop_where,
     headers,
     in_record,
-    joined,
+    joined_names,
     prefixed,
+    tell_from_data,
 )
-from lfc_jax.io.exports.spans import regions
-from lfc_jax.io.hints import flag
 from lfc_jax.io.labels.sets import from_ticks
+from lfc_jax.io.reading import flag
 from lfc_jax.io.table import Table
 
-_PREFIX = "Answer."
+_ANSWER = "Answer."
+_OUTPUT = "OUTPUT:"
 
 
-def read(table: Table) -> Export | None:
+def read_mturk(table: Table) -> Export | None:
     """Only rejected assignments are left out: a whole batch may still await review."""
     names = headers(table)
-    if "workerid" in names or prefixed(table, _PREFIX):
+    if "workerid" in names or prefixed(table, _ANSWER):
         drop_where(table, "assignmentstatus", ("rejected",), "rejected")
-    if not prefixed(table, _PREFIX) or (item := _item(table)) is None:
+    if not prefixed(table, _ANSWER) or (item := _hit(table)) is None:
         return None  # Somebody has renamed its columns, and it is now a long table.
     fields: dict[str, pd.Series] = {}
-    for name, column in prefixed(table, _PREFIX).items():
+    for name, column in prefixed(table, _ANSWER).items():
         if name.lower() == "taskanswers":
             fields |= _unpack(table, column)
         else:
@@ -47,15 +51,15 @@ def read(table: Table) -> Export | None:
     worker = table.column(names["workerid"]) if "workerid" in names else None
     questions, boxes = _questions(table, fields)
     hint = f"; if each box is one class, give {flag('class-cols', *boxes)}" if boxes[1:] else ""
-    return Export("a Mechanical Turk batch", item, worker, questions, _PREFIX, hint=hint)
+    return Export("a Mechanical Turk batch", item, worker, questions, _ANSWER, hint=hint)
 
 
-def _item(table: Table) -> pd.Series | None:
+def _hit(table: Table) -> pd.Series | None:
     """The HIT. A batch that was published without its ids is left with its inputs."""
     if hit := headers(table).get("hitid"):
         return table.column(hit)
     inputs = prefixed(table, "input.")
-    return joined(inputs.values()) if inputs and not candidates(table.frame, "item") else None
+    return joined_names(inputs.values()) if inputs and not candidates(table.frame, "item") else None
 
 
 def _unpack(table: Table, column: pd.Series) -> dict[str, pd.Series]:
@@ -140,3 +144,58 @@ def _entities(table: Table, column: pd.Series) -> pd.Series:
         with in_record(table, position, "a list of entities"):
             answers.append(regions(as_list(cell), "startOffset", "endOffset"))
     return cells(answers)
+
+
+def read_toloka(table: Table) -> Export | None:
+    """An assignment is a page of tasks, so its id never names an item. Commas join an array."""
+    names = headers(table)
+    if "assignment:worker_id" not in names or not prefixed(table, _OUTPUT):
+        return None
+    for status in ("rejected", "skipped", "expired"):
+        drop_where(table, "assignment:status", (status,), status)
+    worker = table.column(names["assignment:worker_id"])
+    outputs, gold = prefixed(table, _OUTPUT), prefixed(table, "golden:")
+    questions = {name: Question(x, gold.get(name), commas=True) for name, x in outputs.items()}
+    are_boxes = all(
+        trimmed(x).str.lower().isin(["true", "false", ""]).all() for x in outputs.values()
+    )
+    hint = "; if each is the box of one class, give --class-cols 'OUTPUT:*'" if are_boxes else ""
+    return Export("a Toloka export", _toloka_task(table), worker, questions, _OUTPUT, hint=hint)
+
+
+def _toloka_task(table: Table) -> pd.Series:
+    """The task's id, or else its inputs."""
+    if task := headers(table).get("assignment:task_id"):
+        ids = table.column(task)
+        if (trimmed(ids) != "").any() or not len(ids):
+            return ids
+    inputs = [column for _, column in sorted(prefixed(table, "input:").items())]
+    inputs = [column for column in inputs if (trimmed(column) != "").any() or not len(column)]
+    if not inputs:
+        raise InputError(f"{table.name}: neither ASSIGNMENT:task_id nor an INPUT names the items")
+    return joined_names(inputs)
+
+
+def read_figure_eight(table: Table) -> Export | None:
+    """The platform's own columns start with ``_``. ``q_gold`` answers ``q`` for a test unit.
+
+    An input that was called ``q`` too is renamed to ``orig_q``.
+    """
+    names = headers(table)
+    if not {"_unit_id", "_worker_id"} <= names.keys():
+        return None
+    drop_where(table, "_tainted", ("true", "1"), "tainted")
+    item, worker = table.column(names["_unit_id"]), table.column(names["_worker_id"])
+    keys = {
+        name: key
+        for key, name in names.items()
+        if not (key.startswith(("_", "orig_")) or key.endswith(("_gold", "_gold_reason")))
+        and not is_unnamed(name)
+    }
+    columns = {name: table.column(name) for name in keys}
+    twins = {name: names.get(f"{key}_gold") for name, key in keys.items()}
+    gold = {name: table.column(twin) for name, twin in twins.items() if twin}
+    sure = [name for name, key in keys.items() if name in gold or f"orig_{key}" in names]
+    answers, notes = tell_from_data(columns, item, sure)
+    questions = {n: Question(x, gold.get(n), listed=n in answers) for n, x in columns.items()}
+    return Export("a Figure Eight report", item, worker, questions, notes=notes)
