@@ -4,13 +4,15 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby
-from typing import Any
+from typing import TypeVar
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.reading import listed
+from lfc_jax.io.reading import AmbiguityError, Hint, flag, listed
 
 # Each needed role, with its column's name, or with None for the usual names.
 Roles = Mapping[str, str | None]
+
+_Name = TypeVar("_Name", bound=Hashable)
 
 # The column for the keys of JSON that maps ids to records.
 KEY = "json_key"
@@ -65,11 +67,11 @@ _LONGEST_NAME = 200
 _SHORTEST_RUN = 9
 
 
-class NoColumnError(InputError):
+class NoColumnError(AmbiguityError):
     """No column plays a role, so the table may have another layout."""
 
-    def __init__(self, message: str, role: str = "") -> None:
-        super().__init__(message)
+    def __init__(self, message: str, role: str = "", *hints: Hint) -> None:
+        super().__init__(message, *hints)
         self.role = role
 
 
@@ -116,7 +118,7 @@ def leaf(name: object) -> str:
     return str(name).rpartition(".")[2]
 
 
-def item_parts(names: Iterable[Hashable], given: object) -> tuple[Any, ...]:
+def item_parts(names: Iterable[Hashable], given: object) -> tuple[Hashable, ...]:
     """The columns that ``given`` lists, unless it is one column's name or some are absent."""
     names, parts = list(names), listed(given)
     if len(parts) < 2 or str(given) in map(str, names):
@@ -147,14 +149,14 @@ def numbered(names: Iterable[Hashable], role: str) -> list[Hashable]:
     ]
 
 
-def called(names: Iterable[Hashable], given: object) -> list[Hashable]:
+def called(names: Iterable[_Name], given: object) -> list[_Name]:
     """The columns with this name: exactly, or else apart from case, spaces and punctuation."""
     names, simple = list(names), simplify(given)
     exact = [name for name in names if str(name) == str(given)]
     return exact or [name for name in names if simplify(name) == simple != ""]
 
 
-def candidates(names: Iterable[Hashable], role: str, given: str | None = None) -> list[Hashable]:
+def candidates(names: Iterable[_Name], role: str, given: object = None) -> list[_Name]:
     """The columns that could play ``role``: those called ``given``, or those with a usual name."""
     if given is not None:
         return called(names, given)
@@ -181,8 +183,8 @@ def likeness(row: Sequence[str], roles: Roles) -> int:
 
 
 def find_column(
-    source: str, names: Iterable[Hashable], role: str, given: str | None = None, hint: str = ""
-) -> Hashable:
+    source: str, names: Iterable[_Name], role: str, given: object = None, hint: str = ""
+) -> _Name:
     """The one column that plays ``role``, or an error that says how to name it."""
     names = list(names)
     found = candidates(names, role, given)
@@ -191,8 +193,9 @@ def find_column(
     if len(set(found)) == 1:
         raise InputError(f"{source}: {len(found)} columns are called {found[0]!r}; rename one")
     if found:
-        raise InputError(
-            f"{source}: {all_names(found)} could each be the {role}; choose with --{role}-col"
+        raise AmbiguityError(
+            f"{source}: {all_names(found)} could each be the {role}; choose with --{role}-col",
+            *(flag(f"{role}-col", name) for name in found),
         )
     if given is not None:
         raise no_column(source, names, given)
@@ -202,7 +205,26 @@ def find_column(
     )
 
 
-def find_columns(source: str, names: Sequence[Hashable], wanted: Sequence[Any]) -> list[Hashable]:
+def find_roles(
+    source: str,
+    names: Sequence[Hashable],
+    roles: Roles,
+    used: Sequence[Hashable] = (),
+    advice: Mapping[str, str] | None = None,
+) -> dict[str, Hashable]:
+    """The column for each role. One that is ``used``, or named for a role, is the last resort."""
+    given = [name for x in roles.values() if x is not None for name in called(names, x)]
+    free = [name for name in names if name not in [*given, *used]]
+    found = {}
+    for role, name in roles.items():
+        among = free if name is None and candidates(free, role) else names
+        found[role] = find_column(source, among, role, name, (advice or {}).get(role, ""))
+    if len(set(found.values())) < len(found):
+        raise InputError(f"{source}: {', '.join(roles)} must be different columns")
+    return found
+
+
+def find_columns(source: str, names: Sequence[_Name], wanted: Iterable[object]) -> list[_Name]:
     """The columns that names, patterns such as ``rater*`` and ranges ``a..z`` pick, in order."""
     picked = set()
     for one in wanted:
@@ -219,7 +241,7 @@ def no_column(source: str, names: Iterable[Hashable], given: object) -> InputErr
     return InputError(f"{source}: there is no column {given!r}; the columns are {all_names(names)}")
 
 
-def _between(names: Sequence[Hashable], text: str) -> list[Hashable]:
+def _between(names: Sequence[_Name], text: str) -> list[_Name]:
     first, dots, last = text.partition("..")
     if not dots or text in names:
         return []

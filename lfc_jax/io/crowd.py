@@ -7,14 +7,14 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from lfc_jax._numerics import ragged
 from lfc_jax.data.codes import drop_unused, recode, release, trimmed
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.kind import LabelKind, Labels
 from lfc_jax.errors import InputError, check_choice, count, first_few
+from lfc_jax.io.detect import read_detected
+from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.gold.classes import with_known_answers
-from lfc_jax.io.labels.kinds import CLASSES, NUMBERS, SETS, TICKS
-from lfc_jax.io.layouts.long import read_annotations
+from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
 from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.repeats import REPEATS, Rows, check_items, check_repeats, number_votes, settle
@@ -29,22 +29,19 @@ def read_crowd(
 ) -> Crowd:
     """Read annotations in any format and layout. See docs/input.md for the options."""
     check_reading("read_crowd", reading)
-    numeric, multilabel = kind is NUMBERS, kind is TICKS
-    table = read_annotations(source, reading, numeric, multilabel)
+    table = read_detected(open_annotations(source, reading), kind, reading)
     check_items(table, reading.get("item_col") is not None)
     is_long = table.frame.columns.tolist() == ["item", "worker", "label"]
-    # Several true labels are often written a row for each, so there "last" must be asked for.
-    repeats = reading.get("repeats", None if multilabel else "last")
-    crowd = to_crowd(table, kind.parse(table), repeats, kind)
+    crowd = to_crowd(table, kind.parse(table), kind, reading)
     if is_long and reading.get("no_header"):
         _check_order(crowd)
     return crowd
 
 
-def to_crowd(table: Table, labels: Labels, repeats: str | None, kind: LabelKind) -> Crowd:
+def to_crowd(table: Table, labels: Labels, kind: LabelKind, reading: Reading) -> Crowd:
     """Encode and sort. The table gives up its columns, so that a large one is not held twice."""
-    multilabel = kind is TICKS
-    check_choice("repeats", "last" if multilabel and repeats is None else repeats, REPEATS)
+    if (repeats := reading.get("repeats", kind.default_repeats)) != kind.default_repeats:
+        check_choice("repeats", repeats, REPEATS)
     cell, values, classes = labels
     given = cell >= 0
     how_read, anonymous = table.how_read(), "worker" not in table.columns
@@ -94,26 +91,20 @@ def to_crowd(table: Table, labels: Labels, repeats: str | None, kind: LabelKind)
         replaced = 0
     if replaced > len(item):
         notes.append("Warning: most rows went as repeats; check the item and worker columns.")
-    has_sets = values.dtype == bool and not multilabel
-    if has_sets and values[drop_unused(cell, len(values))[1]].sum(1).max() == 1:
-        values = values.argmax(1).astype(np.int32)
+    kind, values = kind.narrowed(values, cell)
     left_out = table.left_out + Counter(
         {
             "blank label": blank,
             "replaced by the worker's later answer (--repeats keep counts them)": replaced,
         }
     )
-    is_code = values.ndim == 1 and len(classes) and not ragged.is_ragged(values)
+    is_code = values.ndim == 1 and len(classes) and values.dtype.kind == "i"
     label = recode(cell, values) if is_code else values[cell]
     names = items, workers, classes
-    kind = SETS if kind is CLASSES and label.ndim == 2 else kind
     crowd = Crowd(table.name, item, worker, label, *names, left_out, kind=kind, notes=notes)
     crowd = replace(
         crowd, anonymous=anonymous, spelling=table.spelling, share=share, how_read=how_read
     )
-    if multilabel and known is not None:
-        note = "The export's own gold answers are not used; give them with --gold."
-        return replace(crowd, notes=[*notes, note])
     return crowd if known is None else with_known_answers(crowd, known)
 
 

@@ -1,6 +1,6 @@
 """The questions of a table, and their gold labels, for a run that reads several of them."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -9,22 +9,21 @@ from lfc_jax.data.codes import trimmed
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import called, candidates, find_columns, is_unnamed, says_when, words
-from lfc_jax.io.content_names import set_aside
-from lfc_jax.io.exports import find_export
+from lfc_jax.io.detect.content import set_aside
+from lfc_jax.io.detect.detector import Detector, coded, groups, n_groups, varies
+from lfc_jax.io.detect.exports import find_export, sort_questions
+from lfc_jax.io.detect.search import Search
 from lfc_jax.io.exports.answers import is_answered, what_it_holds
-from lfc_jax.io.exports.choice import sort_questions
 from lfc_jax.io.exports.export import Question
 from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.gold.classes import GoldSource
-from lfc_jax.io.labels.kinds import CLASSES, TAGS
-from lfc_jax.io.layouts.sample import coded, groups, holds_objects, n_groups, varies, whole_items
+from lfc_jax.io.labels.kinds import CLASSES
+from lfc_jax.io.layouts.nested import holds_objects
 from lfc_jax.io.reading import Reading, chosen_layout, listed
 from lfc_jax.io.sources.parts import Part, Parts, Source
 
 ALL = "all"
 ONE_QUESTION = "{} is for one question at a time; name it with --question or --label-col"
-# Answers that are the same this many times over are no answers.
-_TELLING_ROWS = 20
 
 
 class Questions(NamedTuple):
@@ -52,8 +51,9 @@ def question_names(source: Source, reading: Reading, kind: LabelKind = CLASSES) 
     roles = {"item": reading.get("item_col"), "worker": reading.get("worker_col"), "label": None}
     table = open_table(source, roles, "annotations", reading=reading)
     wanted = reading.get("question") or ALL
-    if export := find_export(table):
-        usable, skipped = sort_questions(export, kind is TAGS)
+    search = Search(table, kind, reading)
+    if export := find_export(search):
+        usable, skipped = sort_questions(export, kind)
         if wanted in export.questions:
             return Questions([wanted], "question", {})
         if wanted == ALL:
@@ -62,7 +62,8 @@ def question_names(source: Source, reading: Reading, kind: LabelKind = CLASSES) 
         picked = list(map(str, find_columns(table.name, [*usable, *skipped], patterns)))
         skipped = {name: skipped[name] for name in picked if name in skipped}
         return Questions([name for name in picked if name not in skipped], "question", skipped)
-    set_aside(table, reading)
+    set_aside(search)
+    table, detector = search.table, search.detector
     ids = {
         role: [
             name
@@ -71,15 +72,15 @@ def question_names(source: Source, reading: Reading, kind: LabelKind = CLASSES) 
         ]
         for role in ("item", "worker")
     }
-    taken = ids["item"] + ids["worker"] + table.spare
+    taken = [*ids["item"], *ids["worker"], *search.spare]
     names = [x for x in table.frame if x not in taken and not is_unnamed(x)]
     if wanted != ALL:
         picked = list(map(str, find_columns(table.name, names, listed(wanted))))
         return Questions(picked, "label_col", {})
     frame = table.frame.loc[:, ~table.frame.columns.duplicated()]
     if ids["item"]:
-        frame = frame.iloc[whole_items(frame[ids["item"][0]])]
-    holds = {str(name): _not_answers(frame, name, ids) for name in names}
+        frame = frame.iloc[detector.whole_items(frame[ids["item"][0]])]
+    holds = {str(name): _not_answers(detector, frame, name, ids) for name in names}
     skipped = {name: what for name, what in holds.items() if what}
     return Questions([name for name in holds if name not in skipped], "label_col", skipped)
 
@@ -124,7 +125,9 @@ def gold_by_question(
     return {name: Parts(table.name, [Part(table.name, x)]) for name, x in parts.items()}, notes
 
 
-def _not_answers(frame: pd.DataFrame, name: object, ids: dict[str, list]) -> str:
+def _not_answers(
+    detector: Detector, frame: pd.DataFrame, name: Hashable, ids: Mapping[str, Sequence[Hashable]]
+) -> str:
     """What a column holds, if that is no worker's answer about an item."""
     column = frame[name]
     if says_when(name):
@@ -140,6 +143,6 @@ def _not_answers(frame: pd.DataFrame, name: object, ids: dict[str, list]) -> str
         if columns:
             owner = groups(*(coded(frame[x]) for x in columns))
             repeats = filled.sum() - n_groups(owner[filled])
-            if repeats >= _TELLING_ROWS and not varies(cells, owner):
+            if repeats >= detector.enough_rows and not varies(cells, owner):
                 return f"one value for each {role}"
     return ""

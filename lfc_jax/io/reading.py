@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, TypedDict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict, cast
 
 from lfc_jax.data.names import Spelling
 from lfc_jax.errors import InputError
@@ -42,6 +43,36 @@ class Reading(TypedDict, total=False):
     ties: Names | float
 
 
+@dataclass(frozen=True)
+class Hint:
+    """Reading options that may settle a doubt. As text, they can be pasted into a shell."""
+
+    options: Mapping[str, str | bool]
+
+    def __add__(self, other: "Hint") -> "Hint":
+        return Hint({**self.options, **other.options})
+
+    def __str__(self) -> str:
+        flags = []
+        for option, value in self.options.items():
+            flags.append(f"--{option.replace('_', '-')}")
+            if isinstance(value, str):
+                flags[-1] += f"{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+        return " ".join(flags)
+
+    def added_to(self, reading: Reading) -> Reading:
+        """The options with which a user would follow this hint."""
+        return cast(Reading, {**reading, **self.options})
+
+
+class AmbiguityError(InputError):
+    """A table can be read in several ways, or in none, until the user follows one of the hints."""
+
+    def __init__(self, message: str, *hints: Hint) -> None:
+        super().__init__(message)
+        self.hints = hints
+
+
 # The options that each choose a layout, and the others that make no sense beside them.
 _LAYOUTS = {
     "worker_cols": ("worker_col", "label_col"),
@@ -65,6 +96,18 @@ def chosen_layout(reading: Reading) -> str | None:
             first, second = (f"--{name.replace('_', '-')}" for name in (option, clash[0]))
             raise InputError(f"{first} goes without {second}; give one, not both")
     return chosen[0] if chosen else None
+
+
+def roles_of(reading: Reading) -> dict[str, str | None]:
+    """The roles that a table needs, each with the column that the options name for it, if any."""
+    roles = {
+        "item": reading.get("item_col"),
+        "worker": reading.get("worker_col"),
+        "label": reading.get("label_col"),
+    }
+    if reading.get("anonymous"):
+        del roles["worker"]
+    return roles
 
 
 def spelling_of(reading: Reading) -> Spelling:
@@ -95,22 +138,22 @@ def check_reading(function: str, reading: Any) -> None:
             raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
 
 
-def flag(option: str, *names: Hashable) -> str:
-    """A flag with one column, or a list of them.
+def flag(option: str, *names: Hashable) -> Hint:
+    """The hint to give this flag: alone, with one column, or with a list of them.
 
-    >>> flag("item-col", "engine", "line no"), flag("item-col", "a,b", "c")
-    ("--item-col 'engine,line no'", "--item-col 'a,b|c'")
+    >>> print(flag("item-col", "engine", "line no") + flag("class-cols", "a,b", "c"))
+    --item-col 'engine,line no' --class-cols 'a,b|c'
     """
     texts = list(map(str, names))
     value = ("|" if any("," in text for text in texts) else ",").join(texts)
-    return f"--{option}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+    return Hint({option.replace("-", "_"): value if names else True})
 
 
-def columns_flag(option: str, chosen: Sequence[Hashable], names: Sequence[Hashable]) -> str:
+def columns_flag(option: str, chosen: Sequence[Hashable], names: Sequence[Hashable]) -> Hint:
     """A flag that picks the ``chosen`` ones of ``names``, as a range if they are many neighbours.
 
-    >>> columns_flag("class-cols", list("bcdef"), list("abcdefg"))
-    '--class-cols b..f'
+    >>> print(columns_flag("class-cols", list("bcdef"), list("abcdefg")))
+    --class-cols b..f
     """
     start = list(names).index(chosen[0])
     is_range = len(chosen) > 4 and list(names[start : start + len(chosen)]) == list(chosen)

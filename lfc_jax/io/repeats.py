@@ -59,7 +59,7 @@ def number_votes(
     item: np.ndarray, cell: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For votes with no worker: an order by item and label, and each one's number in its item."""
-    values = ragged.comparable(values)
+    values = _comparable(values)
     rank = np.unique(values, return_inverse=True, axis=0 if values.ndim > 1 else None)[1].ravel()
     order = np.argsort(item.astype(np.int64) * len(values) + rank[cell], kind="stable")
     sizes = np.bincount(item)
@@ -129,7 +129,7 @@ def check_repeats(
     earlier, later = rows[:-1][same], rows[1:][same]
     if not later.size:
         return []
-    values = ragged.comparable(values)
+    values = _comparable(values)
     differ = (values[cell[earlier]] != values[cell[later]]).reshape(len(later), -1).any(1)
     if differ.any():
         one, other = (table.place(int(x[differ.argmax()])) for x in (earlier, later))
@@ -188,3 +188,11 @@ def check_items(table: Table, is_chosen: bool) -> None:
             "Warning: no item is in two of the files; if they name the same items differently, "
             "choose a column that they share with --item-col."
         )
+
+
+def _comparable(values: np.ndarray) -> np.ndarray:
+    """Labels that are arrays, as a sentence's tags are, become tuples that compare whole."""
+    if values.dtype != object:
+        return values
+    whole = (tuple(x) if isinstance(x, np.ndarray) else x for x in values)
+    return np.fromiter(whole, object, len(values))

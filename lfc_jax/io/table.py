@@ -1,9 +1,10 @@
 """A table that was opened, whatever its format, and where each of its rows came from."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar, TypeVarTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,21 @@ import pandas as pd
 from lfc_jax.data.codes import as_text, distinct, trimmed
 from lfc_jax.data.names import Spelling, encode, plain_spelling, spoilt
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.columns import Roles, called, candidates, find_column, item_parts
-from lfc_jax.io.reading import listed
+from lfc_jax.io.columns import (
+    Roles,
+    find_column,
+    find_roles,
+    item_parts,
+    no_column,
+)
+
+if TYPE_CHECKING:
+    from lfc_jax.io.exports.export import Export
 
 SEPARATOR = " | "
+
+_Args = TypeVarTuple("_Args")
+_Parsed = TypeVar("_Parsed")
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,13 @@ class Origins:
         return pd.Series(pd.Categorical(workers)[pair], index, name=own.name), [note]
 
 
+class Step(Protocol):
+    """A change to a table's rows or columns that comes before its roles are assigned."""
+
+    def apply(self, table: "Table") -> None:
+        """Change the table, by replacing its frame and never by writing into it."""
+
+
 @dataclass
 class Table:
     """A table with the columns that play each role, and what is needed to name a place in it.
@@ -81,14 +100,35 @@ class Table:
     """What kind of table this is, such as "a wide table"."""
     described: dict[str, str] = field(default_factory=dict)
     """Where a role came from, in words, if not from the one column that its name tells."""
-    item_parts: list[Hashable] = field(default_factory=list)
-    """The columns that name the item together, if several do."""
-    used: list[Hashable] = field(default_factory=list)
-    """The columns that a role was made of."""
+    made_from: dict[Hashable, str] = field(default_factory=dict)
+    """Likewise for a column that a step made, whichever role it gets."""
     content: str | None = None
     """The columns that hold the items' content, as ``--features`` names them."""
-    spare: list[Hashable] = field(default_factory=list)
-    """A column of content, which may name the items and can play no other role."""
+    steps: tuple[Step, ...] = ()
+    """The steps that have been applied to the table since it was opened."""
+    export: "Export | None" = None
+    """The questions and ids, once a step has parsed the table as a labelling tool's export."""
+    cache: dict[Hashable, tuple[pd.DataFrame, object]] = field(default_factory=dict, init=False)
+    """See `cached`."""
+
+    def copy(self) -> Self:
+        """A table that can be changed without changing this one. No cell is copied."""
+        table = replace(
+            self,
+            columns=dict(self.columns),
+            left_out=self.left_out.copy(),
+            remarks=list(self.remarks),
+            described=dict(self.described),
+            made_from=dict(self.made_from),
+        )
+        table.cache = dict(self.cache)
+        return table
+
+    def after(self, step: Step) -> Self:
+        """A copy of the table, with this step applied."""
+        step.apply(table := self.copy())
+        table.steps, table.cache = (*self.steps, step), {}
+        return table
 
     def origin(self, role: str) -> str:
         """Where a role came from, in words."""
@@ -97,6 +137,8 @@ class Table:
             return "each file"
         if name == "":
             return "the column with no name"
+        if name in self.made_from:
+            return self.made_from[name]
         return self.described.get(role, "the tool's own" if name is None else repr(str(name)))
 
     def how_read(self) -> str:
@@ -128,6 +170,8 @@ class Table:
 
     def column(self, name: Hashable) -> pd.Series:
         """The only column of this name."""
+        if name not in self.frame:
+            raise no_column(self.name, self.frame, name)
         found = self.frame[name]
         if isinstance(found, pd.DataFrame):
             raise InputError(
@@ -142,16 +186,9 @@ class Table:
             self.left_out[why] += int(rows.sum())
             self.frame = self.frame[~rows]
 
-    def assign(self, roles: Roles, hints: Mapping[str, str] | None = None) -> None:
-        """Find the column that plays each role. One that the user gave a role is no other's."""
-        given = [n for role, x in roles.items() if x is not None for n in called(self.frame, x)]
-        names = {}
-        for role, name in roles.items():
-            free = [n for n in self.frame if n not in [*given, *self.used]]
-            among = free if name is None and candidates(free, role) else list(self.frame)
-            names[role] = find_column(self.name, among, role, name, (hints or {}).get(role, ""))
-        if len(set(names.values())) < len(names):
-            raise InputError(f"{self.name}: {', '.join(roles)} must be different columns")
+    def assign(self, roles: Roles) -> None:
+        """Give each role its column, by the given name or a usual one."""
+        names = find_roles(self.name, list(self.frame), roles)
         self.columns |= {role: self.column(name) for role, name in names.items()}
 
     def ids(self, role: str, needed: np.ndarray | bool = True) -> tuple[np.ndarray, pd.Index]:
@@ -175,21 +212,45 @@ class Table:
         return codes, names.rename(role)
 
 
-def join_items(table: Table, given: Any, needed: bool = False) -> list[Hashable]:
-    """If ``given`` lists several columns, add one of that name that joins them, and return them.
+def cached(parse: Callable[[Table, *_Args], _Parsed]) -> Callable[[Table, *_Args], _Parsed]:
+    """Keep what ``parse`` gives for as long as the table keeps its frame.
 
-    Unless they are ``needed``, a table may lack them, and then have the joined names as its items.
+    Some layouts can be chosen only from the parsed cells. The reading then does not parse again.
     """
-    if not (parts := item_parts(table.frame, given)):
-        if needed and len(wanted := listed(given)) > 1 and not called(table.frame, given):
-            for part in wanted:
-                find_column(table.name, table.frame, "item", part)
-        return []
-    names = [find_column(table.name, table.frame, "item", part) for part in parts]
-    items = join_parts(table, [table.column(name) for name in names])
-    table.frame = table.frame.assign(**{str(given): items.array})
-    table.described["item"] = " and ".join(repr(str(name)) for name in names)
-    return names
+
+    @wraps(parse)
+    def parse_once(table: Table, *args: *_Args) -> _Parsed:
+        key = parse, args
+        if key not in table.cache or table.cache[key][0] is not table.frame:
+            table.cache[key] = table.frame, parse(table, *args)
+        return cast(_Parsed, table.cache[key][1])
+
+    return parse_once
+
+
+def filled(column: pd.Series) -> np.ndarray:
+    """Which cells are not blank."""
+    return np.asarray(column.notna() if column.dtype.kind in "biuf" else trimmed(column) != "")
+
+
+@dataclass(frozen=True)
+class JoinItem:
+    """A step that adds the column ``name``, for items that several columns name together."""
+
+    name: str
+    parts: tuple[Hashable, ...]
+
+    @classmethod
+    def listed_in(cls, table: Table, given: object) -> Self | None:
+        """The step for an ``--item-col`` that lists several of the table's columns, if it does."""
+        parts = item_parts(table.frame, given)
+        names = tuple(find_column(table.name, table.frame, "item", part) for part in parts)
+        return cls(str(given), names) if names else None
+
+    def apply(self, table: Table) -> None:
+        items = join_parts(table, [table.column(name) for name in self.parts])
+        table.frame = table.frame.assign(**{self.name: items.array})
+        table.described["item"] = " and ".join(repr(str(name)) for name in self.parts)
 
 
 def join_parts(table: Table, parts: Sequence[pd.Series]) -> pd.Series:

@@ -18,7 +18,7 @@ from lfc_jax.io.columns import all_names
 from lfc_jax.io.content.features import Inputs, from_strings
 from lfc_jax.io.content.images import are_images, resolve
 from lfc_jax.io.labels.numbers import looks_numeric, read_numbers
-from lfc_jax.io.layouts.sample import holds_objects
+from lfc_jax.io.layouts.nested import holds_objects
 from lfc_jax.io.table import Table
 
 _SAMPLE = 200

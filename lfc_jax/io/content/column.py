@@ -21,11 +21,12 @@ from lfc_jax.io.columns import all_names, bare_name, is_of_an_export
 from lfc_jax.io.content.cells import to_inputs
 from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
 from lfc_jax.io.content.images import is_image_name, list_images
-from lfc_jax.io.content_names import content_columns, matching, plays_a_role
+from lfc_jax.io.detect import read_detected
+from lfc_jax.io.detect.content import content_columns, matching, plays_a_role
 from lfc_jax.io.exports.export import joined_names
-from lfc_jax.io.labels.kinds import TICKS
-from lfc_jax.io.layouts.long import lay_out, open_annotations
-from lfc_jax.io.layouts.objects import cell_values, fields, first_values, shape_of
+from lfc_jax.io.formats.tables import open_annotations
+from lfc_jax.io.labels.kinds import CLASSES
+from lfc_jax.io.layouts.nested import cell_values, fields, first_values, shape_of
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.sources.parts import Source, gather
@@ -75,7 +76,7 @@ def read_content(
         return to_inputs(replace(long, frame=cells), item[item >= 0], items, crowd.items)
     opened = _with_fields(whole)
     # A field of the votes themselves is a column only once the table is long.
-    table = opened if all(content_columns(opened, opened.frame, reading).values()) else long
+    table = opened if all(content_columns(opened, reading).values()) else long
     names = _columns(table, opened, long, reading)
     notes: list[str] = []
     if table is long:
@@ -112,11 +113,11 @@ def _laid_out(whole: Table, reading: Reading, crowd: Crowd) -> tuple[Table, np.n
     """The long table that the crowd was made of, and the position in ``whole`` of each row."""
 
     def long_table(frame: pd.DataFrame) -> Table:
-        table = replace(whole, frame=frame, columns={}, described={})
-        lay_out(table, reading, numeric, crowd.kind is TICKS)
-        return table
+        return read_detected(replace(whole, frame=frame), kind, reading)
 
-    numeric, index = not len(crowd.classes) and not crowd.spelling.classes, whole.frame.index
+    # Ratings on a scale of declared words were read as classes.
+    kind = CLASSES if crowd.spelling.classes and not len(crowd.classes) else crowd.kind
+    index = whole.frame.index
     if index.is_unique:
         long = long_table(whole.frame)
         return long, index.get_indexer(long.frame.index)
@@ -164,7 +165,7 @@ def _fields(table: Table, name: Any, column: pd.Series) -> dict[str, pd.Series]:
 def _columns(table: Table, opened: Table, long: Table, reading: Reading) -> list[Any]:
     """The content's columns in ``table``, which is one of the other two."""
     roles = {long.columns[r].name: r for r in ("worker", "label") if r in long.columns}
-    found = content_columns(table, table.frame, reading)
+    found = content_columns(table, reading)
     for wanted, names in found.items():
         for name, role in roles.items():
             is_answer = any(is_of_an_export(n) and bare_name(n) == name for n in names)
@@ -172,7 +173,7 @@ def _columns(table: Table, opened: Table, long: Table, reading: Reading) -> list
                 raise plays_a_role(table, name, role)
         found[wanted] = [name for name in names if name not in roles]
     if not found or not all(found.values()):
-        known = content_columns(opened, opened.frame, reading)
+        known = content_columns(opened, reading)
         absent = [name for name in found if not found[name] and not known.get(name)]
         others = [name for name in opened.frame if name not in roles]
         raise InputError(

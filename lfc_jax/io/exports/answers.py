@@ -7,20 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.exports.export import Question, cells
-from lfc_jax.io.labels.sets import structure
-from lfc_jax.io.labels.spans import Regions, Unsupported
+from lfc_jax.io.exports.export import Question
+from lfc_jax.io.labels.sets import JOINING_COMMA, LISTS, object_column, structure
+from lfc_jax.io.labels.spans import SPANS, Regions, Unsupported
 from lfc_jax.io.table import Table
 
-LISTS = (list, tuple, np.ndarray)
-FREE_TEXT, SPANS = "free text", "spans of text"
+FREE_TEXT = "free text"
 
 _SAMPLE = 5000
 _COMMENT = re.compile(r"comment|feedback|remark|notes?$|explan|reason|rationale|justif", re.I)
-# Tools join ticks with a bare comma. People put a space after theirs, or three digits.
-_JOINING_COMMA = re.compile(r"(?<!\\),(?! )(?!(?<=\d,)\d{3}(?!\d))")
 _ADDRESS = re.compile(r"\s*(\w+://|/|data:)\S+\s*|\S+\.(txt|html?|json|pdf|md)", re.I)
 _MOST_SPANS = 2000
 
@@ -58,29 +54,6 @@ def as_dict(cell: Any) -> dict[str, Any]:
 def one_class(value: Any) -> Any:
     """An answer that is known to be one class, even if it has a bar or a line end in it."""
     return (value,) if isinstance(value, str) and re.search(r"[|\n]|^\s*[\[{(]", value) else value
-
-
-def split_commas(answers: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Read ``cat,fox`` as two ticks, and say so."""
-    codes, texts = pd.factorize(trimmed(answers))
-    sets = {
-        code: tuple(part.replace("\\,", ",").strip('"') for part in parts)
-        for code, text in enumerate(texts)
-        if len(parts := _JOINING_COMMA.split(text)) > 1 and not text.startswith(("[", "{", "("))
-    }
-    if not sets:
-        return answers, []
-    split = cells(sets.get(code, cell) for code, cell in zip(codes.tolist(), answers, strict=True))
-    return split, [f"Read commas as several ticks, as in {first_few(texts[list(sets)], 2)}."]
-
-
-def only_ticks(answers: pd.Series) -> pd.Series:
-    """Each answer's one tick, or a blank for none, so that it can be a rating."""
-
-    def only(cell: Any) -> Any:
-        return next(iter(cell), None) if isinstance(cell, LISTS) and len(cell) < 2 else cell
-
-    return cells(map(only, answers)) if answers.dtype == object else answers
 
 
 def is_answered(answers: pd.Series) -> bool:
@@ -124,7 +97,7 @@ def _has_objects(cell: Any) -> bool:
 
 def _are_rankings(text: list[str]) -> bool:
     """Everybody names the same three things or more, in several orders."""
-    orders = {tuple(_JOINING_COMMA.split(cell)) for cell in text}
+    orders = {tuple(JOINING_COMMA.split(cell)) for cell in text}
     return len(orders) > 1 and len(set(map(frozenset, orders))) == 1 and len(min(orders)) > 2
 
 
@@ -163,7 +136,7 @@ def with_quotes(table: Table, name: str, answers: pd.Series) -> pd.Series:
             return span
         return span | {"text": text[at][span["start"] : span["end"]]}
 
-    return cells(
+    return object_column(
         Regions([quoted(at, span) for span in x.parts]) if isinstance(x, Regions) else x
         for at, x in enumerate(answers)
     )

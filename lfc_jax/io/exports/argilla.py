@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from lfc_jax.errors import count
-from lfc_jax.io.exports.answers import LISTS, as_dict, as_list, decoded, is_null, one_class, regions
-from lfc_jax.io.exports.export import Export, Question, cells, in_record
+from lfc_jax.io.exports.answers import as_dict, as_list, decoded, is_null, one_class, regions
+from lfc_jax.io.exports.export import Export, Question, in_record
+from lfc_jax.io.labels.sets import LISTS, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
@@ -32,11 +33,9 @@ class Response(NamedTuple):
 Shape = Callable[[Record, list[str]], Iterator[Response]]
 
 
-def read(table: Table) -> Export | None:
+def parse(table: Table) -> Export:
     """The table becomes a row for each user who submitted a record. Suggestions are no votes."""
-    shape, columns = _shape(table)
-    if not columns:
-        return None
+    shape, columns = response_shape(table)
     places, rows, given = [], [], []
     ids, has_status, suggestions = _ids(table), False, 0
     for position, record in enumerate(table.frame.to_dict("records")):
@@ -64,14 +63,14 @@ def read(table: Table) -> Export | None:
             "count; records.to_datasets() does."
         )
     names = dict.fromkeys(name for answers in given for name in answers)
-    questions = {name: Question(cells(x.get(name) for x in given)) for name in names}
+    questions = {name: Question(object_column(x.get(name) for x in given)) for name in names}
     users, worker = table.frame.pop("user_id"), None
     if users.notna().any():
         worker = table.frame["user_id"] = users.where(users.notna(), "unnamed user")
     return Export(_TITLE, table.frame[ids.name], worker, questions, suffix=".responses")
 
 
-def _shape(table: Table) -> tuple[Shape, list[str]]:
+def response_shape(table: Table) -> tuple[Shape, list[str]]:
     """How a record holds its responses, and in which columns. There are none in another table."""
     names = [name for name in table.frame if isinstance(name, str)]
     if flat := [n for n in names if n.endswith(".responses") and f"{n}.users" in names]:

@@ -11,16 +11,18 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import candidates
+from lfc_jax.io.reading import Hint
 from lfc_jax.io.table import SEPARATOR, Table
 
 INPUTS = ("text", "image", "audio", "video", "html", "url")
 
 
-class Doubt(NamedTuple):
-    """A reason to stop and ask, unless the user gave one of these reading options."""
+class Caveat(NamedTuple):
+    """A reason to stop and ask, unless the user gave one of the options ``settled_by``."""
 
     message: str
     settled_by: tuple[str, ...]
+    hints: tuple[Hint, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Question:
     commas: bool = False
     """Whether the tool writes several ticks with commas between them."""
     notes: tuple[str, ...] = ()
-    doubt: Doubt | None = None
+    caveat: Caveat | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Export:
     suffix: str = ""
     notes: list[str] = field(default_factory=list)
     hint: str = ""
-    doubt: Doubt | None = None
+    caveat: Caveat | None = None
 
     def bare(self, column: str) -> str:
         """A column's name without what the tool puts around every answer's."""
@@ -111,11 +113,6 @@ def least_in_group(texts: pd.Series, keys: list[Any]) -> pd.Series:
     codes, ordered = pd.factorize(texts, sort=True)
     least = pd.Series(codes).groupby(keys).transform("min")
     return pd.Series(ordered[least.to_numpy()], texts.index)
-
-
-def cells(values: Iterable[Any]) -> pd.Series:
-    """A column that keeps each value as it is, be it a number, a tuple or None."""
-    return pd.Series(np.fromiter(values, object), dtype=object)
 
 
 def joined_names(columns: Iterable[pd.Series]) -> pd.Series:

@@ -1,6 +1,5 @@
 """Label Studio's exports: JSON with tasks and their annotations, and the flat CSV and JSON-MIN."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,12 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count, first_few
 from lfc_jax.io.columns import is_unnamed
-from lfc_jax.io.exports.answers import LISTS, as_dict, as_list, one_class
+from lfc_jax.io.exports.answers import as_dict, as_list, one_class
 from lfc_jax.io.exports.export import (
     INPUTS,
-    Doubt,
+    Caveat,
     Export,
     Question,
-    cells,
     drop_where,
     headers,
     in_record,
@@ -24,7 +22,7 @@ from lfc_jax.io.exports.export import (
     oldest_first,
     tell_from_data,
 )
-from lfc_jax.io.labels.sets import structure
+from lfc_jax.io.labels.sets import LISTS, object_column, structure
 from lfc_jax.io.labels.spans import Regions, Unsupported
 from lfc_jax.io.table import Table
 
@@ -33,7 +31,6 @@ _TWICE = "the same annotation again"
 _UNANSWERED = "a task with no annotation"
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _OWN |= {"was_cancelled", "ground_truth", "history"}
-_RESULT = re.compile(r"""\[\s*\{.*["']from_name["']\s*:""", re.S)
 
 # A key of a result's value, and what it shows the result to be. The first that is present counts.
 _UNSUPPORTED = {
@@ -53,25 +50,12 @@ _SIMPLE = ("rating", "number", "selected", "datetime")
 _KEYS = {"choices", "taxonomy", "labels", "start", *_SIMPLE, *_UNSUPPORTED}
 
 
-def read(table: Table) -> Export | None:
-    """Cancelled and rejected annotations, drafts and predictions are no votes."""
-    names = headers(table)
-    nested = names.get("annotations") or names.get("completions")
-    if nested and names.keys() & {"id", "data"}:
-        column = table.column(nested)
-        lists = [cell for cell in column if isinstance(cell, LISTS)]
-        results = (isinstance(one, dict) and "result" in one for cell in lists for one in cell)
-        as_text = (isinstance(cell, str) and _RESULT.match(cell) for cell in column.iloc[:1000])
-        is_unanswered = lists and "data" in names and not any(map(len, lists))
-        if any(results) or is_unanswered or any(as_text):
-            return _read_tasks(table, nested)
-    # Beside a column called "item", one of these could be a long table's own.
-    signs = len(names.keys() & {"annotation_id", "lead_time"}) - ("item" in names)
-    return _read_flat(table) if {"id", "annotator"} <= names.keys() and signs > 0 else None
+def parse_tasks(table: Table) -> Export:
+    """The table becomes a row for each annotation, with the task's data in its columns.
 
-
-def _read_tasks(table: Table, nested: str) -> Export:
-    """The table becomes a row for each annotation, with the task's data in its columns."""
+    Cancelled and rejected annotations, drafts and predictions are no votes.
+    """
+    nested = headers(table).get("annotations") or headers(table)["completions"]
     places, rows = [], []
     seen: set[str] = set()
     people = _people(table)
@@ -112,11 +96,11 @@ def _read_tasks(table: Table, nested: str) -> Export:
     item, worker = frame["id"], frame["completed_by"]
     # Within one record of a task, a user may have answered twice.
     made = least_in_group(frame.pop("_made"), [frame.index, trimmed(worker).array])
-    doubt = _same_user_twice(table, [item, worker], made)
+    caveat = _same_user_twice(table, [item, worker], made)
     _note_copied_tasks(table, item)
     names = dict.fromkeys(name for answers in given for name in answers)
     questions = {n: _question([x.get(n, {}) for x in given], is_truth) for n in names}
-    return Export(_TITLE, item, worker, questions, doubt=doubt)
+    return Export(_TITLE, item, worker, questions, caveat=caveat)
 
 
 def _people(table: Table) -> np.ndarray:
@@ -140,15 +124,15 @@ def _why_no_vote(annotation: dict[str, Any]) -> str:
 def _question(answers: list[dict[int | None, Any]], is_truth: np.ndarray) -> Question:
     """Where a task shows several pictures and each gets an answer, each is an item."""
     if all(index is None for by_index in answers for index in by_index):
-        column = cells(by_index.get(None) for by_index in answers)
+        column = object_column(by_index.get(None) for by_index in answers)
         return Question(column, column.where(is_truth))
     rows = np.repeat(np.arange(len(answers)), [len(by_index) for by_index in answers])
-    column = cells(answer for by_index in answers for answer in by_index.values())
-    part = cells(index for by_index in answers for index in by_index).rename("item_index")
+    column = object_column(answer for by_index in answers for answer in by_index.values())
+    part = object_column(index for by_index in answers for index in by_index).rename("item_index")
     return Question(column, column.where(is_truth[rows]), rows, part)
 
 
-def _read_flat(table: Table) -> Export:
+def parse_flat(table: Table) -> Export:
     """A row for each annotation, newest first, where the data and the answers are columns alike."""
     names = headers(table)
     drop_where(table, "was_cancelled", ("true",), "cancelled")
@@ -166,24 +150,26 @@ def _read_flat(table: Table) -> Export:
         item = table.column(names["item"])  # Each worker got a task of their own.
     worker = table.column(names["annotator"]).astype(object).map(_worker)
     # Under one header a user may answer a task twice, but each annotation is made only once.
-    where, doubt = [item, worker], None
+    where, caveat = [item, worker], None
     if not table.left_out["repeating the header"]:
         where.append(lowered(table, "annotation_id"))
     if "annotation_id" in names:
-        doubt = _same_user_twice(table, where, lowered(table, "created_at"))
+        caveat = _same_user_twice(table, where, lowered(table, "created_at"))
     _note_copied_tasks(table, item)
     read = {name: [_flat_answer(cell) for cell in table.column(name)] for name in columns}
     sure = [name for name in columns if any(is_sure for _, is_sure in read[name])]
     likely, notes = tell_from_data({name: table.column(name) for name in columns}, item, sure)
-    questions = {n: Question(cells(x for x, _ in read[n]), listed=n in likely) for n in columns}
-    return Export(_TITLE, item, worker, questions, notes=notes, doubt=doubt)
+    questions = {
+        n: Question(object_column(x for x, _ in read[n]), listed=n in likely) for n in columns
+    }
+    return Export(_TITLE, item, worker, questions, notes=notes, caveat=caveat)
 
 
 def _worker(who: Any) -> Any:
     return who.get("id", who.get("email")) if isinstance(who, dict) else who
 
 
-def _same_user_twice(table: Table, where: list[pd.Series], made: pd.Series) -> Doubt | None:
+def _same_user_twice(table: Table, where: list[pd.Series], made: pd.Series) -> Caveat | None:
     """Whether one file seems to join the projects of different people who have one id.
 
     Rows alike in ``where``, which starts with the task and the user, would be one annotation in
@@ -196,7 +182,7 @@ def _same_user_twice(table: Table, where: list[pd.Series], made: pd.Series) -> D
     if not differs.any():
         return None
     task, user = (first_few(key[differs], 1).removesuffix(", ...") for key in keys[:2])
-    return Doubt(
+    return Caveat(
         f"user {user} answered task {task} in two exports that were joined; if those are different "
         "people's projects, give them as separate files with --file-is-worker; --repeats keep "
         "counts both answers, and --repeats last-file the later one",

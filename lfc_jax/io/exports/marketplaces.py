@@ -4,6 +4,7 @@ These are Mechanical Turk, Toloka, and Figure Eight, which was CrowdFlower and i
 """
 
 import json
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,11 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import candidates, is_unnamed
+from lfc_jax.io.columns import is_unnamed
 from lfc_jax.io.exports.answers import as_list, one_class, regions
 from lfc_jax.io.exports.export import (
     Export,
     Question,
-    cells,
     drop_where,
     headers,
     in_record,
@@ -24,7 +24,7 @@ from lfc_jax.io.exports.export import (
     prefixed,
     tell_from_data,
 )
-from lfc_jax.io.labels.sets import from_ticks
+from lfc_jax.io.labels.sets import from_ticks, object_column
 from lfc_jax.io.reading import flag
 from lfc_jax.io.table import Table
 
@@ -32,13 +32,21 @@ _ANSWER = "Answer."
 _OUTPUT = "OUTPUT:"
 
 
-def read_mturk(table: Table) -> Export | None:
+@dataclass(frozen=True)
+class DropRejected:
+    """A step that leaves out the assignments of a Mechanical Turk batch that were rejected."""
+
+    def apply(self, table: Table) -> None:
+        drop_where(table, "assignmentstatus", ("rejected",), "rejected")
+
+
+def parse_mturk(table: Table) -> Export:
     """Only rejected assignments are left out: a whole batch may still await review."""
     names = headers(table)
-    if "workerid" in names or prefixed(table, _ANSWER):
-        drop_where(table, "assignmentstatus", ("rejected",), "rejected")
-    if not prefixed(table, _ANSWER) or (item := _hit(table)) is None:
-        return None  # Somebody has renamed its columns, and it is now a long table.
+    DropRejected().apply(table)
+    # A batch that was published without its ids is left with its inputs.
+    hit = names.get("hitid")
+    item = table.column(hit) if hit else joined_names(prefixed(table, "input.").values())
     fields: dict[str, pd.Series] = {}
     for name, column in prefixed(table, _ANSWER).items():
         if name.lower() == "taskanswers":
@@ -52,14 +60,6 @@ def read_mturk(table: Table) -> Export | None:
     questions, boxes = _questions(table, fields)
     hint = f"; if each box is one class, give {flag('class-cols', *boxes)}" if boxes[1:] else ""
     return Export("a Mechanical Turk batch", item, worker, questions, _ANSWER, hint=hint)
-
-
-def _hit(table: Table) -> pd.Series | None:
-    """The HIT. A batch that was published without its ids is left with its inputs."""
-    if hit := headers(table).get("hitid"):
-        return table.column(hit)
-    inputs = prefixed(table, "input.")
-    return joined_names(inputs.values()) if inputs and not candidates(table.frame, "item") else None
 
 
 def _unpack(table: Table, column: pd.Series) -> dict[str, pd.Series]:
@@ -143,14 +143,12 @@ def _entities(table: Table, column: pd.Series) -> pd.Series:
     for position, cell in enumerate(column):
         with in_record(table, position, "a list of entities"):
             answers.append(regions(as_list(cell), "startOffset", "endOffset"))
-    return cells(answers)
+    return object_column(answers)
 
 
-def read_toloka(table: Table) -> Export | None:
+def parse_toloka(table: Table) -> Export:
     """An assignment is a page of tasks, so its id never names an item. Commas join an array."""
     names = headers(table)
-    if "assignment:worker_id" not in names or not prefixed(table, _OUTPUT):
-        return None
     for status in ("rejected", "skipped", "expired"):
         drop_where(table, "assignment:status", (status,), status)
     worker = table.column(names["assignment:worker_id"])
@@ -176,14 +174,12 @@ def _toloka_task(table: Table) -> pd.Series:
     return joined_names(inputs)
 
 
-def read_figure_eight(table: Table) -> Export | None:
+def parse_figure_eight(table: Table) -> Export:
     """The platform's own columns start with ``_``. ``q_gold`` answers ``q`` for a test unit.
 
     An input that was called ``q`` too is renamed to ``orig_q``.
     """
     names = headers(table)
-    if not {"_unit_id", "_worker_id"} <= names.keys():
-        return None
     drop_where(table, "_tainted", ("true", "1"), "tainted")
     item, worker = table.column(names["_unit_id"]), table.column(names["_worker_id"])
     keys = {

@@ -9,8 +9,9 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count
 from lfc_jax.io.columns import candidates
-from lfc_jax.io.exports.answers import FREE_TEXT, LISTS, as_dict, as_list, decoded, is_null, regions
-from lfc_jax.io.exports.export import INPUTS, Export, Question, cells, headers, in_record, lowered
+from lfc_jax.io.exports.answers import FREE_TEXT, as_dict, as_list, decoded, is_null, regions
+from lfc_jax.io.exports.export import INPUTS, Export, Question, in_record, lowered
+from lfc_jax.io.labels.sets import LISTS, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
@@ -32,10 +33,8 @@ _KEYS |= {"_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id
 Task = dict[str, Any]
 
 
-def read(table: Table) -> Export | None:
+def parse(table: Table) -> Export:
     """``answer`` is the button that was pressed: the vote of a binary task, and else a gate."""
-    if not _is_export(table):
-        return None
     places, tasks, given = [], [], []
     reviews = 0
     for position, record in enumerate(table.frame.to_dict("records")):
@@ -68,23 +67,6 @@ def read(table: Table) -> Export | None:
         gate = questions["answer"]
         questions["answer"] = replace(gate, listed=gate.answers.nunique() > 1)
     return Export(_TITLE, item, _worker(table), own | questions)
-
-
-def _is_export(table: Table) -> bool:
-    """By its hashes. Where those were taken out, by its buttons beside a task's own keys."""
-    names = headers(table).keys()
-    if "answer" not in names:
-        return False
-    if names & {"_input_hash", "_task_hash"}:
-        return True
-    is_marked = (
-        names & {"_view_id", "_session_id", "_annotator_id"} or {"accept", "options"} <= names
-    )
-    is_bare = names & {"label", "spans"} and not candidates(table.frame, "worker")
-    is_named = names & set(INPUTS) or candidates(table.frame, "item")
-    if not ((is_marked or is_bare) and is_named):
-        return False
-    return bool(lowered(table, "answer").isin(["accept", "reject", "ignore"]).all())
 
 
 def _item(table: Table) -> pd.Series:
@@ -128,7 +110,7 @@ def _question(
 ) -> Question:
     """An input that was shown with several labels, spans or sets of options is several items."""
     rows = np.flatnonzero([answer is not None for answer in answers])
-    column, asked = cells(answers).iloc[rows], shown.iloc[rows]
+    column, asked = object_column(answers).iloc[rows], shown.iloc[rows]
     part = None
     if (
         name in ("answer", "accept")

@@ -6,32 +6,30 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.data.codes import trimmed
-from lfc_jax.io.columns import candidates, is_unnamed, simplify
-from lfc_jax.io.exports.answers import LISTS, as_dict
+from lfc_jax.io.columns import is_unnamed, simplify
+from lfc_jax.io.exports.answers import as_dict
 from lfc_jax.io.exports.export import Export, drop_where, headers, in_record, lowered
 from lfc_jax.io.exports.survey import Column, survey_questions, tidied
+from lfc_jax.io.labels.sets import LISTS
 from lfc_jax.io.table import Table
 
-_OWN = {"startdate", "enddate", "status", "ipaddress", "progress", "durationinseconds", "finished"}
-_OWN |= {"recordeddate", "responseid", "responseset", "distributionchannel", "userlanguage"}
-_OWN |= {"recipientlastname", "recipientfirstname", "recipientemail", "name", "emailaddress"}
-_OWN |= {"externalreference", "externaldatareference"}
-_OWN |= {"locationlatitude", "locationlongitude", "locationaccuracy"}
-_WIDEST = 30
-_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']\s*:\s*["']([^"']*)""")
+OWN_COLUMNS = set(
+    """startdate enddate status ipaddress progress durationinseconds finished recordeddate
+    responseid responseset distributionchannel userlanguage recipientlastname recipientfirstname
+    recipientemail name emailaddress externalreference externaldatareference locationlatitude
+    locationlongitude locationaccuracy""".split()  # noqa: SIM905
+)
+JSON_FIELDS = {"responseId", "values"}
+IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']\s*:\s*["']([^"']*)""")
 _CHOICE_ID = re.compile(r"""["']choiceId["']\s*:""")
 # As numbers, statuses are sums of 1 for a preview, 2 for a test and 8 for spam.
 _STATUSES = {"a preview": ("preview", 1), "a test": ("test", 2), "spam": ("spam", 8)}
 
 
-def read(table: Table) -> Export | None:
+def parse(table: Table) -> Export:
     """Previews, tests, spam and unfinished responses are no votes."""
-    if {"responseId", "values"} <= set(table.frame):
-        wordings, imports = _take_values(table)
-    elif _is_survey(table):
-        wordings, imports = _take_headers(table)
-    else:
-        return None
+    take = _take_values if JSON_FIELDS.issubset(table.frame) else _take_headers
+    wordings, imports = take(table)
     status = lowered(table, "status").str.removesuffix(".0")
     code = pd.to_numeric(status.astype(object), errors="coerce").fillna(0).to_numpy().astype(int)
     how = status + lowered(table, "distributionchannel")
@@ -45,9 +43,9 @@ def read(table: Table) -> Export | None:
     columns = [
         Column(str(name), trimmed(column), wording, *ids)
         for (name, column), wording, ids in zip(table.frame.items(), wordings, imports, strict=True)
-        if simplify(name) not in _OWN and not is_unnamed(name)
+        if simplify(name) not in OWN_COLUMNS and not is_unnamed(name)
     ]
-    own = [name for name in table.frame if simplify(name) in _OWN]
+    own = [name for name in table.frame if simplify(name) in OWN_COLUMNS]
     columns, table.blank_is_answer = tidied(columns), False
     tidy = {name: table.frame[name].array for name in own} | {
         c.name: c.answers.array for c in columns
@@ -58,23 +56,6 @@ def read(table: Table) -> Export | None:
     questions, notes = survey_questions(columns)
     hint = "; or name the columns that are items with --item-cols"
     return Export("a Qualtrics export", None, worker, questions, notes=notes, hint=hint)
-
-
-def _top(table: Table, row: int) -> list[str]:
-    top = table.frame.iloc[row : row + 1, :_WIDEST].to_numpy(object).ravel()
-    return [cell.strip() for cell in top if isinstance(cell, str)]
-
-
-def _is_survey(table: Table) -> bool:
-    """By its import ids, or by its own columns, which old exports name only in the second row."""
-    if any(_IMPORT_ID.match(cell) for row in (0, 1) for cell in _top(table, row)):
-        return True
-    if "v1" in (names := headers(table)):
-        return {"responseid", "startdate"} <= set(map(simplify, _top(table, 0)))
-    if "responseid" not in names or len(set(map(simplify, names)) & _OWN - {"name", "status"}) < 3:
-        return False
-    # Somebody may have made a long table of it.
-    return lowered(table, "responseid").is_unique and not candidates(table.frame, "item")
 
 
 def _take_values(table: Table) -> tuple[list[str], list[tuple[str, bool]]]:
@@ -96,10 +77,10 @@ def _take_headers(table: Table) -> tuple[list[str], list[tuple[str, bool]]]:
     own = {
         simplify(name): trimmed(column).to_numpy(object)
         for name, column in table.frame.items()
-        if simplify(name) in _OWN or re.fullmatch(r"[Vv]\d+", str(name))
+        if simplify(name) in OWN_COLUMNS or re.fullmatch(r"[Vv]\d+", str(name))
     }
     marked = [*own.values(), trimmed(table.frame.iloc[:, -1]).to_numpy(object)]
-    is_import = np.any([[bool(_IMPORT_ID.match(cell)) for cell in cells] for cells in marked], 0)
+    is_import = np.any([[bool(IMPORT_ID.match(cell)) for cell in cells] for cells in marked], 0)
     is_wording = np.zeros(len(is_import), bool)
     for name, cells in own.items():
         is_wording |= [simplify(cell) == "responseid" for cell in cells]
@@ -113,7 +94,9 @@ def _take_headers(table: Table) -> tuple[list[str], list[tuple[str, bool]]]:
     table.drop(is_wording | is_import, "a further header")
     names = list(table.frame)
     renamed = [
-        wording if re.fullmatch(r"[Vv]\d+", str(name)) and simplify(wording) in _OWN else name
+        wording
+        if re.fullmatch(r"[Vv]\d+", str(name)) and simplify(wording) in OWN_COLUMNS
+        else name
         for name, wording in zip(names, wordings, strict=True)
     ]
     table.frame = table.frame.set_axis(_distinct(list(map(str, renamed))), axis=1)
@@ -132,5 +115,5 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _import_id(cell: str) -> tuple[str, bool]:
-    found = _IMPORT_ID.match(cell)
+    found = IMPORT_ID.match(cell)
     return found[1] if found else "", bool(_CHOICE_ID.search(cell))

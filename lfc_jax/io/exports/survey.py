@@ -10,8 +10,9 @@ import pandas as pd
 
 from lfc_jax.errors import first_few
 from lfc_jax.io.columns import all_names
-from lfc_jax.io.exports.answers import FREE_TEXT, split_commas, what_it_holds
-from lfc_jax.io.exports.export import Doubt, Question, cells
+from lfc_jax.io.exports.answers import FREE_TEXT, what_it_holds
+from lfc_jax.io.exports.export import Caveat, Question
+from lfc_jax.io.labels.sets import object_column, split_commas
 from lfc_jax.io.reading import flag
 
 _NUMBER = re.compile(r"-?[\d.,]+")
@@ -99,7 +100,7 @@ def _ticks(run: list[Column]) -> Column:
         choice = re.split(r" - |(?<=[?.:])-", column.wording)[-1] or column.name.rpartition("_")[2]
         names.append(choice if _NUMBER.fullmatch(given) else given)
     choices = np.array(names, object)
-    answers = cells(
+    answers = object_column(
         tuple(choices[row]) if seen else ""
         for row, seen in zip(ticked, (text != "").any(1), strict=True)
     )
@@ -122,8 +123,8 @@ def survey_questions(columns: list[Column]) -> tuple[dict[str, Question], list[s
         name = _name(group)
         if len(group) > 1 and name in questions:
             name = f"{group[0].name}..{group[-1].name}"
-        doubt = _other_items(group, embedded) or _only_numbers(name, group)
-        questions[name] = replace(_as_items(group), holds="", doubt=doubt)
+        caveat = _other_items(group, embedded) or _only_numbers(name, group)
+        questions[name] = replace(_as_items(group), holds="", caveat=caveat)
     single = [group[0].name for group in groups if len(group) == 1 and len(several[0]) > 1]
     notes = [f"Warning: not taken for items: {first_few(single, 12)}; --item-cols chooses."]
     return questions, notes if single else []
@@ -139,21 +140,22 @@ def _as_items(columns: list[Column]) -> Question:
     return Question(answers, rows=np.concatenate(rows), part=part, wording=wording, commas=True)
 
 
-def _only_numbers(name: str, group: list[Column]) -> Doubt | None:
+def _only_numbers(name: str, group: list[Column]) -> Caveat | None:
     """Codes look the same for a rating as for the respondent's gender."""
     wordings = {_plain(column.wording) for column in group}
     are_alike = len(set(map(_family, group))) == 1 or (len(wordings) == 1 and wordings != {""})
     if are_alike or not _stock(group[0]) <= {"numbers", "typed numbers"}:
         return None
-    return Doubt(
+    return Caveat(
         f"the answers in {all_names(column.name for column in group)} are numbers, which do not "
         "show whether those columns ask the same; name the items among them with --item-cols, or "
         f"take them all with {flag('question', name)}",
         ("question", "label_col"),
+        (flag("question", name),),
     )
 
 
-def _other_items(group: list[Column], embedded: list[Column]) -> Doubt | None:
+def _other_items(group: list[Column], embedded: list[Column]) -> Caveat | None:
     """A column is no item if embedded data chose what each respondent saw in it."""
     found = [
         (column.name, flag("item-col", column.name))
@@ -163,17 +165,18 @@ def _other_items(group: list[Column], embedded: list[Column]) -> Doubt | None:
     if len(asked := _numbered(group)) == 1 < len(group):
         ((label, numbers),) = asked.items()
         found[:0] = [
-            (item, f"{flag('item-col', item)} {flag('label-col', label)}")
+            (item, flag("item-col", item) + flag("label-col", label))
             for item, own in _numbered(embedded).items()
             if own == numbers
         ]
     if not found:
         return None
     columns = flag("item-cols", *(column.name for column in group))
-    return Doubt(
+    return Caveat(
         f"{found[0][0]!r} differs between respondents; if it names what they saw, give "
         f"{found[0][1]}, and if each column is an item, give {columns}",
         ("item_col",),
+        (found[0][1], columns),
     )
 
 
@@ -224,7 +227,7 @@ def _groups(columns: list[Column]) -> list[list[Column]]:
 
 def _stock(column: Column) -> set[str]:
     """The answers that a column has. Small codes are all alike, and so are other numbers."""
-    given = split_commas(cells(set(column.answers) - {""}))[0]
+    given = split_commas(object_column(set(column.answers) - {""}))[0]
     ticks = {
         str(tick).casefold()
         for cell in given

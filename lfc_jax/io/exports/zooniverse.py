@@ -10,16 +10,9 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count, first_few
-from lfc_jax.io.exports.answers import FREE_TEXT, LISTS, as_list, one_class
-from lfc_jax.io.exports.export import (
-    Export,
-    Question,
-    cells,
-    headers,
-    in_record,
-    lowered,
-    oldest_first,
-)
+from lfc_jax.io.exports.answers import FREE_TEXT, as_list, one_class
+from lfc_jax.io.exports.export import Export, Question, headers, in_record, lowered, oldest_first
+from lfc_jax.io.labels.sets import LISTS, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
@@ -37,12 +30,10 @@ class Answer(NamedTuple):
     is_text: bool = False
 
 
-def read(table: Table) -> Export | None:
+def parse(table: Table) -> Export:
     """A task's key, such as T0, means something only in its own workflow."""
     names = headers(table)
-    subjects = names.get("subject_ids") or names.get("subject_id")
-    if not (subjects and "annotations" in names and names.keys() & {"user_name", "workflow_id"}):
-        return None
+    subjects = names.get("subject_ids") or names["subject_id"]
     oldest_first(table, "", "classification_id")
     found = _answers(table, table.column(names["annotations"]))
     rows = found["row"].to_numpy(int)
@@ -85,7 +76,9 @@ def _answers(table: Table, column: pd.Series) -> pd.DataFrame:
                 known[cell] = found
         rows += [position] * len(found)
         answers += found
-    columns = {name: cells(x[at] for x in answers) for at, name in enumerate(Answer._fields)}
+    columns = {
+        name: object_column(x[at] for x in answers) for at, name in enumerate(Answer._fields)
+    }
     return pd.DataFrame(columns).assign(row=rows)
 
 

@@ -16,12 +16,12 @@ from lfc_jax.io.formats.grid import name_columns
 from lfc_jax.io.formats.joining import check_copies, join, shortened
 from lfc_jax.io.formats.records import is_json, read_records
 from lfc_jax.io.limits import MAX_ROWS, check_limit
-from lfc_jax.io.reading import Reading
+from lfc_jax.io.reading import Reading, chosen_layout, roles_of, spelling_of
 from lfc_jax.io.sources.archives import plain_name
 from lfc_jax.io.sources.decoding import NO_FLAG, EmptyError, Encoding, read_utf8
 from lfc_jax.io.sources.files import PARQUET, ZIP, PathLike, first_bytes, is_file
 from lfc_jax.io.sources.parts import OURS, Part, Source, gather, is_stray, stray_name
-from lfc_jax.io.table import Table, join_items
+from lfc_jax.io.table import JoinItem, Table
 
 _PARTITION = re.compile(r"([^=]+)=(.*)")
 
@@ -79,13 +79,23 @@ def open_table(
     return table
 
 
+def open_annotations(source: Source, reading: Reading) -> Table:
+    """The table of annotations as its files have it, with no role assigned."""
+    layout, spelling = chosen_layout(reading), spelling_of(reading)
+    roles = roles_of(reading)
+    table = open_table(source, roles, "annotations", reading=reading, only_roles=not layout)
+    table.spelling = spelling
+    return table
+
+
 def or_usual(table: Table, roles: Roles) -> Roles:
     """The roles, with the usual names wherever a given one is absent from this table.
 
     Failing those, the items are the index that pandas wrote, unless that could count the rows.
     """
-    if parts := join_items(table, roles["item"]):
-        table.frame = table.frame.drop(columns=parts)
+    if joining := JoinItem.listed_in(table, roles["item"]):
+        joining.apply(table)
+        table.frame = table.frame.drop(columns=list(joining.parts))
     frame = table.frame
     found = {r: given if candidates(frame, r, given) else None for r, given in roles.items()}
     if frame.shape[1] and is_unnamed(frame.columns[0]):

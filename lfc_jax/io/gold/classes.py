@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfc_jax._numerics import ragged
 from lfc_jax.annotations import Gold
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.kind import Labels
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, candidates
-from lfc_jax.io.exports import read_export
+from lfc_jax.io.detect import find_gold
+from lfc_jax.io.detect.search import Search
 from lfc_jax.io.formats.tables import open_table, or_usual
 from lfc_jax.io.labels.cells import read_classes, read_ratings
+from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.labels.sets import ticks_of
-from lfc_jax.io.layouts.long import assign_long
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.parts import Parts, Source, gather
 from lfc_jax.io.table import Table
@@ -38,9 +38,8 @@ def read_gold_table(
     Of the annotations' ``reading``, the encoding holds, and so does a lack of any header.
     """
     table, roles = open_gold(source, item_col, label_col, what, reading)
-    if not read_export(table, roles):
-        assign_long(table, roles)
-    return table
+    options: Reading = {"item_col": roles["item"], "label_col": roles["label"]}
+    return Search(table, CLASSES, options).run(find_gold).read()
 
 
 def open_gold(
@@ -136,8 +135,7 @@ def match_gold(crowd: Crowd, gold: pd.Series, source: str) -> tuple[Crowd, np.nd
 
 def with_known_answers(crowd: Crowd, table: Table) -> Crowd:
     """Hold an export's control tasks at their known answer, where that is one class or number."""
-    if ragged.is_ragged(crowd.label):
-        note = "The export's own gold spans are not used; give them as a CoNLL file with --gold."
+    if note := crowd.kind.unused_gold_note:
         return replace(crowd, notes=[*crowd.notes, note])
     try:
         labels = read_classes(table) if len(crowd.classes) else _read_known_ratings(table)

@@ -91,7 +91,7 @@ def _from_columns(crowd: Crowd, table: Table, blank_is_none: bool) -> np.ndarray
     """Where a file spells out any "no", a blank is unknown; among bare ticks, it is a "no"."""
     code = crowd.find_classes(table.frame.columns)
     names = list(table.frame.columns[code >= 0])
-    ticks = np.stack(list(read_ticks(table, names, names).values()), 1)
+    ticks = np.stack(list(read_ticks(table, names).values()), 1)
     blank = np.stack([(trimmed(table.column(name)) == "").to_numpy() for name in names], 1)
     if (ticks | blank).all():
         blank &= blank.all(1, keepdims=True) & (not blank_is_none)

@@ -4,22 +4,24 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lfc_jax.data.codes import distinct, trimmed
+from lfc_jax.data.codes import distinct, is_text, trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import find_columns
 from lfc_jax.io.table import Table
 
+LISTS = (list, tuple, np.ndarray)
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 _TICKED = r"1([.,]0*)?(e\+0+)?|true|yes|x|on|✓|✔"
 _NOT_TICKED = r"0([.,]0*)?(e\+0+)?|false|no|off|"
 _STRUCTURED = re.compile(r"""\[\s*[{"']|\{\s*["']""")
+# Tools join ticks with a bare comma. People put a space after theirs, or three digits.
+JOINING_COMMA = re.compile(r"(?<!\\),(?! )(?!(?<=\d,)\d{3}(?!\d))")
 
 
 def ticks_of(cell: Any) -> list[Any]:
@@ -68,19 +70,23 @@ def structure(cell: str) -> Any:
 
 
 def read_ticks(
-    table: Table, among: Sequence[Hashable], wanted: Sequence[Any] = ()
+    table: Table, names: Sequence[Hashable], *, skip_others: bool = False
 ) -> dict[Hashable, np.ndarray]:
-    """Columns of 0 and 1, true and false, or x and blank: the ``wanted`` ones, or all there are."""
+    """Read columns of 0 and 1, true and false, or x and blank.
+
+    With ``skip_others``, a column that mostly holds something else is left out, and is no error.
+    """
     found = {}
-    for name in find_columns(table.name, among, wanted) or among:
+    for name in names:
         column = table.column(name)
-        codes, cells = distinct(trimmed(column) if column.dtype.kind == "O" else column)
+        is_mixed = column.dtype.kind == "O" and not is_text(column)
+        codes, cells = distinct(trimmed(column) if is_mixed else column)
         words = trimmed(pd.Series(cells)).str.lower()
         ticked = np.append(words.str.fullmatch(_TICKED), False)[codes]
         fine = ticked | np.append(words.str.fullmatch(_NOT_TICKED), True)[codes]
         if fine.all():
             found[name] = ticked
-        elif wanted or (ticked.any() and fine.mean() > 0.7):
+        elif not skip_others or (ticked.any() and fine.mean() > 0.7):
             position = int(fine.argmin())
             raise InputError(
                 f"{table.place(position)}: column {name!r} holds "
@@ -100,3 +106,35 @@ def from_ticks(ticks: Mapping[Any, np.ndarray], index: pd.Index) -> pd.Series:
     )
     merged, cells = pd.factorize(pd.Index([json.dumps(list(names[row])) for row in rows[first]]))
     return pd.Series(pd.Categorical.from_codes(merged[codes[len(names) :]], cells), index)
+
+
+def split_commas(answers: pd.Series) -> tuple[pd.Series, list[str]]:
+    """Read ``cat,fox`` as two ticks, and say so."""
+    codes, texts = pd.factorize(trimmed(answers))
+    sets = {
+        code: tuple(part.replace("\\,", ",").strip('"') for part in parts)
+        for code, text in enumerate(texts)
+        if len(parts := JOINING_COMMA.split(text)) > 1 and not text.startswith(("[", "{", "("))
+    }
+    if not sets:
+        return answers, []
+    split = object_column(
+        sets.get(code, cell) for code, cell in zip(codes.tolist(), answers, strict=True)
+    )
+    return split, [f"Read commas as several ticks, as in {first_few(texts[list(sets)], 2)}."]
+
+
+def object_column(values: Iterable[Any]) -> pd.Series:
+    """A column that keeps each value as it is, be it a number, a tuple or None."""
+    return pd.Series(np.fromiter(values, object), dtype=object)
+
+
+def distinct_ticks(cells: pd.Series) -> set[str]:
+    """Every class that these cells name, spelt loosely so that columns can be compared."""
+    found: set[str] = set()
+    for cell in cells.tolist():
+        try:
+            found.update(str(t).strip().casefold().removesuffix(".0") for t in ticks_of(cell))
+        except ValueError:
+            found.add(str(cell))
+    return found

@@ -16,6 +16,8 @@ from lfc_jax.io.limits import MAX_CLASSES, check_limit
 from lfc_jax.io.table import Table
 from lfc_jax.text import TOKEN
 
+SPANS = "spans of text"
+
 
 class Regions(NamedTuple):
     """An answer that marks spans of a text. Each has a ``start``, an ``end`` and ``labels``."""

@@ -1,227 +1,221 @@
-"""Find the votes, or the columns, that lie inside a table's lists and objects."""
+"""Steps that unpack lists and objects, whether those are JSON, Parquet's own types or text."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from lfc_jax.errors import InputError
-from lfc_jax.io.columns import (
-    KEY,
-    Roles,
-    all_names,
-    called,
-    candidates,
-    find_columns,
-    is_plural_label,
-    item_parts,
-    leaf,
-    mentions,
-    no_column,
-    simplify,
-)
-from lfc_jax.io.layouts.objects import first_values, flatten, shape_of
-from lfc_jax.io.layouts.sample import holds_objects
-from lfc_jax.io.layouts.votes import BETWEEN, are_parallel, read_votes
-from lfc_jax.io.reading import flag
-from lfc_jax.io.table import Table
+from lfc_jax.data.codes import is_text
+from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.io.columns import KEY, all_names, mentions
+from lfc_jax.io.labels.sets import COLLECTIONS, structure
+from lfc_jax.io.layouts import row_ids
+from lfc_jax.io.limits import MAX_OBJECT_CELLS, check_limit
+from lfc_jax.io.table import Table, cached
 
-_DEPTH = 4
-_MOST_FIELDS = 100
-_MOST_COLUMNS = 1000
-_WORKERS = re.compile(r"(worker|annotator|rater|labell?er|coder|judge|user)(s|ids|sids?|names)")
-_WORKER_ID = re.compile(r"[^\W\d].*\d.*|.+@.+")
+BETWEEN = re.compile(r"\s*[,;|]\s*")
+
+_FIRST_CELLS = 200
+_VOTE_DEPTH = 3
 
 
-def unnest(table: Table, roles: Roles, votes_cols: tuple[Any, ...]) -> Roles | None:
-    """If the table is nested, make it long and return its roles. It may only be flattened."""
-    original = table.frame
-    for _ in range(_DEPTH):
-        names: list[Hashable] = [*table.frame.columns.drop_duplicates(keep=False)[:_MOST_COLUMNS]]
-        workers = _list_of_workers(table, names, roles, bool(votes_cols))
-        if not (votes_cols or workers) and _is_flat(table, roles):
-            break
-        shapes = {name: shape for name in names if (shape := shape_of(table.frame[name]))}
-        entered = [n for n in shapes if any(str(v).startswith(f"{n}.") for v in votes_cols)]
-        if votes_cols and not any(shapes[name] is dict for name in entered):
-            found = find_columns(table.name, list(table.frame), votes_cols)
+@dataclass(frozen=True)
+class Drop:
+    """A step that takes columns out of the table, such as those of the items' content."""
+
+    columns: tuple[Hashable, ...]
+
+    def apply(self, table: Table) -> None:
+        table.frame = table.frame.drop(columns=list(self.columns))
+
+
+@dataclass(frozen=True)
+class Flatten:
+    """A step that replaces columns of objects with a column ``name.key`` for each of their keys."""
+
+    columns: tuple[Hashable, ...]
+
+    def apply(self, table: Table) -> None:
+        added: dict[str, pd.Series] = {}
+        for name in self.columns:
+            cells = cell_values(table, table.column(name))
+            added |= fields(table.name, name, cells, table.frame.index)
+        new = pd.DataFrame({n: x.array for n, x in added.items()}, table.frame.index, dtype=object)
+        table.frame = pd.concat([table.frame.drop(columns=list(self.columns)), new], axis=1)
+
+
+@dataclass(frozen=True)
+class SpreadVotes:
+    """A step that makes a row of each vote in ``columns``, whose cells are lists or maps.
+
+    A vote's field becomes the column ``prefix.field``. A bare label is in ``prefix.``, and a map's
+    key in ``prefix.json_key``. So is the worker, if the column ``workers`` lists one for each vote.
+    With ``numbered``, the rows that held the votes are numbered in a new column ``item``.
+    """
+
+    columns: tuple[Hashable, ...]
+    workers: Hashable = None
+    numbered: bool = False
+
+    @property
+    def prefix(self) -> Hashable:
+        """The only column's name, or ``votes`` if there are several."""
+        return self.columns[0] if len(self.columns) == 1 else "votes"
+
+    def apply(self, table: Table) -> None:
+        sizes, inner = vote_fields(table, replace(self, numbered=False))
+        outer = [name for name in table.frame if name not in (*self.columns, self.workers)]
+        frame = table.frame
+        if self.numbered:
+            outer, frame = [*outer, "item"], frame.assign(item=row_ids(table, None).array)
+        row = np.repeat(np.arange(len(sizes)), np.maximum(sizes, 1))
+        frame = frame.loc[:, frame.columns.isin(outer)].iloc[row]
+        added = pd.DataFrame({n: x.array for n, x in inner.items()}, frame.index, dtype=object)
+        table.frame = pd.concat([frame, added], axis=1)
+        table.layout = f"a table with each row's votes in {all_names(self.columns)}"
+        keys = f"the keys of {self.prefix!r}" if self.workers is None else repr(self.workers)
+        table.made_from[f"{self.prefix}."] = all_names(self.columns)
+        table.made_from[f"{self.prefix}.{KEY}"] = keys
+        # An item with no votes has one row, which names no worker and so can be no answer.
+        if (empty := sizes[row] == 0).any() and not empty.all():
+            table.remarks.append(f"No votes in {count(int(empty.sum()), table.unit)}.")
+            table.frame = table.frame[~empty]
+
+
+@cached
+def vote_fields(table: Table, step: SpreadVotes) -> tuple[np.ndarray, dict[str, pd.Series]]:
+    """The number of votes in each row, and the votes' fields. A row with none has one blank."""
+    cells = [_votes(table, table.column(name)) for name in step.columns]
+    votes = [[vote for cell in row for vote in cell] for row in zip(*cells, strict=True)]
+    if step.workers is not None:
+        _add_workers(table, votes, step.workers, step.columns)
+    flat = [vote for cell in votes for vote in cell or [{}]]
+    inner = fields(table.name, step.prefix, flat, pd.RangeIndex(len(flat)))
+    for _ in range(_VOTE_DEPTH):
+        for name in [n for n, x in inner.items() if _holds_fields(x)]:
+            column = inner.pop(name)
+            inner |= fields(table.name, name, cell_values(table, column), column.index)
+    if not inner:
+        raise InputError(f"{table.name}: every label is blank")
+    return np.array([len(row) for row in votes]), inner
+
+
+def value_of(cell: Any) -> Any:
+    """A list, an object, a plain value, or None for a blank. ValueError if JSON is cut short."""
+    if isinstance(cell, str):
+        cell = structure(cell) if cell.strip() else None
+    if isinstance(cell, COLLECTIONS):
+        return cell.tolist() if isinstance(cell, np.ndarray) else list(cell)
+    return cell if isinstance(cell, dict) or not pd.isna(cell) else None
+
+
+def cell_values(table: Table, column: pd.Series) -> list[Any]:
+    """`value_of` each cell."""
+    cells = column.tolist()
+    for position, cell in enumerate(cells):
+        try:
+            cells[position] = value_of(cell)
+        except ValueError as error:
+            raise InputError(
+                f"{table.place(position)}: {column.name!r} holds {first_few([cell])}: {error}"
+            ) from error
+    return cells
+
+
+def first_values(column: pd.Series) -> list[Any]:
+    """The first cells that are filled and can be read."""
+    if column.dtype.kind != "O":
+        return []
+    values = []
+    for cell in column.iloc[:_FIRST_CELLS].tolist():
+        try:
+            value = value_of(cell)
+        except ValueError:
+            continue
+        if value is not None and not (isinstance(value, list | dict) and not value):
+            values.append(value)
+    return values
+
+
+def shape_of(column: pd.Series) -> type | None:
+    """``list`` or ``dict``, if that is what most of the column's first cells hold."""
+    if is_text(column) and not column.iloc[:_FIRST_CELLS].str.contains(r"^\s*[\[{(]").any():
+        return None
+    values = first_values(column)
+    for shape in (list, dict):
+        if 2 * sum(isinstance(value, shape) for value in values) > len(values):
+            return shape
+    return None
+
+
+def fields(name: str, prefix: Hashable, cells: list[Any], index: pd.Index) -> dict[str, pd.Series]:
+    """A column ``prefix.key`` for each key of these objects."""
+    objects = [cell if isinstance(cell, dict) else {} for cell in cells]
+    keys = dict.fromkeys(key for cell in objects for key in cell)
+    check_limit(name, len(objects) * len(keys), MAX_OBJECT_CELLS, "cells", "make it a long table")
+    return {f"{prefix}.{k}": pd.Series([x.get(k) for x in objects], index, object) for k in keys}
+
+
+def holds_objects(column: pd.Series) -> bool:
+    """Whether some of the first cells are lists, objects or bytes."""
+    kinds = (*COLLECTIONS, dict, bytes)
+    return column.dtype == object and any(isinstance(x, kinds) for x in column.iloc[:100])
+
+
+def _holds_fields(column: pd.Series) -> bool:
+    """Objects, unless they spell ticks, as ``{"cat": true}`` does."""
+    values = [x for cell in first_values(column) if isinstance(cell, dict) for x in cell.values()]
+    return shape_of(column) is dict and not all(isinstance(x, bool) for x in values)
+
+
+def _votes(table: Table, column: pd.Series) -> list[list[dict[str, Any]]]:
+    """Each cell's votes as objects. A bare label is under ``""``, and a map's key under `KEY`."""
+
+    def as_object(vote: Any) -> dict[str, Any]:
+        return dict(vote) if isinstance(vote, dict) else {"": vote}
+
+    found = []
+    for position, cell in enumerate(cell_values(table, column)):
+        if not isinstance(cell, dict):
+            found.append(list(map(as_object, _members(cell))))
+        elif not are_parallel(cell):
+            found.append([as_object(x) | {KEY: key} for key, x in cell.items() if x is not None])
+        elif len({len(x) for x in cell.values() if x is not None}) > 1:
+            raise InputError(f"{table.place(position)}: {column.name!r} has lists of unlike length")
         else:
-            found = [] if votes_cols else _find_votes(table, shapes, roles, workers)
-        if found:
-            is_list = all(shapes.get(name) is not dict for name in found)
-            return read_votes(table, found, roles, workers if is_list else None)
-        if not (objects := [n for n in shapes if _has_fields(table, n, shapes[n], roles)]):
-            break
-        flatten(table, objects)
-    if votes_cols:
-        raise no_column(table.name, table.frame, votes_cols[0])
-    if table.frame is original:
-        return None
-    inside = {role: _by_leaf(table, role, given) for role, given in roles.items()}
-    taken = [n for role, given in inside.items() for n in candidates(table.frame, role, given)]
-    taken += item_parts(table.frame, roles["item"])
-    # Fields are of use for a long table, or where the user names one.
-    is_long = all(candidates(table.frame, role, given) for role, given in inside.items())
-    if (is_long or any(roles.values())) and any(name not in original for name in taken):
-        return inside
-    table.frame = original
-    return None
+            lists = {key: x for key, x in cell.items() if x is not None}
+            found.append(
+                [dict(zip(lists, x, strict=True)) for x in zip(*lists.values(), strict=True)]
+            )
+    return found
 
 
-def open_fields(table: Table, wanted: Iterable[Any]) -> None:
-    """Flatten the objects whose fields these names, such as ``votes.cat``, reach into."""
-    absent = [str(name) for name in wanted if name not in table.frame]
-    for _ in range(_DEPTH):
-        outer = [n for n in table.frame if any(name.startswith(f"{n}.") for name in absent)]
-        if objects := [name for name in outer if shape_of(table.column(name)) is dict]:
-            flatten(table, objects)
+def are_parallel(cell: dict[str, Any]) -> bool:
+    """Whether this is a list of objects turned inside out, as Hugging Face's data sets have it."""
+    is_list = [isinstance(x, list | np.ndarray) for x in cell.values() if x is not None]
+    named = any(mentions(key, "label") and not re.search(r"\d", str(key)) for key in cell)
+    return all(is_list) and named
 
 
-def _is_flat(table: Table, roles: Roles) -> bool:
-    """Whether each role has a column, whose cells need no unpacking."""
-    for role, given in roles.items():
-        found = candidates(table.frame, role, given)
-        if not found or (found == [KEY] and role == "worker"):
-            return False
-        column = table.column(found[0]) if len(found) == 1 else None
-        if column is not None and (role != "label" or "worker" not in roles):
-            values = first_values(column) if holds_objects(column) else []
-            if any(isinstance(x, dict) or _keys(x) for x in values):
-                return False
-    return True
+def _members(cell: Any) -> list[Any]:
+    if isinstance(cell, str):
+        return BETWEEN.split(cell.strip().removeprefix("[").removesuffix("]"))
+    return cell if isinstance(cell, list) else [] if cell is None else [cell]
 
 
-def _list_of_workers(table: Table, names: list[Hashable], roles: Roles, asked: bool) -> Hashable:
-    """The column that lists a row's workers, such as ``annotators``."""
-    if "worker" not in roles:
-        return None
-    given = roles["worker"]
-    plural = [name for name in names if _WORKERS.fullmatch(simplify(leaf(name)))]
-    for name in candidates(names, "worker", given) or (plural if given is None else []):
-        values = first_values(table.frame[name])
-        lists = [x for x in values if isinstance(x, list)]
-        if any(lists) and not any(map(_keys, lists)):
-            return name
-        joined = [x for x in values if isinstance(x, str) and BETWEEN.search(x)]
-        # A person may be "Doe, Jo", so the labels must be a list too.
-        if joined and (asked or (name in plural and (given is None or _joined(table, roles)))):
-            return name
-    return None
-
-
-def _joined(table: Table, roles: Roles) -> bool:
-    names = candidates(table.frame, "label", roles["label"]) or _plural_labels(list(table.frame))
-    return bool(names) and _lists_labels(table.column(names[0]))
-
-
-def _lists_labels(column: pd.Series) -> bool:
-    return any(isinstance(x, list | dict) or BETWEEN.search(str(x)) for x in first_values(column))
-
-
-def _plural_labels(names: list[Hashable]) -> list[Hashable]:
-    return [name for name in names if is_plural_label(leaf(name))]
-
-
-def _keys(value: Any) -> list[str]:
-    """The fields of the objects that a list or a map holds, or of lists that run side by side."""
-    if isinstance(value, dict) and are_parallel(value):
-        return list(value)
-    members = (
-        value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
-    )
-    return [key for member in members if isinstance(member, dict) for key in member]
-
-
-def _find_votes(
-    table: Table, shapes: dict[Hashable, type], roles: Roles, workers: Hashable
-) -> list[Hashable]:
-    """The one column that plainly holds each row's votes, if there is one."""
-    names, label = list(table.frame), roles["label"]
-    keys = {n: {k for x in first_values(table.frame[n]) for k in _keys(x)} for n in shapes}
-    records = [name for name in shapes if keys[name] and _is_votes(table, name, keys[name], roles)]
-    if named := [n for n in records if any(str(x).startswith(f"{n}.") for x in roles.values())]:
-        records = named
-    if len(records) > 1:
-        raise InputError(
-            f"{table.name}: {all_names(records)} could each hold the votes; choose with "
-            f"--votes-col, or take them all with {flag('votes-col', *records)}"
-        )
-    if records and list(table.frame) == [KEY, "label"] and shapes["label"] is dict:
-        return records if _is_map_of_workers(table, "label", roles) else []
-    if records:
-        return records
-    found = called(names, label) if label is not None else _plural_labels(names)
-    found = found or ([] if label is not None else candidates(names, "label"))
-    if workers is not None:
-        return found if len(found) == 1 and _lists_labels(table.column(found[0])) else []
-    maps = [name for name in found if shapes.get(name) is dict and not keys[name]]
-    return maps if len(maps) == 1 and _is_map_of_workers(table, maps[0], roles) else []
-
-
-def _is_votes(table: Table, name: Hashable, keys: set[str], roles: Roles) -> bool:
-    """Whether these objects name a worker, or a label that the row's worker gave."""
-
-    def has(role: str) -> bool:
-        if (given := roles.get(role)) is None:
-            return any(mentions(key, role) for key in keys)
-        return bool(called(keys, str(given).removeprefix(f"{name}.").split(".")[0]))
-
-    values = first_values(table.frame[name])
-    if isinstance(values[0], dict) and not are_parallel(values[0]):
-        # A map of objects, unless its keys are the parts of a record.
-        is_map = all(isinstance(x, dict | None) for cell in values[:1] for x in cell.values())
-        return is_map and has("label") and bool(_plural_labels([name]) or name == "label")
-    if "worker" in roles and has("worker"):
-        return True
-    outside = "worker" not in roles or candidates(table.frame, "worker", roles["worker"])
-    is_named = _plural_labels([name]) or name == "label" or (outside and has("item"))
-    return has("label") and bool(is_named)
-
-
-def _is_map_of_workers(table: Table, name: Hashable, roles: Roles) -> bool:
-    """Keys may be workers, items, or classes with their counts. Ask, unless that is plain."""
-    cells = [cell for cell in first_values(table.frame[name]) if isinstance(cell, dict)]
-    keys, values = {k for x in cells for k in x}, [v for x in cells for v in x.values()]
-    if all(isinstance(value, bool) for value in values) and KEY not in table.frame:
-        return False
-    if "worker" in roles and candidates(table.frame, "worker", roles["worker"]):
-        return KEY in table.frame or not candidates(table.frame, "item", roles["item"])
-    are_numbers = all(isinstance(value, int | float | None) for value in values)
-    could_count = are_numbers and not all(_WORKER_ID.fullmatch(str(key)) for key in keys)
-    is_keyed = list(table.frame) == [KEY, name]
-    is_plain = roles["item"] is not None if is_keyed else not could_count
-    if is_plain:
-        return True
-    if is_keyed:
-        choices = f"{flag('item-col', KEY)} if they are items, with a label for each worker, or "
-        choices += f"{flag('worker-col', KEY)} if they are workers, with a label for each item"
-        fault = f"the JSON's keys are {all_names(table.frame[KEY][:3])} and so on"
-    else:
-        choices = f"{flag('votes-col', name)} if they are workers, with their labels"
-        fault = f"the keys in {name!r} are {all_names(sorted(keys, key=str)[:5])} and so on"
-    if could_count:
-        choices += f", or {flag('count-cols', name)} if it counts the votes for each class"
-    raise InputError(f"{table.name}: {fault}; give {choices}")
-
-
-def _has_fields(table: Table, name: Hashable, shape: type, roles: Roles) -> bool:
-    """Objects with a few keys, unless they are a worker's ticks."""
-    if shape is not dict:
-        return False
-    cells = [cell for cell in first_values(table.frame[name]) if isinstance(cell, dict)]
-    if all(isinstance(x, bool) for cell in cells for x in cell.values()):
-        return False
-    keys = {key for cell in cells for key in cell}
-    is_ticks = keys <= {"choices", "labels"} or called([name], roles["label"] or "")
-    return len(keys) <= _MOST_FIELDS and not is_ticks
-
-
-def _by_leaf(table: Table, role: str, given: str | None) -> str | None:
-    """The one flattened column, such as ``result.label``, whose last part has the role's name."""
-    names = list(table.frame)
-    if candidates(names, role, given):
-        return given
-    leaves = candidates([leaf(name) for name in names], role, given)
-    found = [name for name in names if leaf(name) in leaves]
-    return str(found[0]) if len(found) == 1 else given
+def _add_workers(
+    table: Table, votes: list[list[dict[str, Any]]], name: Hashable, names: Sequence[Hashable]
+) -> None:
+    for position, cell in enumerate(cell_values(table, table.column(name))):
+        workers = _members(cell)
+        if len(workers) != len(votes[position]):
+            raise InputError(
+                f"{table.place(position)}: {name!r} lists {count(len(workers), 'worker')}, and "
+                f"{all_names(names)} {count(len(votes[position]), 'label')}; write both as JSON "
+                "lists of one length"
+            )
+        for vote, worker in zip(votes[position], workers, strict=True):
+            vote[KEY] = worker

@@ -9,12 +9,11 @@ import pandas as pd
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import look_alikes
 from lfc_jax.errors import InputError, check_choice, count, first_few
-from lfc_jax.io.exports import read_export
+from lfc_jax.io.detect import read_detected
+from lfc_jax.io.detect.pairs import PAIR_OPTIONS
 from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.labels.kinds import OUTCOMES
 from lfc_jax.io.labels.outcomes import read_outcomes
-from lfc_jax.io.layouts.pairs import assign_pairs
-from lfc_jax.io.layouts.unasked_pairs import PAIR_OPTIONS
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.parts import Source
@@ -81,17 +80,13 @@ def read_pairs(source: Source, reading: Reading) -> PairedCrowd:
                 "with --left-col, --right-col, --label-col and --worker-col"
             )
     check_choice("for pairs, repeats", reading.get("repeats", "keep"), ("keep", "last"))
-    table = open_pairs(source, reading, "annotations")
-    roles = {"item": None, "worker": reading.get("worker_col")}
-    roles["label"] = reading.get("winner_col") or reading.get("label_col")
-    if not read_export(table, roles, reading.get("question")) and reading.get("question"):
-        raise InputError(f"{table.name}: --question is for a labelling tool's export; this is none")
+    table = read_detected(open_pairs(source, reading, "annotations"), OUTCOMES, reading)
     return to_pairs(table, reading)
 
 
 def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
-    """Find the columns, encode and sort."""
-    sided = assign_pairs(table, reading)
+    """Encode and sort a table that was read with a layout of pairs."""
+    sided = "tie" not in table.columns
     left, right, items = _items(table)
     names = {role: repr(column.name) for role, column in table.columns.items()}
     if sided:
@@ -99,7 +94,7 @@ def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
         layout = f"left: {names['left']}; right: {names['right']}; label: {names['label']}"
         table.remarks.append(f"Read {coding}.")
     else:
-        outcome = np.where(table.columns["label"], 0.5, 1.0)
+        outcome = np.where(table.columns["tie"], 0.5, 1.0)
         layout = f"winner: {names['left']}; loser: {names['right']}"
     given = ~np.isnan(outcome)
     if (blank := given & ((left < 0) | (right < 0))).any():

@@ -10,9 +10,10 @@ import pandas as pd
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import called
+from lfc_jax.io.detect.pairs import pair_columns, result_columns, side_columns
 from lfc_jax.io.gold.classes import GoldSource, read_gold, read_gold_table
 from lfc_jax.io.labels.cells import read_ratings
-from lfc_jax.io.layouts.pairs import result_columns, side_columns
+from lfc_jax.io.layouts import read
 from lfc_jax.io.pairs.crowd import PairedCrowd, open_pairs, to_pairs
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.table import Table
@@ -68,7 +69,8 @@ def _by_scores(crowd: PairedCrowd, table: Table) -> tuple[np.ndarray, list[str]]
 
 
 def _by_winners(crowd: PairedCrowd, table: Table, reading: Reading) -> tuple[np.ndarray, list[str]]:
-    gold = to_pairs(table, reading | {"worker_col": None, "repeats": "keep"})
+    reading = reading | {"worker_col": None, "repeats": "keep"}
+    gold = to_pairs(read(table, pair_columns(table, reading)), reading)
     decided, won, n = gold.label != 0.5, gold.label == 1, len(crowd.items)
     winner = np.where(won, gold.item, gold.right)[decided].astype(np.int64)
     loser = np.where(won, gold.right, gold.item)[decided].astype(np.int64)

@@ -13,10 +13,11 @@ from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.crowd import to_crowd
+from lfc_jax.io.detect import read_detected
+from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.gold.classes import with_classes
 from lfc_jax.io.labels.kinds import TAGS
 from lfc_jax.io.labels.spans import read_spans
-from lfc_jax.io.layouts.long import read_annotations
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.decoding import Encoding
 from lfc_jax.io.sources.files import PARQUET, ZIP, first_bytes, is_file
@@ -40,7 +41,7 @@ def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inpu
         tagged = read_tagged(source, reading)
         crowd = tagged.crowd()
         return _with_sentences(crowd, tagged.inputs())
-    table = read_annotations(source, reading, spans=True)
+    table = read_detected(open_annotations(source, reading), TAGS, reading)
     labels, tokens = read_spans(table)
     item, items = table.ids("item", labels.cell >= 0)
     sentences: dict[int, list[str]] = {}
@@ -48,7 +49,7 @@ def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inpu
         if sentences.setdefault(item[position], tokens[position]) != tokens[position]:
             raise InputError(f"{table.place(position)}: the same item had another text before")
     inputs = Inputs(table.name, items[list(sentences)], list(sentences.values()))
-    crowd = to_crowd(table, labels, reading.get("repeats", "last"), TAGS)
+    crowd = to_crowd(table, labels, TAGS, reading)
     return _with_sentences(crowd, inputs)
 
 

@@ -1,8 +1,7 @@
 """Which columns of the annotations ``--features`` names. No layout may take them for answers."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
@@ -16,11 +15,12 @@ from lfc_jax.io.columns import (
     numbered,
     simplify,
 )
+from lfc_jax.io.detect.search import Search
 from lfc_jax.io.labels.numbers import looks_numeric
+from lfc_jax.io.layouts.nested import Drop
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
 
-_SAMPLE = 200
 # The options that name columns of answers, and what such a column is.
 _ANSWERS = {"label_col": "label", "worker_col": "worker", "worker_cols": "worker"}
 _ANSWERS |= dict.fromkeys(["class_cols", "votes_col", "count_cols", "share_cols"], "label")
@@ -30,7 +30,7 @@ def matching(names: Iterable[Hashable], wanted: str) -> list[Hashable]:
     """The columns that a name or a pattern fits: whole, or else an input by `bare_name`."""
     names = list(dict.fromkeys(names))
 
-    def fitting(spelt: list[Any]) -> list[Hashable]:
+    def fitting(spelt: Sequence[Hashable]) -> list[Hashable]:
         if "*" in wanted and wanted not in spelt:
             found = {x for x in spelt if fnmatchcase(str(x).casefold(), wanted.casefold())}
         else:
@@ -42,21 +42,19 @@ def matching(names: Iterable[Hashable], wanted: str) -> list[Hashable]:
     return fitting(names) or fitting(inputs)
 
 
-def content_columns(
-    table: Table, names: Iterable[Hashable], reading: Reading
-) -> dict[str, list[Hashable]]:
-    """For each name or pattern in ``table.content``, the columns among ``names`` that it picks.
+def content_columns(table: Table, reading: Reading) -> dict[str, list[Hashable]]:
+    """For each name or pattern in ``table.content``, the columns that it picks.
 
     A pattern passes over the columns that have a role.
     """
     if table.content is None:
         return {}
-    names, options = list(names), dict[str, Any](reading)
+    names = list(table.frame)
     taken = {
-        n for option in _ANSWERS for x in listed(options.get(option)) for n in called(names, x)
+        n for option in _ANSWERS for x in listed(reading.get(option)) for n in called(names, x)
     }
     for role in ("item", "worker", "label"):
-        given = options.get(f"{role}_col")
+        given = reading.get(f"{role}_col")
         taken.update(n for x in (given, *listed(given)) for n in candidates(names, role, x))
     taken.update(numbered(names, "worker"), filter(is_of_an_export, names))
     free = [name for name in names if name not in taken and not is_unnamed(name)]
@@ -81,41 +79,43 @@ def plays_a_role(table: Table, name: Hashable, role: str) -> InputError:
     )
 
 
-def set_aside(table: Table, reading: Reading) -> list[Hashable]:
+def set_aside(search: Search) -> list[Hashable]:
     """Take the content's columns out of a table that no tool wrote, and return them.
 
     One that may name the items stays, so that they have the same names as without content.
     """
-    found = content_columns(table, table.frame, reading)
+    table, reading, size = search.table, search.reading, search.detector.sample_content
+    found = content_columns(table, reading)
     names = [name for picked in found.values() for name in picked]
     if not names:
         return []
-    options = dict[str, Any](reading)
     for option, role in _ANSWERS.items():
-        own = [name for given in listed(options.get(option)) for name in called(names, given)]
-        if not options.get(option) and option == f"{role}_col":
+        own = [name for given in listed(reading.get(option)) for name in called(names, given)]
+        if not reading.get(option) and option == f"{role}_col":
             own = [name for name in names if simplify(name) == role]
-            own += _among_answers(table, names, numbered(table.frame, role))
+            own += _among_answers(table, names, numbered(table.frame, role), size)
         if own:
             raise plays_a_role(table, own[0], role)
     given = reading.get("item_col")
     items = [name for x in (given, *listed(given)) for name in candidates(table.frame, "item", x)]
-    if not items and given is None and len(names) == 1 and _could_be_ids(table, names[0]):
-        items = table.spare = names
-    gone = [name for name in names if name not in items]
-    table.frame = table.frame.drop(columns=gone)
+    if not items and given is None and len(names) == 1 and _could_be_ids(table, names[0], size):
+        items, search.spare = names, tuple(names)
+    if gone := [name for name in names if name not in items]:
+        search.take(Drop(tuple(gone)))
     return gone
 
 
-def _among_answers(table: Table, names: list[Hashable], series: list[Hashable]) -> list[Hashable]:
+def _among_answers(
+    table: Table, names: list[Hashable], series: list[Hashable], size: int
+) -> list[Hashable]:
     """Those of ``names`` that are numbered like other columns, and mostly have their values."""
-    cells = {name: trimmed(table.column(name).iloc[:_SAMPLE]) for name in series}
+    cells = {name: trimmed(table.column(name).iloc[:size]) for name in series}
     stock = {cell for name in series if name not in names for cell in cells[name]}
     return [name for name in names if name in series and cells[name].isin(stock).mean() > 0.5]
 
 
-def _could_be_ids(table: Table, name: Hashable) -> bool:
-    """Words, unless they are JSON, or under a name that would make them workers or labels."""
-    head = trimmed(table.column(name).iloc[:_SAMPLE])
+def _could_be_ids(table: Table, name: Hashable, size: int) -> bool:
+    """Ids are words that are no JSON, under a name that is no worker's or label's."""
+    head = trimmed(table.column(name).iloc[:size])
     has_role = candidates([name], "worker") or candidates([name], "label")
     return not (has_role or looks_numeric(head).all() or head.str.startswith("[").all())

@@ -1,0 +1,277 @@
+"""Find the columns of a wide table, and the signs that they are not its workers."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from lfc_jax.data.codes import trimmed
+from lfc_jax.data.kind import LabelKind
+from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.io.columns import (
+    all_names,
+    candidates,
+    find_column,
+    find_columns,
+    is_unnamed,
+    mentions,
+    numbered,
+    simplify,
+)
+from lfc_jax.io.detect.detector import coded, n_groups, varies
+from lfc_jax.io.detect.long import check_not_votes
+from lfc_jax.io.detect.rows import counts_hint, slots_hint
+from lfc_jax.io.detect.search import Search
+from lfc_jax.io.labels.kinds import CLASSES
+from lfc_jax.io.labels.numbers import looks_numeric
+from lfc_jax.io.labels.sets import distinct_ticks
+from lfc_jax.io.layouts import row_ids
+from lfc_jax.io.layouts.wide import Transposed, Wide
+from lfc_jax.io.reading import columns_flag, flag, listed
+from lfc_jax.io.table import filled
+
+_FRACTION = re.compile(r"-?\d*[.,]\d+")
+_NO_WORKER = ("gold", "truth", "truelabel", "groundtruth", "majority", "consensus", "final")
+_NUMBERED_WORKER = re.compile(
+    r"(?<![a-z])(worker|annotator|rater|labell?er|coder|judge|ann|[arw])[ _.]?\d+", re.I
+)
+
+
+def find_wide(search: Search) -> Wide | None:
+    """The layout, if the workers' columns are named or are plain to see."""
+    table, reading = search.table, search.reading
+    names, item_col = list(table.frame), reading.get("item_col")
+    worker_cols, no_header = listed(reading.get("worker_cols")), bool(reading.get("no_header"))
+    item: Hashable = None
+    if is_named := item_col is not None or bool(candidates(names, "item")):
+        item = find_column(table.name, names, "item", item_col)
+    rest = [n for n in names if n != item and n not in search.used and not is_unnamed(n)]
+    sure = find_columns(table.name, rest, worker_cols) or _numbered(search, rest)
+    if not is_named:
+        item = _unusual_ids(search, sure, search.kind)
+        if item is None and table.is_file and len(others := [*rest, *search.spare]) > 2:
+            item = _later_item(search, [name for name in others if name not in sure])
+        rest = [name for name in rest if name != item]
+    if not sure and item is None and table.is_file:
+        return None
+    if not sure and item is not None and search.detector.has_repeats(row_ids(table, item)):
+        return None
+    is_header = no_header or is_named or is_unnamed(names[0])
+    if not (workers := sure or answer_columns(search, rest, is_header)):
+        return None
+    ids = row_ids(table, item)
+    if is_named and table.is_file and (again := trimmed(ids) == str(item)).any():
+        raise InputError(f"{table.place(int(again.argmax()))}: a second header, with other workers")
+    if not worker_cols:
+        _check_workers(search, ids, workers, rest)
+    if sure and item is not None and "repeats" not in reading:
+        _check_rows(search, ids, workers)
+
+    unused = [name for name in rest if name not in workers]
+    remark = f"Read {count(len(workers), 'column')} as a worker each: {first_few(workers)}"
+    if item and not is_named:
+        remark += f"; {item!r} names the items"
+    if item is None and table.is_file:
+        remark += "; items are numbered from 0"
+    search.note(f"{remark}.")
+    if unused and not worker_cols:
+        search.warn(f"Warning: not taken for workers: {all_names(unused)}; --worker-cols chooses.")
+    return Wide(item, tuple(workers), bool(reading.get("anonymous")))
+
+
+def find_transposed(search: Search) -> Transposed:
+    """The layout for ``--item-cols``, which has a row for each worker."""
+    table, worker_col = search.table, search.reading.get("worker_col")
+    names, item_cols = list(table.frame), listed(search.reading.get("item_cols"))
+    worker: Hashable = None
+    if worker_col is not None or candidates(names, "worker"):
+        worker = find_column(table.name, names, "worker", worker_col)
+    rest = [name for name in names if name != worker and not is_unnamed(name)]
+    items = find_columns(table.name, rest, item_cols)
+    others = [name for name in names if name not in items]
+    if worker is None and item_cols == ("*",):
+        worker = _unusual_ids(search, [], CLASSES)
+    if worker is None and others:
+        ids = table.column(others[0])
+        worker = others[0] if not search.detector.has_repeats(ids) and filled(ids).all() else None
+    if worker is not None:
+        table.column(worker)  # No other column may have its name.
+    return Transposed(worker, tuple(name for name in items if name != worker))
+
+
+def answer_columns(search: Search, names: list[Hashable], is_header: bool) -> list[Hashable]:
+    """Those of these columns that could each hold one worker's answers, if at least two could."""
+    table = search.table
+    names = [name for name in names if not simplify(name).startswith(_NO_WORKER)]
+    if candidates(names, "label") or len(numbered(names, "label")) > 1:
+        return []
+    samples = [search.detector.first_filled(table.column(name)) for name in names]
+    columns = [
+        replace(table, frame=x.to_frame(), columns={"label": x}, remarks=[]) for x in samples
+    ]
+    found = list(compress(names, search.kind.could_be_workers(columns)))
+    if table.is_file and not is_header:
+        # A file with no header has answers where the workers' names should be.
+        answers = {answer for cells in samples for answer in distinct_ticks(cells)}
+        if any(x in answers or _FRACTION.fullmatch(x) for x in (str(n).casefold() for n in found)):
+            return []
+    return found if len(found) > 1 else []
+
+
+def names_are_data(search: Search) -> bool:
+    """Whether most headers are found among the cells too, or are measurements."""
+    detector = search.detector
+    frame = search.table.frame.iloc[: detector.sample_cells, : detector.sample_workers]
+    names = [str(name).casefold().removesuffix(".0") for name in frame if not is_unnamed(name)]
+    if _count_up([name for name in names if name.isdecimal()]):
+        return False
+    cells = set().union(*(detector.answers(column) for _, column in frame.items()))
+    like = [name in cells or bool(_FRACTION.fullmatch(name)) for name in names]
+    return 2 * sum(like) >= len(like) > 0 or (len(like) == 3 and any(like))
+
+
+def _count_up(numbers: list[str]) -> bool:
+    """Workers, items and the steps of a scale are often called 1, 2, 3 and so on."""
+    return len(numbers) > 3 and bool((np.diff([float(x) for x in numbers]) == 1).all())
+
+
+def _numbered(search: Search, names: list[Hashable]) -> list[Hashable]:
+    """Columns such as rater1 or label1, unless the two kinds pair a worker's name and answer."""
+    workers, labels = (numbered(names, role) for role in ("worker", "label"))
+    if len(workers) < 2 or len(labels) < 2:
+        return next((found for found in (workers, labels) if len(found) > 1), [])
+    # Nobody is in a row twice, but two workers may give one answer.
+    size = search.detector.sample_cells
+    first, *others = (trimmed(search.table.column(name).iloc[:size]) for name in workers)
+    return workers if any(((first == x) & (x != "")).mean() > 0.1 for x in others) else []
+
+
+def _unusual_ids(search: Search, workers: list[Hashable], kind: LabelKind) -> Hashable:
+    """The first column, or the one after pandas' row numbers, if it holds ids and not answers."""
+    frame, detector, index = search.table.frame, search.detector, None
+    if frame.index.dtype.kind not in "iu" or frame.shape[1] < 2:
+        return None
+    if is_unnamed(frame.columns[0]):
+        index = frame.columns[0]
+        if not trimmed(frame.iloc[:, 0]).str.isdecimal().all():
+            return index
+        frame = frame.iloc[:, 1:]
+    name, column = frame.columns[0], frame.iloc[:, 0]
+    if name in workers or not filled(column).all() or detector.has_repeats(column):
+        return index
+    if workers:
+        return name
+    own = detector.answers(column)
+    shared = own & set().union(
+        *(detector.answers(other) for _, other in frame.iloc[:, 1:50].items())
+    )
+    numbers = pd.to_numeric(trimmed(column).astype(object), errors="coerce")
+    if numbers.is_monotonic_increasing and (numbers % 1 == 0).all():
+        return name if shared != own else index
+    is_rating = math.isinf(kind.usual_values) and numbers.notna().all()
+    return name if 2 * len(shared) < len(own) and not is_rating else index
+
+
+def _later_item(search: Search, names: list[Hashable]) -> Hashable:
+    """The only column that has a word of its own in every row."""
+    table, detector = search.table, search.detector
+    answers = {name: detector.answers(table.column(name)) for name in names}
+    columns = Counter(answer for given in answers.values() for answer in given)
+    found = [
+        name
+        for name, given in answers.items()
+        if len(given) >= min(len(table.frame), detector.sample_cells)
+        and all(columns[answer] == 1 for answer in given)
+        and not looks_numeric(table.frame[name]).any()
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _check_workers(
+    search: Search, ids: pd.Series, workers: list[Hashable], rest: list[Hashable]
+) -> None:
+    """Doubt columns that were taken for workers, and may be classes, items or several questions."""
+    table, names = search.table, list(search.table.frame)
+    as_workers = columns_flag("worker-cols", workers, names)
+    check_not_votes(
+        search, map(table.column, workers[: search.detector.sample_workers]), as_workers
+    )
+    if numbered(workers, "worker") == workers:
+        return
+    people, before = list(trimmed(ids.iloc[: search.detector.enough_rows])), ""
+    if counts := counts_hint(search, workers, rest):
+        fault, hints = "the cells look like each class's votes", [counts]
+    elif numbered(people, "worker") == people or _are_items(ids.name, workers):
+        fault = f"the rows, {first_few(people, 3)}, look like workers"
+        hints = [columns_flag("item-cols", workers, names)]
+        if ids.name in names and not is_unnamed(ids.name):
+            hints[0] += flag("worker-col", ids.name)
+    elif len(kinds := _kinds(search, workers)) > 1:
+        fault = f"the columns seem to be of {len(kinds)} kinds"
+        if (slots := slots_hint(search.detector, table.frame)) and "worker_col" in slots.options:
+            hints = [slots]
+        else:
+            before, hints = "one kind's, with ", [flag("worker-cols", *x) for x in kinds[:10]]
+    else:
+        return
+    search.doubt(
+        f"{fault}; if so, give {before}{' or '.join(map(str, hints))}. If each column is a worker, "
+        f"give {as_workers}",
+        *hints,
+        as_workers,
+    )
+
+
+def _kinds(search: Search, workers: list[Hashable]) -> list[list[Hashable]]:
+    """Group the columns by name, as ``r1_fluency, r2_fluency``, or else by common answers."""
+    table, detector = search.table, search.detector
+    by_name: dict[str, list[Hashable]] = {}
+    for name in workers:
+        by_name.setdefault(_NUMBERED_WORKER.sub("", str(name)), []).append(name)
+    if len(by_name) > 1 and all(len(kind) > 1 for kind in by_name.values()):
+        return list(by_name.values())
+    kinds: list[tuple[set[str], list[Hashable]]] = []
+    for name in workers[: detector.sample_workers]:
+        cells = trimmed(table.column(name).iloc[: detector.sample_cells]).str.lower().unique()
+        # Numbers are of one kind, though two raters' measurements need never be equal.
+        own = {
+            re.sub(r"^-?[\d.,]+$", "0", x) for cell in cells for x in re.findall(r"[\w.,-]+", cell)
+        }
+        met, kinds = [k for k in kinds if k[0] & own], [k for k in kinds if not k[0] & own]
+        kinds.append((own.union(*(k[0] for k in met)), [*(n for k in met for n in k[1]), name]))
+    return [names for _, names in kinds if len(names) > 1] if len(table.frame) >= 10 else []
+
+
+def _are_items(name: Hashable, columns: list[Hashable]) -> bool:
+    is_worker = mentions(name, "worker") and not mentions(name, "item")
+    return is_worker or numbered(columns, "item") == columns
+
+
+def _check_rows(search: Search, ids: pd.Series, workers: list[Hashable]) -> None:
+    """Doubt a wide table in which many rows repeat an item, and differ in another column."""
+    table, detector = search.table, search.detector
+    rest = [n for n in table.frame if n not in [ids.name, *workers, *search.used]]
+    if not (rest := [name for name in rest if not is_unnamed(name)]):
+        return
+    rows = detector.whole_items(ids)
+    items = coded(ids.iloc[rows])
+    if (share := 1 - n_groups(items) / len(items)) < detector.many_repeats:
+        return
+    frame = table.frame.iloc[rows]
+    others = detector.coded_columns(frame.loc[:, frame.columns.isin(rest)])
+    if apart := {name: codes for name, codes in others.items() if varies(codes, items)}:
+        best = max(apart, key=lambda name: n_groups(items, apart[name]))
+        own = search.item_parts or [ids.name]
+        hint = flag("item-col", *(name for name in table.frame if name in [*own, best]))
+        search.doubt(
+            f"{share:.0%} of the rows repeat the item of another, and they differ in "
+            f"{all_names(apart)}; to keep them apart, give {hint}. If the workers did answer "
+            "again, give --repeats last or --repeats keep",
+            hint,
+            *(flag("repeats", how) for how in ("last", "keep")),
+        )
