@@ -12,7 +12,7 @@ from lfc_jax.io.reading import AmbiguityError, Hint, flag, listed
 # Each needed role, with its column's name, or with None for the usual names.
 Roles = Mapping[str, str | None]
 
-_Name = TypeVar("_Name", bound=Hashable)
+Name = TypeVar("Name", bound=Hashable)
 
 # The column for the keys of JSON that maps ids to records.
 KEY = "json_key"
@@ -149,14 +149,14 @@ def numbered(names: Iterable[Hashable], role: str) -> list[Hashable]:
     ]
 
 
-def called(names: Iterable[_Name], given: object) -> list[_Name]:
+def called(names: Iterable[Name], given: object) -> list[Name]:
     """The columns with this name: exactly, or else apart from case, spaces and punctuation."""
     names, simple = list(names), simplify(given)
     exact = [name for name in names if str(name) == str(given)]
     return exact or [name for name in names if simplify(name) == simple != ""]
 
 
-def candidates(names: Iterable[_Name], role: str, given: object = None) -> list[_Name]:
+def candidates(names: Iterable[Name], role: str, given: object = None) -> list[Name]:
     """The columns that could play ``role``: those called ``given``, or those with a usual name."""
     if given is not None:
         return called(names, given)
@@ -183,8 +183,8 @@ def likeness(row: Sequence[str], roles: Roles) -> int:
 
 
 def find_column(
-    source: str, names: Iterable[_Name], role: str, given: object = None, hint: str = ""
-) -> _Name:
+    source: str, names: Iterable[Name], role: str, given: object = None, hint: str = ""
+) -> Name:
     """The one column that plays ``role``, or an error that says how to name it."""
     names = list(names)
     found = candidates(names, role, given)
@@ -224,7 +224,7 @@ def find_roles(
     return found
 
 
-def find_columns(source: str, names: Sequence[_Name], wanted: Iterable[object]) -> list[_Name]:
+def find_columns(source: str, names: Sequence[Name], wanted: Iterable[object]) -> list[Name]:
     """The columns that names, patterns such as ``rater*`` and ranges ``a..z`` pick, in order."""
     picked = set()
     for one in wanted:
@@ -241,7 +241,7 @@ def no_column(source: str, names: Iterable[Hashable], given: object) -> InputErr
     return InputError(f"{source}: there is no column {given!r}; the columns are {all_names(names)}")
 
 
-def _between(names: Sequence[_Name], text: str) -> list[_Name]:
+def _between(names: Sequence[Name], text: str) -> list[Name]:
     first, dots, last = text.partition("..")
     if not dots or text in names:
         return []

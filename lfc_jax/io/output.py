@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -168,7 +168,7 @@ def _write_json_lines(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> None:
             file.write(f"{line}\n".encode())
 
 
-def _write_rows(columns: list[Any], file: BinaryIO, delimiter: str) -> None:
+def _write_rows(columns: list[pa.Array], file: BinaryIO, delimiter: str) -> None:
     if columns and len(columns[0]):
         rows = _join(*columns, between=delimiter)
         rows = rows.combine_chunks() if isinstance(rows, pa.ChunkedArray) else rows
@@ -177,12 +177,12 @@ def _write_rows(columns: list[Any], file: BinaryIO, delimiter: str) -> None:
         file.write(b"\n")
 
 
-def _join(*parts: Any, between: str = "") -> Any:
+def _join(*parts: pa.Array | str, between: str = "") -> pa.Array:
     texts = [pa.scalar(part) if isinstance(part, str) else part for part in (*parts, between)]
     return pc.binary_join_element_wise(*(text.cast(pa.large_string()) for text in texts))
 
 
-def _cells(column: pd.Series, delimiter: str) -> Any:
+def _cells(column: pd.Series, delimiter: str) -> pa.Array:
     if column.dtype == bool:
         return pc.if_else(column.to_numpy(), "True", "False")
     if column.dtype in (np.float32, np.float64):

@@ -4,12 +4,12 @@ import re
 import shlex
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict, cast
+from typing import TypedDict, cast
 
 from lfc_jax.data.names import Spelling
 from lfc_jax.errors import InputError
 
-Names = str | Iterable[Any] | None
+Names = str | Iterable[Hashable] | None
 
 
 class Reading(TypedDict, total=False):
@@ -86,13 +86,12 @@ _LAYOUTS = {
 
 def chosen_layout(reading: Reading) -> str | None:
     """The one option that says where the labels are, if any does."""
-    options: dict[str, Any] = dict(reading)
-    chosen = [option for option in _LAYOUTS if listed(options.get(option))]
+    chosen = [option for option in _LAYOUTS if listed(reading.get(option))]
     rules = [(option, (*_LAYOUTS[option], *chosen[1:])) for option in chosen[:1]]
-    if options.get("anonymous"):
+    if reading.get("anonymous"):
         rules.append(("anonymous", ("worker_col", "file_is_worker")))
     for option, others in rules:
-        if clash := [other for other in others if other in chosen or options.get(other)]:
+        if clash := [other for other in others if other in chosen or reading.get(other)]:
             first, second = (f"--{name.replace('_', '-')}" for name in (option, clash[0]))
             raise InputError(f"{first} goes without {second}; give one, not both")
     return chosen[0] if chosen else None
@@ -118,7 +117,7 @@ def spelling_of(reading: Reading) -> Spelling:
     return Spelling(bool(reading.get("keep_case")), missing, classes)
 
 
-def listed(names: Any) -> tuple[Any, ...]:
+def listed(names: object) -> tuple[Hashable, ...]:
     """An option's values: a collection, or text between commas, or between bars if it has any.
 
     >>> listed("cat, dog"), listed("yes, surely|no"), listed(-1), listed(None)
@@ -131,7 +130,7 @@ def listed(names: Any) -> tuple[Any, ...]:
     return () if names is None else (names,)
 
 
-def check_reading(function: str, reading: Any) -> None:
+def check_reading(function: str, reading: Iterable[str]) -> None:
     """Refuse a keyword that is no reading option, as Python itself would."""
     for name in reading:
         if name not in Reading.__annotations__:

@@ -6,7 +6,6 @@ from collections.abc import Sized
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ from lfc_jax.io.columns import all_names
 from lfc_jax.io.content.features import Inputs, from_strings
 from lfc_jax.io.content.images import are_images, resolve
 from lfc_jax.io.labels.numbers import looks_numeric, read_numbers
+from lfc_jax.io.labels.sets import LISTS
 from lfc_jax.io.layouts.nested import holds_objects
 from lfc_jax.io.table import Table
 
@@ -67,12 +67,12 @@ def _filled(column: pd.Series) -> np.ndarray:
     return np.asarray(column.notna() if column.dtype.kind in "biuf" else trimmed(column) != "")
 
 
-def _vector(cell: Any) -> list[Any] | None:
+def _vector(cell: object) -> list[object] | None:
     """A list of numbers, or the text that JSON or NumPy writes for one."""
     if isinstance(cell, str):
         return re.findall(r"[^][,\s]+", cell) if _VECTOR.fullmatch(cell) else None
-    is_list = isinstance(cell, list | tuple | np.ndarray) and len(cell) > 0
-    return list(cell) if is_list and isinstance(cell[0], int | float | np.number) else None
+    members = list(cell) if isinstance(cell, LISTS) else []
+    return members if members and isinstance(members[0], int | float | np.number) else None
 
 
 def _holds_words(column: pd.Series) -> bool:

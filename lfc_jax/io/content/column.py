@@ -6,10 +6,9 @@ from the table as it was opened, and the layout only says which item each row is
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,14 +35,14 @@ _DEPTH = 3
 _MOST_FIELDS = 100
 
 
-def names_a_column(features: Any) -> bool:
+def names_a_column(features: object) -> bool:
     """Whether ``features`` is a name, and no file or folder has it."""
     if not isinstance(features, str | os.PathLike) or os.fspath(features) == "-":
         return False
     return not os.path.lexists(os.path.expanduser(features))  # noqa: PTH111
 
 
-def with_content_aside(annotations: Source, features: Any) -> Source:
+def with_content_aside(annotations: Source, features: object) -> Source:
     """The annotations, to be read twice, and with no column of ``features`` taken for answers."""
     if not isinstance(features, str | os.PathLike):
         return annotations
@@ -144,7 +143,7 @@ def _with_fields(table: Table) -> Table:
     return replace(table, frame=frame.set_axis(table.frame.index))
 
 
-def _fields(table: Table, name: Any, column: pd.Series) -> dict[str, pd.Series]:
+def _fields(table: Table, name: Hashable, column: pd.Series) -> dict[str, pd.Series]:
     """Zooniverse wraps each subject's fields in an object whose one key is the subject's id."""
     first = [cell for cell in first_values(column) if isinstance(cell, dict)]
     keys = {str(key) for cell in first for key in cell}
@@ -162,7 +161,7 @@ def _fields(table: Table, name: Any, column: pd.Series) -> dict[str, pd.Series]:
     return fields(table.name, name, cells, column.index)
 
 
-def _columns(table: Table, opened: Table, long: Table, reading: Reading) -> list[Any]:
+def _columns(table: Table, opened: Table, long: Table, reading: Reading) -> list[Hashable]:
     """The content's columns in ``table``, which is one of the other two."""
     roles = {long.columns[r].name: r for r in ("worker", "label") if r in long.columns}
     found = content_columns(table, reading)

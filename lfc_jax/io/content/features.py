@@ -52,7 +52,7 @@ class Tokenised(Sequence[list[str]]):
     def __len__(self) -> int:
         return len(self._texts)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int) -> list[str]:  # type: ignore[override]
         return self._tokens[index]
 
     def __iter__(self) -> Iterator[list[str]]:
@@ -122,7 +122,7 @@ class Inputs:
         """The inputs of these items, in their order."""
         rows = self.rows_of(items, source)
         raw = None if self.raw is None else [self.raw[row] for row in rows]
-        values: Any = None
+        values: object = None
         if isinstance(self.values, Tokenised) and raw is not None:
             values = Tokenised(raw)
         elif self.is_text:
@@ -190,10 +190,11 @@ def from_strings(
     return Inputs(name, named, Tokenised(strings), notes=notes, raw=strings)
 
 
-def _as_strings(source: Any) -> list[str] | None:
+def _as_strings(source: object) -> list[str] | None:
     """Texts or image paths that are held in memory. Other paths are those of tables."""
-    is_column = isinstance(source, pd.Series | np.ndarray) and source.dtype.kind in "OUT"
-    if not (isinstance(source, list) or is_column) or not len(source):
+    if not isinstance(source, list | pd.Series | np.ndarray):
+        return None
+    if not (isinstance(source, list) or source.dtype.kind in "OUT") or not len(source):
         return None
     if all(isinstance(x, str) or (isinstance(x, os.PathLike) and is_image_name(x)) for x in source):
         return list(map(str, source))
@@ -212,7 +213,7 @@ def _from_folder(source: PathLike) -> Inputs | None:
     return Inputs(str(source), items, None, notes=notes, kind="images", raw=paths)
 
 
-def _as_array(source: Any) -> np.ndarray:
+def _as_array(source: object) -> np.ndarray:
     try:
         return source if isinstance(source, np.memmap) else np.asarray(source)
     except ValueError as error:
@@ -314,9 +315,9 @@ def _spread_lists(table: Table, cells: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, axis=1)
 
 
-def _is_vector(cell: Any) -> bool:
-    is_list = isinstance(cell, list | np.ndarray)
-    return is_list and len(cell) > 0 and isinstance(cell[0], int | float | np.number)
+def _is_vector(cell: object) -> bool:
+    first = cell[0] if isinstance(cell, list | np.ndarray) and len(cell) else None
+    return isinstance(first, int | float | np.number)
 
 
 def _holds_words(column: pd.Series) -> bool:

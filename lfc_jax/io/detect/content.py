@@ -60,7 +60,7 @@ def content_columns(table: Table, reading: Reading) -> dict[str, list[Hashable]]
     free = [name for name in names if name not in taken and not is_unnamed(name)]
     is_one = table.content in map(str, names)
     found = {}
-    for wanted in [table.content] if is_one else listed(table.content):
+    for wanted in [table.content] if is_one else map(str, listed(table.content)):
         found[wanted] = matching(free if "*" in wanted else names, wanted)
         if "*" not in wanted and len(found[wanted]) > 1:
             raise InputError(

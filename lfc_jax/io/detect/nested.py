@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -220,7 +219,7 @@ def _plural_labels(names: list[Hashable]) -> list[Hashable]:
     return [name for name in names if is_plural_label(leaf(name))]
 
 
-def _keys(value: Any) -> list[str]:
+def _keys(value: object) -> list[str]:
     """The fields of the objects that a list or a map holds, or of lists that run side by side."""
     if isinstance(value, dict) and are_parallel(value):
         return list(value)
@@ -267,9 +266,9 @@ def _is_votes(table: Table, name: Hashable, keys: set[str], roles: Roles) -> boo
         return bool(called(keys, str(given).removeprefix(f"{name}.").split(".")[0]))
 
     values = first_values(table.frame[name])
-    if isinstance(values[0], dict) and not are_parallel(values[0]):
+    if isinstance(first := values[0], dict) and not are_parallel(first):
         # A map of objects, unless its keys are the parts of a record.
-        is_map = all(isinstance(x, dict | None) for cell in values[:1] for x in cell.values())
+        is_map = all(isinstance(x, dict | None) for x in first.values())
         return is_map and has("label") and bool(_plural_labels([name]) or name == "label")
     if "worker" in roles and has("worker"):
         return True

@@ -1,15 +1,14 @@
 """The cells of an export's answers: what they hold, and which text their spans mark."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.exports.export import Question
-from lfc_jax.io.labels.sets import JOINING_COMMA, LISTS, object_column, structure
+from lfc_jax.io.labels.sets import JOINING_COMMA, LISTS, Record, object_column, structure
 from lfc_jax.io.labels.spans import SPANS, Regions, Unsupported
 from lfc_jax.io.table import Table
 
@@ -20,22 +19,22 @@ _COMMENT = re.compile(r"comment|feedback|remark|notes?$|explan|reason|rationale|
 _ADDRESS = re.compile(r"\s*(\w+://|/|data:)\S+\s*|\S+\.(txt|html?|json|pdf|md)", re.I)
 _MOST_SPANS = 2000
 
-Spans = list[tuple[int, dict[str, Any]]]
+Spans = list[tuple[int, Record]]
 
 
-def is_null(cell: Any) -> bool:
+def is_null(cell: object) -> bool:
     """Whether a cell of any type holds nothing."""
     return cell is None or cell is pd.NA or (isinstance(cell, float) and np.isnan(cell))
 
 
-def decoded(cell: Any) -> Any:
+def decoded(cell: object) -> object:
     """A cell's list or object, which a CSV file holds as text. None for a blank."""
     if isinstance(cell, str):
         return structure(cell) if cell.strip() else None
     return None if is_null(cell) else cell
 
 
-def as_list(cell: Any) -> list[Any]:
+def as_list(cell: object) -> list[Record]:
     """A cell's list, or TypeError. Hugging Face's datasets keep a list of objects by column."""
     value = decoded(cell)
     if isinstance(value, dict) and value and all(isinstance(x, LISTS) for x in value.values()):
@@ -45,13 +44,13 @@ def as_list(cell: Any) -> list[Any]:
     raise TypeError(f"{first_few([cell])} is not a list")
 
 
-def as_dict(cell: Any) -> dict[str, Any]:
+def as_dict(cell: object) -> Record:
     """A cell's object, or an empty one if it holds anything else."""
     value = decoded(cell)
     return value if isinstance(value, dict) else {}
 
 
-def one_class(value: Any) -> Any:
+def one_class(value: object) -> object:
     """An answer that is known to be one class, even if it has a bar or a line end in it."""
     return (value,) if isinstance(value, str) and re.search(r"[|\n]|^\s*[\[{(]", value) else value
 
@@ -83,13 +82,13 @@ def what_it_holds(name: str, question: Question) -> str:
     return FREE_TEXT if _is_free_text(name, text, len(given)) else ""
 
 
-def _is_given(cell: Any) -> bool:
+def _is_given(cell: object) -> bool:
     if isinstance(cell, str):
         return cell.strip() not in ("", "[]")
     return len(cell) > 0 if isinstance(cell, LISTS) else not is_null(cell)
 
 
-def _has_objects(cell: Any) -> bool:
+def _has_objects(cell: object) -> bool:
     if isinstance(cell, str):
         return bool(re.match(r"""\[\s*\{\s*["']|\{.*["'](left|x|points)["']\s*:""", cell))
     return isinstance(cell, LISTS) and any(isinstance(part, dict) for part in cell)
@@ -109,7 +108,7 @@ def _is_free_text(name: str, text: list[str], given: int) -> bool:
     return len(phrases) >= 8 and len(phrases) > 0.7 * given
 
 
-def regions(spans: Iterable[Mapping[str, Any]], start: str = "start", end: str = "end") -> Regions:
+def regions(spans: Iterable[Record], start: str = "start", end: str = "end") -> Regions:
     """From spans with one ``label`` each, whose offsets have these keys."""
     return Regions(
         [
@@ -131,7 +130,7 @@ def with_quotes(table: Table, name: str, answers: pd.Series) -> pd.Series:
         return answers
     text = _marked_field(table, name, spans[:_MOST_SPANS])
 
-    def quoted(at: int, span: dict[str, Any]) -> dict[str, Any]:
+    def quoted(at: int, span: Record) -> Record:
         if span.get("text") or not _fits(text[at], span):
             return span
         return span | {"text": text[at][span["start"] : span["end"]]}
@@ -173,7 +172,7 @@ def _marked_field(table: Table, name: str, spans: Spans) -> list[str]:
     return fields[best]
 
 
-def _fits(text: str, span: dict[str, Any]) -> bool:
+def _fits(text: str, span: Record) -> bool:
     return bool(0 <= span["start"] < span["end"] <= len(text))
 
 

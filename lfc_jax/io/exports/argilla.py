@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple, cast
 
 import pandas as pd
 
 from lfc_jax.errors import count
 from lfc_jax.io.exports.answers import as_dict, as_list, decoded, is_null, one_class, regions
-from lfc_jax.io.exports.export import Export, Question, in_record
-from lfc_jax.io.labels.sets import LISTS, object_column
+from lfc_jax.io.exports.export import Export, Question, in_record, records
+from lfc_jax.io.labels.sets import LISTS, Record, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
@@ -18,16 +18,14 @@ _TITLE = "an Argilla export"
 _VOTES = ("submitted", "validated", "")
 _SAMPLE = 1000
 
-Record = dict[Any, Any]
-
 
 class Response(NamedTuple):
     """One user's answer to one question of a record."""
 
     question: str
-    value: Any
-    user: Any
-    status: Any
+    value: object
+    user: Hashable
+    status: object
 
 
 Shape = Callable[[Record, list[str]], Iterator[Response]]
@@ -38,7 +36,7 @@ def parse(table: Table) -> Export:
     shape, columns = response_shape(table)
     places, rows, given = [], [], []
     ids, has_status, suggestions = _ids(table), False, 0
-    for position, record in enumerate(table.frame.to_dict("records")):
+    for position, record in enumerate(records(table)):
         with in_record(table, position, "a record as Argilla exports it"):
             responses = list(shape(record, columns))
             has_status |= any(response.status for response in responses)
@@ -97,8 +95,8 @@ def _has_responses(table: Table, name: str) -> bool:
 def _flat(record: Record, columns: list[str]) -> Iterator[Response]:
     """2.x: lists side by side in ``q.responses``, ``q.responses.users`` and ``.status``."""
     for name in columns:
-        values, users = as_list(record[name]), as_list(record[f"{name}.users"])
-        statuses = as_list(record.get(f"{name}.status")) or [None] * len(users)
+        values, users = as_list(record[name]), cast(list[str], as_list(record[f"{name}.users"]))
+        statuses: Sequence[object] = as_list(record.get(f"{name}.status")) or [None] * len(users)
         for response in zip(values, users, statuses, strict=True):
             yield Response(name.removesuffix(".responses"), *response)
 
@@ -129,10 +127,10 @@ def _single(record: Record, _: list[str]) -> Iterator[Response]:
         yield Response("annotation", value, record["annotation_agent"], record.get("status"))
 
 
-def _by_user(responses: list[Response]) -> dict[tuple[Any, str, int], dict[str, Any]]:
+def _by_user(responses: list[Response]) -> dict[tuple[Hashable, str, int], dict[str, object]]:
     """The answers under each user and status. Responses with no user are told apart by order."""
-    found: dict[tuple[Any, str, int], dict[str, Any]] = {}
-    seen: Counter[Any] = Counter()
+    found: dict[tuple[Hashable, str, int], dict[str, object]] = {}
+    seen: Counter[Hashable] = Counter()
     for question, value, user, status in responses:
         who = None if is_null(user) or user in ("", "None") else user
         state = "" if is_null(status) else str(status).lower().rpartition(".")[2]
@@ -141,7 +139,7 @@ def _by_user(responses: list[Response]) -> dict[tuple[Any, str, int], dict[str, 
     return found
 
 
-def _answer(value: Any) -> Any:
+def _answer(value: object) -> object:
     if not isinstance(value, (*LISTS, dict)):
         return None if is_null(value) else one_class(value)
     parts = as_list(value)
@@ -173,13 +171,13 @@ def _data(record: Record, columns: list[str]) -> Record:
     return outer | inner | _object(record.get("fields"))
 
 
-def _object(cell: Any) -> Record:
+def _object(cell: object) -> Record:
     return as_dict(cell) if isinstance(cell, dict) or str(cell).startswith("{") else {}
 
 
 def _suggestions(record: Record) -> int:
     flat = [x for name, x in record.items() if str(name).endswith((".suggestion", "-suggestion"))]
     nested = decoded(record.get("suggestions"))
-    inner = nested.values() if isinstance(nested, dict) else nested
-    every = [*flat, *(inner if isinstance(nested, (*LISTS, dict)) else [])]
+    inner = list(nested.values()) if isinstance(nested, dict) else nested
+    every = [*flat, *(inner if isinstance(inner, LISTS) else [])]
     return sum(not is_null(x) and not (isinstance(x, str) and not x) for x in every)

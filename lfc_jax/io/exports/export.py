@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import candidates
+from lfc_jax.io.labels.sets import Record
 from lfc_jax.io.reading import Hint
 from lfc_jax.io.table import SEPARATOR, Table
 
@@ -108,7 +109,7 @@ def oldest_first(table: Table, time: str, number: str) -> None:
         table.frame = table.frame.iloc[np.lexsort(ranks)]
 
 
-def least_in_group(texts: pd.Series, keys: list[Any]) -> pd.Series:
+def least_in_group(texts: pd.Series, keys: list[pd.Index | np.ndarray]) -> pd.Series:
     """``texts.groupby(keys).transform("min")``, for which pandas would loop over the groups."""
     codes, ordered = pd.factorize(texts, sort=True)
     least = pd.Series(codes).groupby(keys).transform("min")
@@ -124,6 +125,11 @@ def joined_names(columns: Iterable[pd.Series]) -> pd.Series:
     for column in rest:
         names = names + SEPARATOR + trimmed(column).set_axis(first.index)
     return names.rename(SEPARATOR.join(str(c.name) for c in (first, *rest) if c.name is not None))
+
+
+def records(table: Table) -> list[Record]:
+    """Each row as an object."""
+    return cast(list[Record], table.frame.to_dict("records"))
 
 
 @contextmanager

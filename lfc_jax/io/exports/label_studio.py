@@ -1,6 +1,6 @@
 """Label Studio's exports: JSON with tasks and their annotations, and the flat CSV and JSON-MIN."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,10 @@ from lfc_jax.io.exports.export import (
     least_in_group,
     lowered,
     oldest_first,
+    records,
     tell_from_data,
 )
-from lfc_jax.io.labels.sets import LISTS, object_column, structure
+from lfc_jax.io.labels.sets import LISTS, Record, object_column, structure
 from lfc_jax.io.labels.spans import Regions, Unsupported
 from lfc_jax.io.table import Table
 
@@ -60,7 +61,7 @@ def parse_tasks(table: Table) -> Export:
     seen: set[str] = set()
     people = _people(table)
     others = {"draft": 0, "prediction": 0}
-    for position, task in enumerate(table.frame.to_dict("records")):
+    for position, task in enumerate(records(table)):
         with in_record(table, position, "a task as Label Studio exports it"):
             data = {
                 f"data.{k}" if k == "id" else k: x for k, x in as_dict(task.get("data")).items()
@@ -95,7 +96,7 @@ def parse_tasks(table: Table) -> Export:
     given, is_truth = frame.pop("_answers").tolist(), frame.pop("_truth").to_numpy(bool)
     item, worker = frame["id"], frame["completed_by"]
     # Within one record of a task, a user may have answered twice.
-    made = least_in_group(frame.pop("_made"), [frame.index, trimmed(worker).array])
+    made = least_in_group(frame.pop("_made"), [frame.index, trimmed(worker).to_numpy()])
     caveat = _same_user_twice(table, [item, worker], made)
     _note_copied_tasks(table, item)
     names = dict.fromkeys(name for answers in given for name in answers)
@@ -110,7 +111,7 @@ def _people(table: Table) -> np.ndarray:
     return np.zeros(len(table.frame), int)
 
 
-def _why_no_vote(annotation: dict[str, Any]) -> str:
+def _why_no_vote(annotation: Record) -> str:
     """The last action tells if a rejected annotation was mended since. Without it, the reviews."""
     action = annotation.get("last_action")
     if annotation.get("was_cancelled") or annotation.get("skipped") or action == "skipped":
@@ -121,7 +122,7 @@ def _why_no_vote(annotation: dict[str, Any]) -> str:
     return ""
 
 
-def _question(answers: list[dict[int | None, Any]], is_truth: np.ndarray) -> Question:
+def _question(answers: list[dict[int | None, object]], is_truth: np.ndarray) -> Question:
     """Where a task shows several pictures and each gets an answer, each is an item."""
     if all(index is None for by_index in answers for index in by_index):
         column = object_column(by_index.get(None) for by_index in answers)
@@ -165,7 +166,7 @@ def parse_flat(table: Table) -> Export:
     return Export(_TITLE, item, worker, questions, notes=notes, caveat=caveat)
 
 
-def _worker(who: Any) -> Any:
+def _worker(who: object) -> object:
     return who.get("id", who.get("email")) if isinstance(who, dict) else who
 
 
@@ -200,12 +201,12 @@ def _note_copied_tasks(table: Table, item: pd.Series) -> None:
             )
 
 
-def _answers_of(annotation: dict[str, Any]) -> dict[str, dict[int | None, Any]]:
+def _answers_of(annotation: Record) -> dict[str, dict[int | None, object]]:
     """By question, then by the index of the task's item, which is None for the whole task.
 
     A relation between two regions belongs to no question.
     """
-    values: dict[str, dict[int | None, list[Any]]] = {}
+    values: dict[str, dict[int | None, list[Record]]] = {}
     for result in as_list(annotation.get("result")):
         if result.get("type") != "relation":
             index = result.get("item_index")
@@ -214,7 +215,7 @@ def _answers_of(annotation: dict[str, Any]) -> dict[str, dict[int | None, Any]]:
     return {name: {i: _answer(x) for i, x in parts.items()} for name, parts in values.items()}
 
 
-def _flat_answer(cell: Any) -> tuple[Any, bool]:
+def _flat_answer(cell: object) -> tuple[object, bool]:
     """A cell's answer, and whether only an answer would be written so.
 
     It is the one choice, ``{"choices": [...]}``, or a list of values as in the JSON.
@@ -223,7 +224,7 @@ def _flat_answer(cell: Any) -> tuple[Any, bool]:
         value = structure(cell) if isinstance(cell, str) else cell
         parts = list(value) if isinstance(value, LISTS) else [value]
         if parts and all(isinstance(part, dict) and part.keys() & _KEYS for part in parts):
-            return _answer(parts), True
+            return _answer(cast(list[Record], parts)), True
         if len(parts) > 1:
             # A nested choice and the choices for several pictures both become a bare list.
             return Unsupported("bare lists, which the full JSON export explains,"), False
@@ -232,7 +233,7 @@ def _flat_answer(cell: Any) -> tuple[Any, bool]:
     return cell, False
 
 
-def _answer(parts: list[dict[str, Any]]) -> Any:
+def _answer(parts: list[Record]) -> object:
     parts = [{key: x for key, x in part.items() if x is not None} for part in parts]
     if kind := next((what for key, what in _UNSUPPORTED.items() if key in parts[0]), None):
         return Unsupported(kind)
@@ -252,7 +253,7 @@ def _answer(parts: list[dict[str, Any]]) -> Any:
     return next((value[key] for key in _SIMPLE if key in value), value)
 
 
-def _spans(parts: list[dict[str, Any]]) -> Regions | Unsupported:
+def _spans(parts: list[Record]) -> Regions | Unsupported:
     if any(float(part[edge]) % 1 for part in parts for edge in ("start", "end")):
         return Unsupported("segments of audio")
     if not all("labels" in part for part in parts):

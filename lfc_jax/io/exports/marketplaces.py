@@ -5,7 +5,6 @@ These are Mechanical Turk, Toloka, and Figure Eight, which was CrowdFlower and i
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +23,7 @@ from lfc_jax.io.exports.export import (
     prefixed,
     tell_from_data,
 )
-from lfc_jax.io.labels.sets import from_ticks, object_column
+from lfc_jax.io.labels.sets import Record, from_ticks, object_column
 from lfc_jax.io.reading import flag
 from lfc_jax.io.table import Table
 
@@ -68,7 +67,7 @@ def _unpack(table: Table, column: pd.Series) -> dict[str, pd.Series]:
     for position, cell in enumerate(column.where(column.notna(), "")):
         try:
             forms = json.loads(cell or "[]") if isinstance(cell, str) else cell
-            row: dict[str, Any] = {}
+            row: Record = {}
             for form in [forms] if isinstance(forms, dict) else forms:
                 for name, answer in form.items():
                     parts = answer if isinstance(answer, dict) else {None: answer}

@@ -1,7 +1,6 @@
 """What Prodigy's ``db-out`` writes: a record for each answer to a task."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,8 @@ from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.exports.answers import FREE_TEXT, as_dict, as_list, decoded, is_null, regions
-from lfc_jax.io.exports.export import INPUTS, Export, Question, in_record, lowered
-from lfc_jax.io.labels.sets import LISTS, object_column
+from lfc_jax.io.exports.export import INPUTS, Export, Question, in_record, lowered, records
+from lfc_jax.io.labels.sets import LISTS, Record, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
@@ -30,14 +29,12 @@ _KEYS = {"answer", "accept", "options", "spans", "tokens", "label", "text", "id"
 _KEYS |= {"user_input"}
 _KEYS |= {"_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id"}
 
-Task = dict[str, Any]
-
 
 def parse(table: Table) -> Export:
     """``answer`` is the button that was pressed: the vote of a binary task, and else a gate."""
     places, tasks, given = [], [], []
     reviews = 0
-    for position, record in enumerate(table.frame.to_dict("records")):
+    for position, record in enumerate(records(table)):
         with in_record(table, position, _A_TASK):
             whole = _own_keys(record)
             reviews += "versions" in whole
@@ -106,7 +103,7 @@ def _own_fields(table: Table, item: pd.Series) -> dict[str, Question]:
 
 
 def _question(
-    table: Table, item: pd.Series, shown: pd.Series, name: str, answers: list[Any]
+    table: Table, item: pd.Series, shown: pd.Series, name: str, answers: list[object]
 ) -> Question:
     """An input that was shown with several labels, spans or sets of options is several items."""
     rows = np.flatnonzero([answer is not None for answer in answers])
@@ -123,7 +120,7 @@ def _question(
     return Question(column, rows=rows, part=part, holds=FREE_TEXT if name == "user_input" else None)
 
 
-def _own_keys(record: dict[Any, Any]) -> Task:
+def _own_keys(record: Record) -> Record:
     """Without the keys that only a table's other rows have."""
     return {
         str(key).lower() if str(key).lower() in _KEYS else key: value
@@ -132,7 +129,7 @@ def _own_keys(record: dict[Any, Any]) -> Task:
     }
 
 
-def _before_review(task: Task) -> list[Task]:
+def _before_review(task: Record) -> list[Record]:
     """A review holds each distinct version of a task, with the sessions that gave it."""
     if "versions" not in task:
         return [task]
@@ -143,9 +140,9 @@ def _before_review(task: Task) -> list[Task]:
     ]
 
 
-def _answers_of(task: Task) -> dict[str, Any]:
+def _answers_of(task: Record) -> dict[str, object]:
     """By the key that holds each. An interface that collects nothing else is binary."""
-    view, answers = task.get("_view_id"), dict[str, Any]()
+    view, answers = task.get("_view_id"), dict[str, object]()
     if view in _UNSUPPORTED:
         return {str(view): Unsupported(_UNSUPPORTED[view])}
     if "options" in task or isinstance(decoded(task.get("accept")), LISTS):
@@ -163,7 +160,7 @@ def _answers_of(task: Task) -> dict[str, Any]:
     return answers or {"answer": str(task.get("answer", "")).lower()}
 
 
-def _what_is_asked(task: Task, answers: dict[str, Any]) -> str:
+def _what_is_asked(task: Record, answers: dict[str, object]) -> str:
     """What was asked about the input. The task's hash changes with the order of the options."""
     if "answer" in answers:
         spans = [

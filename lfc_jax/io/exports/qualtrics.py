@@ -8,7 +8,7 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.io.columns import is_unnamed, simplify
 from lfc_jax.io.exports.answers import as_dict
-from lfc_jax.io.exports.export import Export, drop_where, headers, in_record, lowered
+from lfc_jax.io.exports.export import Export, drop_where, headers, in_record, lowered, records
 from lfc_jax.io.exports.survey import Column, survey_questions, tidied
 from lfc_jax.io.labels.sets import LISTS
 from lfc_jax.io.table import Table
@@ -61,7 +61,7 @@ def parse(table: Table) -> Export:
 def _take_values(table: Table) -> tuple[list[str], list[tuple[str, bool]]]:
     """The JSON export has each response's codes by import id, and the choices' text beside them."""
     rows = []
-    for position, record in enumerate(table.frame.to_dict("records")):
+    for position, record in enumerate(records(table)):
         with in_record(table, position, "a response as Qualtrics exports it"):
             given = as_dict(record["values"]) | as_dict(record.get("labels"))
             row = {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count, first_few
 from lfc_jax.io.exports.answers import FREE_TEXT, as_list, one_class
 from lfc_jax.io.exports.export import Export, Question, headers, in_record, lowered, oldest_first
-from lfc_jax.io.labels.sets import LISTS, object_column
+from lfc_jax.io.labels.sets import LISTS, Record, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
@@ -24,7 +24,7 @@ class Answer(NamedTuple):
     """``part`` is the species that a survey's further question is about."""
 
     task: str
-    value: Any
+    value: object
     wording: str = ""
     part: str = ""
     is_text: bool = False
@@ -82,7 +82,7 @@ def _answers(table: Table, column: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(columns).assign(row=rows)
 
 
-def _task(annotation: dict[str, Any]) -> Iterator[Answer]:
+def _task(annotation: Record) -> Iterator[Answer]:
     key, value = str(annotation["task"]), annotation.get("value")
     wording = str(annotation.get("task_label") or "")
     parts = list(value) if isinstance(value, LISTS) else [value]

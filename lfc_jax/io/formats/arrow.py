@@ -1,6 +1,6 @@
 """Arrow's columns as pandas columns."""
 
-from typing import Any
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -8,22 +8,24 @@ import pyarrow as pa
 from lfc_jax.errors import InputError
 from lfc_jax.io.sources.parts import collected, is_frame
 
+_Source = TypeVar("_Source")
 
-def as_pandas(source: Any) -> Any:
+
+def as_pandas(source: _Source) -> _Source | pd.DataFrame:
     """A Polars frame or an Arrow table as a pandas frame, and anything else as it is."""
-    if isinstance(source := collected(source), pd.DataFrame) or not is_frame(source):
-        return source
+    if isinstance(found := collected(source), pd.DataFrame) or not is_frame(found):
+        return found if isinstance(found, pd.DataFrame) else source
     try:
-        table = pa.table(source)
+        table = pa.table(found)
         index = range_index(table.schema, len(table))
         columns = [*index.values(), *map(to_series, table.columns)]
     except pa.ArrowException as error:
-        raise InputError(f"the {type(source).__name__} cannot be read: {error}") from error
+        raise InputError(f"the {type(found).__name__} cannot be read: {error}") from error
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
     return frame.set_axis([*index, *table.column_names], axis=1)
 
 
-def to_series(column: Any) -> pd.Series:
+def to_series(column: pa.ChunkedArray) -> pd.Series:
     """Bytes become text, and whole numbers stay whole."""
     if (kind := _plain(column.type)) != column.type:
         column = column.cast(kind)
@@ -35,7 +37,7 @@ def to_series(column: Any) -> pd.Series:
     return column.to_pandas(integer_object_nulls=True)
 
 
-def range_index(schema: Any, rows: int) -> dict[str, pd.Series]:
+def range_index(schema: pa.Schema, rows: int) -> dict[str, pd.Series]:
     """pandas stores an index of evenly spaced ids as three numbers, and not as a column."""
     for index in (schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, dict) and index.get("name") is not None:
@@ -45,7 +47,7 @@ def range_index(schema: Any, rows: int) -> dict[str, pd.Series]:
     return {}
 
 
-def _plain(kind: Any) -> Any:
+def _plain(kind: pa.DataType) -> pa.DataType:
     """The type with text in place of bytes and views, at any depth."""
     if kind in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.string_view()):
         return pa.large_string()

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -145,7 +144,7 @@ def _check_quotes(table: Table, delimiter: str, roles: Roles) -> None:
     frame, per_row = table.frame, table.frame.shape[1] - 1
     needed = {name: role for role in roles for name in candidates(frame, role, roles[role])}
     for column, name in enumerate(frame):
-        text: Any = as_text(frame.iloc[:, column])
+        text = as_text(frame.iloc[:, column])
         lines = np.asarray(pc.count_substring(text, "\n"))
         if not lines.any():
             continue

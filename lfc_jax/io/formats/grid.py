@@ -5,8 +5,8 @@ With no header, the columns are numbered from 1, and the plainest shapes get the
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -192,7 +192,7 @@ def name_columns(table: Table, roles: Roles, reading: Reading) -> None:
         table.frame = frame.set_axis([f"worker{column}" for column in frame], axis=1)
         note += ", and each is a worker"
     elif free and len(free) == len(open_roles):
-        names: dict[Any, str] = dict(zip(free, open_roles, strict=True))
+        names: dict[Hashable, str] = dict(zip(free, open_roles, strict=True))
         table.frame = frame.rename(columns=names)
         note += ": " + ", ".join(f"{column} is the {role}" for column, role in names.items())
     table.remarks.insert(0, f"{note}.")

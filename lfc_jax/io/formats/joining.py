@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Hashable
 from itertools import takewhile
 from pathlib import PurePath
-from typing import Any
 
 import pandas as pd
 from pandas.api.types import union_categoricals
@@ -90,7 +89,7 @@ def _matched(tables: list[Table], roles: Roles, file_is_worker: bool) -> list[Co
     own_label = _named_for_the_worker(tables, roles) if file_is_worker else None
     for number, table in enumerate(tables):
         titles = list(table.frame)
-        renamed = {own_label[number]: "label"} if own_label else {}
+        renamed: dict[Hashable, Hashable] = {own_label[number]: "label"} if own_label else {}
         if number and not own_label and titles != list(first.frame):
             renamed = _same_roles(first, table, roles, file_is_worker)
         simple, seen = Counter(map(simplify, titles)), Counter[Hashable]()
@@ -114,7 +113,9 @@ def _loosely(title: Hashable) -> str:
     return "".join(str(title).casefold().replace("_", " ").split())
 
 
-def _same_roles(first: Table, table: Table, roles: Roles, file_is_worker: bool) -> dict[Any, Any]:
+def _same_roles(
+    first: Table, table: Table, roles: Roles, file_is_worker: bool
+) -> dict[Hashable, Hashable]:
     """The first table's name for each role's column. Both must have one, or neither."""
     pair = first, table
     is_export = [any(map(is_of_an_export, one.frame)) for one in pair]
@@ -147,12 +148,12 @@ def _named_for_the_worker(tables: list[Table], roles: Roles) -> list[Hashable] |
     return None if is_known or any(len(x) != 1 for x in own) else [x[0] for x in own]
 
 
-def _stacked(columns: list[Any], rows: list[pd.Index]) -> pd.Series:
+def _stacked(columns: list[pd.Series | None], rows: list[pd.Index]) -> pd.Series:
     """Where types differ the values keep their own, so that no id is rounded as a float."""
     present = [column for column in columns if column is not None]
     is_whole = len(present) == len(columns)
     if is_whole and all(isinstance(column.dtype, pd.CategoricalDtype) for column in present):
-        if len({column.dtype.categories.dtype for column in present}) == 1:
+        if len({column.cat.categories.dtype for column in present}) == 1:
             return pd.Series(union_categoricals(present, ignore_order=True))
     elif is_whole and len({column.dtype for column in present}) == 1:
         return pd.concat(present, ignore_index=True)

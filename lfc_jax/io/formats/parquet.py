@@ -1,7 +1,7 @@
 """Parquet files, a column at a time."""
 
 from collections.abc import Iterable
-from typing import Any, BinaryIO
+from typing import IO, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -51,7 +51,7 @@ def write_parquet(frame: pd.DataFrame, blocks: Iterable[pd.DataFrame], file: Bin
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
 
 
-def _read(name: str, opened: Any, roles: Roles, only_roles: bool) -> pd.DataFrame:
+def _read(name: str, opened: IO[bytes], roles: Roles, only_roles: bool) -> pd.DataFrame:
     file = pq.ParquetFile(opened)
     check_limit(name, file.metadata.num_rows, MAX_ROWS, "rows", "split it by item")
     schema, names = file.schema_arrow, file.schema_arrow.names

@@ -3,19 +3,22 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import cast
 
 import pandas as pd
 
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import KEY, candidates, is_of_an_export, numbered
+from lfc_jax.io.labels.sets import Record
 from lfc_jax.io.limits import MAX_JSON_BYTES, MAX_OBJECT_CELLS, check_limit
 from lfc_jax.io.table import Table
 
+Json = dict[str, "Json"] | list["Json"] | str | float | None
+
 _START = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*\Z')
-_SPACE = re.compile(r"\s*")
+_NO_SPACE = re.compile(r"\S")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _ROLES = ("item", "worker", "label")
 
@@ -29,16 +32,13 @@ def read_records(name: str, data: bytes) -> Table:
     """Each object is a row. Values keep their JSON types."""
     check_limit(name, len(data), MAX_JSON_BYTES, "bytes of JSON", "save it as CSV or Parquet")
     text = data.decode()
-    records = [
-        record
-        for value in _values(name, text)
-        for record in (value if isinstance(value, list) else [value])
-    ]
-    if not records:
+    values = [x for one in _values(name, text) for x in (one if isinstance(one, list) else [one])]
+    if not values:
         raise InputError(f"{name}: there are no records")
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, dict):
-            raise InputError(f"{name}, record {number}: {first_few([record])} is not an object")
+    for number, value in enumerate(values, 1):
+        if not isinstance(value, dict):
+            raise InputError(f"{name}, record {number}: {first_few([value])} is not an object")
+    records = cast(list[Record], values)
     if _SURROGATE.search(data):
         _check_characters(name, records)
     remarks = []
@@ -56,14 +56,14 @@ def read_records(name: str, data: bytes) -> Table:
     return Table(name, pd.DataFrame(columns, index), remarks=remarks, unit="record")
 
 
-def _values(name: str, text: str) -> Iterator[Any]:
+def _values(name: str, text: str) -> Iterator[Json]:
     """One value, one on each line, or those of several files that were joined."""
     decoder, end = json.JSONDecoder(), 0
-    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+    while first := _NO_SPACE.search(text, end):
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = decoder.raw_decode(text, first.start())
         except (ValueError, RecursionError) as error:
-            at = getattr(error, "pos", start)
+            at = getattr(error, "pos", first.start())
             line, cause = text.count("\n", 0, at) + 1, getattr(error, "msg", "too deep or long")
             raise InputError(
                 f"{name}, line {line}: not valid JSON: {cause}, at {text[at : at + 20]!r}"
@@ -71,7 +71,7 @@ def _values(name: str, text: str) -> Iterator[Any]:
         yield value
 
 
-def _check_characters(name: str, records: list[Any]) -> None:
+def _check_characters(name: str, records: list[Record]) -> None:
     """An escape can name half of a character, which no output could hold."""
     for number, record in enumerate(records, 1):
         try:
@@ -80,14 +80,14 @@ def _check_characters(name: str, records: list[Any]) -> None:
             raise InputError(f"{name}, record {number}: holds half of a character") from error
 
 
-def _check_keys(name: str, pairs: list[tuple[str, Any]]) -> None:
+def _check_keys(name: str, pairs: list[tuple[str, Json]]) -> None:
     """Of two values under one id, a parser keeps the last and says nothing."""
     if len(dict(pairs)) < len(pairs):
         twice = [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]
         raise InputError(f"{name}: an object has the key {first_few(twice, 1)} twice; keep one")
 
 
-def _records_of(whole: dict[str, Any]) -> tuple[list[Any], str]:
+def _records_of(whole: Record) -> tuple[list[Record], str]:
     """The rows that the object stands for, and the key that wrapped them, if one did."""
     values = list(whole.values())
     if not values:
@@ -109,22 +109,22 @@ def _records_of(whole: dict[str, Any]) -> tuple[list[Any], str]:
     return [{KEY: key, "label": value} for key, value in whole.items()], ""
 
 
-def _are_objects(value: Any) -> bool:
+def _are_objects(value: Json) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(x, dict) for x in value)
 
 
-def _is_split(whole: dict[str, Any]) -> bool:
+def _is_split(whole: Record) -> bool:
     columns, rows = whole["columns"], whole["data"]
     if not isinstance(columns, list) or not isinstance(rows, list):
         return False
     return all(isinstance(row, list) and len(row) == len(columns) for row in rows)
 
 
-def _names_a_role(names: Any) -> bool:
+def _names_a_role(names: Iterable[str]) -> bool:
     return any(candidates(names, role) for role in _ROLES)
 
 
-def _from_columns(whole: dict[str, Any]) -> list[dict[str, Any]]:
+def _from_columns(whole: Record) -> list[Record]:
     """The rows of ``{column: {row: value}}``, which pandas writes, or of ``{column: [values]}``."""
     columns = [dict(enumerate(x)) if isinstance(x, list) else x for x in whole.values()]
     if not all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
@@ -139,7 +139,7 @@ def _from_columns(whole: dict[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(whole, (c[row] for c in columns), strict=True)) for row in rows]
 
 
-def _has_ids(columns: list[dict[Any, Any]]) -> bool:
+def _has_ids(columns: list[dict]) -> bool:
     """Whether one of the first columns has words that the others, which share theirs, lack."""
     stocks = [{str(x) for x in column.values()} for column in columns[:50]]
     plain = not any(isinstance(x, dict) for x in columns[0].values())
@@ -150,7 +150,7 @@ def _has_ids(columns: list[dict[Any, Any]]) -> bool:
     )
 
 
-def _are_maps(objects: list[dict[str, Any]]) -> bool:
+def _are_maps(objects: list[Record]) -> bool:
     """Whether the objects' keys are ids, as their own are, and not the names of fields."""
     keys = {key for one in objects[:200] for key in one}
     if _names_a_role(keys) or keys & {"text", "annotations", "annotators"}:

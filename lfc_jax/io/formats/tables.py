@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import cast
 from urllib.parse import unquote
 
 import pandas as pd
@@ -19,7 +20,7 @@ from lfc_jax.io.limits import MAX_ROWS, check_limit
 from lfc_jax.io.reading import Reading, chosen_layout, roles_of, spelling_of
 from lfc_jax.io.sources.archives import plain_name
 from lfc_jax.io.sources.decoding import NO_FLAG, EmptyError, Encoding, read_utf8
-from lfc_jax.io.sources.files import PARQUET, ZIP, PathLike, first_bytes, is_file
+from lfc_jax.io.sources.files import PARQUET, ZIP, File, PathLike, first_bytes, is_file
 from lfc_jax.io.sources.parts import OURS, Part, Source, gather, is_stray, stray_name
 from lfc_jax.io.table import JoinItem, Table
 
@@ -153,7 +154,7 @@ def _read_part(
     part: Part, roles: Roles, what: str, reading: Reading, encoding: Encoding, only_roles: bool
 ) -> Table:
     """Read one file in the format that its first bytes show, or take one frame."""
-    file = as_pandas(part.opened())
+    file = cast(pd.DataFrame | File, as_pandas(part.opened()))
     sheet, no_header = reading.get("sheet"), bool(reading.get("no_header"))
     start = first_bytes(file) if is_file(file) else b""
     if sheet is not None and not start.startswith(ZIP):

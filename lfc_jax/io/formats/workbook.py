@@ -8,13 +8,14 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pandas as pd
 from openpyxl import Workbook, load_workbook
-from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell import Cell, MergedCell, WriteOnlyCell
 from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils import range_boundaries
+from openpyxl.worksheet.worksheet import Worksheet
 from openpyxl.writer.excel import ExcelWriter
 
 from lfc_jax.errors import InputError, first_few
@@ -48,8 +49,8 @@ def read_workbook(path: File, roles: Roles, what: str, sheet: str | None, no_hea
             book = load_workbook(opened, read_only=True, data_only=True, keep_links=False)
             title, header = _choose_sheet(str(path), book, roles, what, sheet)
             above = 0 if no_header else header.row
-            rows = list(islice(_rows(book[title]), above, None))
-            _fill_merged(rows, book[title], above, no_header)
+            rows = list(islice(_rows(book, title), above, None))
+            _fill_merged(rows, book, title, above, no_header)
         except InputError:
             raise
         except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -77,7 +78,7 @@ def write_workbook(
     check_limit(name, shape[0], _MOST_ROWS - 1, "rows to write", remedy)
     check_limit(name, shape[1], _MOST_COLUMNS, "columns to write", remedy)
     book = Workbook(write_only=True)
-    sheet: Any = book.create_sheet("results")
+    sheet = book.create_sheet("results")
     sheet.freeze_panes = "A2"
     try:
         for number, block in enumerate(blocks):
@@ -95,27 +96,28 @@ def write_workbook(
 
 
 def _choose_sheet(
-    name: str, book: Any, roles: Roles, what: str, wanted: str | None
+    name: str, book: Workbook, roles: Roles, what: str, wanted: str | None
 ) -> tuple[str, Header]:
-    titles: list[Any] = [s.title for s in book.worksheets if s.sheet_state == "visible"]
+    titles = [s.title for s in book.worksheets if s.sheet_state == "visible"]
     if wanted is not None and not (titles := called(book.sheetnames, wanted)):
         raise InputError(
             f"{name}: there is no sheet {wanted!r}; the sheets are {first_few(book.sheetnames, 8)}"
         )
-    tops = {title: list(islice(_rows(book[title]), HEADER_SEARCH)) for title in titles}
+    tops = {title: list(islice(_rows(book, title), HEADER_SEARCH)) for title in titles}
     headers = {title: found for title, top in tops.items() if (found := find_header(top, roles))}
     if not headers:
         empty = not any(row for top in tops.values() for row in top)
         raise InputError(f"{name}: {'the workbook is empty' if empty else 'no header was found'}")
     most = max(header.likeness for header in headers.values())
-    best: list[Any] = called(headers, what) or [t for t in headers if headers[t].likeness == most]
+    best = called(headers, what) or [t for t in headers if headers[t].likeness == most]
     if len(best) > 1:
         remedy = "choose with --sheet" if what == "annotations" else f"call one of them {what!r}"
         raise InputError(f"{name}: sheets {first_few(best)} could each hold the {what}; {remedy}")
     return best[0], headers[best[0]]
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(book: Workbook, title: str) -> Iterator[list[str]]:
+    sheet = book[title]
     sheet.reset_dimensions()  # Some programs state a wrong size, which would cut the sheet short.
     for cells in islice(sheet.iter_rows(), _MOST_ROWS):
         row = [_text(cell) for cell in cells]
@@ -124,13 +126,15 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
         yield row
 
 
-def _fill_merged(rows: list[list[str]], sheet: Any, above: int, no_header: bool) -> None:
+def _fill_merged(
+    rows: list[list[str]], book: Workbook, title: str, above: int, no_header: bool
+) -> None:
     """A cell that is merged downwards shows its value in every row, and stores it in the first.
 
     openpyxl tells of merged cells only if it loads the whole sheet, at many times the memory.
     """
     ranges, tail = set(), b""
-    with sheet._get_source() as source:
+    with book[title]._get_source() as source:  # type: ignore[attr-defined]
         while block := source.read(1 << 20):
             ranges.update(_MERGED.findall(tail + block))
             tail = block[-100:]
@@ -143,7 +147,7 @@ def _fill_merged(rows: list[list[str]], sheet: Any, above: int, no_header: bool)
                 row[left - 1] = rows[top][left - 1]
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Cell | MergedCell) -> str:
     """What a CSV file would hold, with every digit of a number."""
     value = cell.value
     if value is None:
@@ -157,7 +161,7 @@ def _text(cell: Any) -> str:
     return str(value).replace("_x000D_", "").strip()
 
 
-def _cell(name: PathLike, sheet: Any, value: Any) -> Any:
+def _cell(name: PathLike, sheet: Worksheet, value: object) -> object:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, float) and math.isfinite(value):
@@ -172,8 +176,8 @@ def _cell(name: PathLike, sheet: Any, value: Any) -> Any:
         )
     # Runs of text that part inside an escape read the same in every program. Escaping it does not.
     runs = _IN_ESCAPE.split(text)
-    content: Any = CellRichText(runs) if runs[1:] else text
-    cell = WriteOnlyCell(sheet, content)
+    cell = WriteOnlyCell(sheet)
+    cell.value = CellRichText(runs) if runs[1:] else text
     cell.data_type = "s"
     if text.startswith(("=", "+", "-", "@")):
         cell.quotePrefix = True  # It then stays text when somebody edits the cell.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.parts import Parts, Source, gather
 from lfc_jax.io.table import Table
 
-GoldSource = Source | pd.Series | Mapping[Any, Any]
+GoldSource = Source | pd.Series | Mapping
 
 
 def read_gold_table(

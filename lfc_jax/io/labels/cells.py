@@ -1,7 +1,7 @@
 """Turn a column of labels into classes, sets of classes or numbers."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -123,7 +123,7 @@ def _distinct_cells(table: Table, column: pd.Series) -> tuple[np.ndarray, pd.Ind
     return distinct(pd.Series(cells, dtype=object))
 
 
-def _no_label(table: Table, position: int, cell: Any) -> InputError:
+def _no_label(table: Table, position: int, cell: object) -> InputError:
     return InputError(
         f"{table.place(position)}: the label {first_few([cell])} is no class or list of classes"
     )

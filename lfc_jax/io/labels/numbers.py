@@ -1,7 +1,6 @@
 """Columns of text as numbers, with decimal points or commas, and with grouped thousands."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,11 +48,11 @@ def looks_numeric(column: pd.Series) -> np.ndarray:
     return _match(text, rf"true|false|{sign}(inf(inity)?|[$€£]? ?{number}\.? ?[-%$€£)]?)")
 
 
-def _match(text: Any, pattern: str) -> np.ndarray:
+def _match(text: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
-def _parse(table: Table, text: Any, rows: int) -> Any:
+def _parse(table: Table, text: pa.Array, rows: int) -> pa.Array:
     text = pc.replace_substring(pc.utf8_lower(text), "\u2212", "-")
     spaced = _match(text, rf"{_LEAD}({_SPACE}\d{{3}})+([.,]\d+)?")
     if spaced.any():
@@ -65,7 +64,7 @@ def _parse(table: Table, text: Any, rows: int) -> Any:
     return pc.if_else(_match(text, _PLAIN), text, "nan").cast(pa.float64())
 
 
-def _with_points(table: Table, text: Any, rows: int) -> Any:
+def _with_points(table: Table, text: pa.Array, rows: int) -> pa.Array:
     """1,234 and 1.234 are read as the table's other numbers show: 0,5 or 1.234,5 or 0.5."""
     unsure, grouped, decimal = {}, {}, {}
     for mark, other in (",.", ".,"):

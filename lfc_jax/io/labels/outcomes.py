@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,7 +87,7 @@ def read_outcomes(
     raise AssertionError
 
 
-def _among(names: Any, labels: pd.Index) -> np.ndarray:
+def _among(names: object, labels: pd.Index) -> np.ndarray:
     return look_up(pd.Index(listed(names), dtype=object), labels, keep_case=False) >= 0
 
 

@@ -12,7 +12,11 @@ import pandas as pd
 
 from lfc_jax.data.codes import distinct, is_text, trimmed
 from lfc_jax.errors import InputError, first_few
+from lfc_jax.io.columns import Name
 from lfc_jax.io.table import Table
+
+# An object in a tool's JSON. Its shape is checked by using it: see `exports.export.in_record`.
+Record = dict[str, Any]
 
 LISTS = (list, tuple, np.ndarray)
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -24,7 +28,7 @@ _STRUCTURED = re.compile(r"""\[\s*[{"']|\{\s*["']""")
 JOINING_COMMA = re.compile(r"(?<!\\),(?! )(?!(?<=\d,)\d{3}(?!\d))")
 
 
-def ticks_of(cell: Any) -> list[Any]:
+def ticks_of(cell: object) -> list[object]:
     """The classes that one cell names, or ValueError.
 
     >>> ticks_of("cat|fox") == ticks_of("['cat' 'fox']") == ticks_of('{"choices": ["cat", "fox"]}')
@@ -47,7 +51,7 @@ def ticks_of(cell: Any) -> list[Any]:
     return ticks
 
 
-def structure(cell: str) -> Any:
+def structure(cell: str) -> object:
     """The list or object that a cell spells in JSON, or as pandas writes one; or else the cell."""
     text = cell.strip()
     if not text.startswith(("[", "{", "('", '("')):
@@ -96,7 +100,7 @@ def read_ticks(
     return found
 
 
-def from_ticks(ticks: Mapping[Any, np.ndarray], index: pd.Index) -> pd.Series:
+def from_ticks(ticks: Mapping[Name, np.ndarray], index: pd.Index) -> pd.Series:
     """A label column from each class's ticks. A class that nobody ticked is still a category."""
     names = np.array([str(name).strip() for name in ticks], object)
     rows = np.concatenate([np.eye(len(names), dtype=bool), np.stack(list(ticks.values()), 1)])
@@ -124,7 +128,7 @@ def split_commas(answers: pd.Series) -> tuple[pd.Series, list[str]]:
     return split, [f"Read commas as several ticks, as in {first_few(texts[list(sets)], 2)}."]
 
 
-def object_column(values: Iterable[Any]) -> pd.Series:
+def object_column(values: Iterable[object]) -> pd.Series:
     """A column that keeps each value as it is, be it a number, a tuple or None."""
     return pd.Series(np.fromiter(values, object), dtype=object)
 

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from lfc_jax._numerics import ragged
 from lfc_jax.data.codes import trimmed
 from lfc_jax.data.kind import Labels
 from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.io.labels.sets import Record
 from lfc_jax.io.limits import MAX_CLASSES, check_limit
 from lfc_jax.io.table import Table
 from lfc_jax.text import TOKEN
@@ -22,7 +23,7 @@ SPANS = "spans of text"
 class Regions(NamedTuple):
     """An answer that marks spans of a text. Each has a ``start``, an ``end`` and ``labels``."""
 
-    parts: list[dict[str, Any]]
+    parts: list[Record]
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def read_spans(table: Table) -> tuple[Labels, list[list[str]]]:
     return Labels(cell.astype(np.int32), values, classes), tokens
 
 
-def _texts(table: Table, spans: list[list[dict[str, Any]]]) -> list[str]:
+def _texts(table: Table, spans: list[list[Record]]) -> list[str]:
     """The field of the tasks' data that the spans quote."""
     fields = {}
     for name, column in table.frame.items():
@@ -79,12 +80,12 @@ def _texts(table: Table, spans: list[list[dict[str, Any]]]) -> list[str]:
     return fields[max(fields)]
 
 
-def _quotes(text: str, span: dict[str, Any]) -> bool:
+def _quotes(text: str, span: Record) -> bool:
     start, end = span.get("start"), span.get("end")
     return isinstance(start, int) and isinstance(end, int) and text[start:end] == span.get("text")
 
 
-def _place(text: str, span: dict[str, Any]) -> tuple[int, int]:
+def _place(text: str, span: Record) -> tuple[int, int]:
     """Emoji, line ends and stripped spaces shift the offsets, so a span's own text comes first."""
     start, end = int(span["start"]), int(span["end"])
     quoted = str(span.get("text") or "").strip()
@@ -100,7 +101,7 @@ def _place(text: str, span: dict[str, Any]) -> tuple[int, int]:
     raise ValueError(f"{first_few([quoted])} is not in it")
 
 
-def _kind(span: dict[str, Any]) -> str:
+def _kind(span: Record) -> str:
     if isinstance(span["labels"], str) or len(span["labels"]) != 1:
         raise ValueError(f"it needs one label, and has {span['labels']}")
     return str(span["labels"][0])

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from lfc_jax.data.codes import is_text
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import KEY, all_names, mentions
-from lfc_jax.io.labels.sets import COLLECTIONS, structure
+from lfc_jax.io.labels.sets import COLLECTIONS, Record, structure
 from lfc_jax.io.layouts import row_ids
 from lfc_jax.io.limits import MAX_OBJECT_CELLS, check_limit
 from lfc_jax.io.table import Table, cached
@@ -103,7 +102,7 @@ def vote_fields(table: Table, step: SpreadVotes) -> tuple[np.ndarray, dict[str, 
     return np.array([len(row) for row in votes]), inner
 
 
-def value_of(cell: Any) -> Any:
+def value_of(cell: object) -> object:
     """A list, an object, a plain value, or None for a blank. ValueError if JSON is cut short."""
     if isinstance(cell, str):
         cell = structure(cell) if cell.strip() else None
@@ -112,7 +111,7 @@ def value_of(cell: Any) -> Any:
     return cell if isinstance(cell, dict) or not pd.isna(cell) else None
 
 
-def cell_values(table: Table, column: pd.Series) -> list[Any]:
+def cell_values(table: Table, column: pd.Series) -> list[object]:
     """`value_of` each cell."""
     cells = column.tolist()
     for position, cell in enumerate(cells):
@@ -125,7 +124,7 @@ def cell_values(table: Table, column: pd.Series) -> list[Any]:
     return cells
 
 
-def first_values(column: pd.Series) -> list[Any]:
+def first_values(column: pd.Series) -> list[object]:
     """The first cells that are filled and can be read."""
     if column.dtype.kind != "O":
         return []
@@ -151,7 +150,9 @@ def shape_of(column: pd.Series) -> type | None:
     return None
 
 
-def fields(name: str, prefix: Hashable, cells: list[Any], index: pd.Index) -> dict[str, pd.Series]:
+def fields(
+    name: str, prefix: Hashable, cells: list[object], index: pd.Index
+) -> dict[str, pd.Series]:
     """A column ``prefix.key`` for each key of these objects."""
     objects = [cell if isinstance(cell, dict) else {} for cell in cells]
     keys = dict.fromkeys(key for cell in objects for key in cell)
@@ -171,10 +172,10 @@ def _holds_fields(column: pd.Series) -> bool:
     return shape_of(column) is dict and not all(isinstance(x, bool) for x in values)
 
 
-def _votes(table: Table, column: pd.Series) -> list[list[dict[str, Any]]]:
+def _votes(table: Table, column: pd.Series) -> list[list[Record]]:
     """Each cell's votes as objects. A bare label is under ``""``, and a map's key under `KEY`."""
 
-    def as_object(vote: Any) -> dict[str, Any]:
+    def as_object(vote: object) -> Record:
         return dict(vote) if isinstance(vote, dict) else {"": vote}
 
     found = []
@@ -193,21 +194,21 @@ def _votes(table: Table, column: pd.Series) -> list[list[dict[str, Any]]]:
     return found
 
 
-def are_parallel(cell: dict[str, Any]) -> bool:
+def are_parallel(cell: Record) -> bool:
     """Whether this is a list of objects turned inside out, as Hugging Face's data sets have it."""
     is_list = [isinstance(x, list | np.ndarray) for x in cell.values() if x is not None]
     named = any(mentions(key, "label") and not re.search(r"\d", str(key)) for key in cell)
     return all(is_list) and named
 
 
-def _members(cell: Any) -> list[Any]:
+def _members(cell: object) -> list[object]:
     if isinstance(cell, str):
         return BETWEEN.split(cell.strip().removeprefix("[").removesuffix("]"))
     return cell if isinstance(cell, list) else [] if cell is None else [cell]
 
 
 def _add_workers(
-    table: Table, votes: list[list[dict[str, Any]]], name: Hashable, names: Sequence[Hashable]
+    table: Table, votes: list[list[Record]], name: Hashable, names: Sequence[Hashable]
 ) -> None:
     for position, cell in enumerate(cell_values(table, table.column(name))):
         workers = _members(cell)

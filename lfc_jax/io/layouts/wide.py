@@ -233,11 +233,12 @@ def _spread(table: Table, column: pd.Series) -> pd.DataFrame:
                 f"{table.place(position)}: {column.name!r} holds {first_few([cell])}, and not a "
                 "number for each class"
             )
-    classes = dict.fromkeys(key for cell in cells for key in cell or ())
+    maps = [cell if isinstance(cell, dict) else {} for cell in cells]
+    classes = dict.fromkeys(key for cell in maps for key in cell)
     check_limit(table.name, len(classes), MAX_CLASSES, "classes", "choose another column")
     if len(classes) < 2:
         raise InputError(f"{table.name}: {column.name!r} counts fewer than two classes")
-    return pd.DataFrame([cell or {} for cell in cells], columns=list(classes), dtype=object)
+    return pd.DataFrame(maps, columns=list(classes), dtype=object)
 
 
 def _as_shares(table: Table, amounts: np.ndarray, ids: pd.Series, is_long: bool) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -49,11 +50,8 @@ def _coding(table: Table, reading: Reading) -> Reading:
     """The options that hold for gold too, though its columns have the usual names."""
     shared = ("left_wins", "right_wins", "ties", "missing", "keep_case")
     columns = ("label_col", "winner_col")
-    return {  # type: ignore[return-value]
-        name: value
-        for name, value in reading.items()
-        if name in shared or (name in columns and value and called(table.frame, value))
-    }
+    own = [name for name in columns if reading.get(name) and called(table.frame, reading.get(name))]
+    return cast(Reading, {name: x for name, x in reading.items() if name in (*shared, *own)})
 
 
 def _by_scores(crowd: PairedCrowd, table: Table) -> tuple[np.ndarray, list[str]]:

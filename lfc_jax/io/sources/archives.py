@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
-from typing import Any
+from typing import IO, TypeVar, cast
 
 import pyarrow as pa
 
@@ -19,7 +19,7 @@ from lfc_jax.errors import InputError
 from lfc_jax.io.limits import MAX_UNPACKED_BYTES, check_limit
 from lfc_jax.io.sources.files import ZIP, File, Held, binary, first_bytes, read_at_most
 
-_STREAMS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
+_STREAMS: dict[str, tuple[bytes, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
     "bzip2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     "xz": (rb"\xfd7zXZ\0", lzma.open),
@@ -28,6 +28,7 @@ _STREAMS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
         lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
     ),
 }
+_Member = TypeVar("_Member")
 _PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$", re.I)
 # zipfile raises RuntimeError for a password, and for a method that it lacks.
 _DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
@@ -44,7 +45,7 @@ def plain_name(file: object) -> PurePath:
 
 
 @contextmanager
-def decompressing(file: File) -> Iterator[Any]:
+def decompressing(file: File) -> Iterator[IO[bytes]]:
     """Yield a stream of the file's content, whether it is compressed or not."""
     kind = _compression(file)
     with binary(file) as opened:
@@ -52,7 +53,7 @@ def decompressing(file: File) -> Iterator[Any]:
             yield opened
         else:
             with _unpacking(file, kind), _STREAMS[kind][1](opened) as stream:
-                yield stream
+                yield cast(IO[bytes], stream)
 
 
 def decompressed(file: File) -> File:
@@ -85,7 +86,9 @@ def members(file: File, is_wanted: Callable[[str], bool]) -> dict[str, File] | N
 
 
 def _extract(
-    file: File, listed: list[tuple[str, int, Any]], open_member: Callable[[Any], Any]
+    file: File,
+    listed: list[tuple[str, int, _Member]],
+    open_member: Callable[[_Member], IO[bytes] | None],
 ) -> dict[str, File]:
     """Into memory, so no name in an archive is ever a path that is written to."""
     check_limit(file, sum(size for _, size, _ in listed), MAX_UNPACKED_BYTES, _BYTES, _REMEDY)
@@ -94,8 +97,8 @@ def _extract(
     for name, size, member in sorted(listed, key=lambda one: one[0]):
         if name in found:
             raise InputError(f"{file}: holds two files called {name!r}; {_REMEDY}")
-        with open_member(member) as stream:
-            inner: Any = decompressed(Held(f"{file}/{PurePath(name)}", stream.read(size)))
+        with cast(IO[bytes], open_member(member)) as stream:
+            inner = cast(Held, decompressed(Held(f"{file}/{PurePath(name)}", stream.read(size))))
         found[name], total = inner, total + len(inner.content)
         check_limit(file, total, MAX_UNPACKED_BYTES, _BYTES, _REMEDY)
     return found

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, TypeGuard
+from typing import IO, TextIO, TypeGuard
 
 from lfc_jax.errors import InputError
 from lfc_jax.io.limits import MAX_TEXT_BYTES, check_limit
@@ -73,7 +73,7 @@ def hold(file: File) -> File:
 
 
 @lru_cache(maxsize=1)
-def _standard_input(stream: Any) -> Held:
+def _standard_input(stream: TextIO | None) -> Held:
     if stream is None or stream.isatty() or not hasattr(stream, "buffer"):
         raise InputError(f"- means {STANDARD_INPUT}, and nothing is piped into it")
     with opening(STANDARD_INPUT):
@@ -81,7 +81,9 @@ def _standard_input(stream: Any) -> Held:
     return Held(STANDARD_INPUT, content)
 
 
-def read_at_most(name: object, stream: Any, most: int, remedy: str, what: str = "bytes") -> bytes:
+def read_at_most(
+    name: object, stream: IO[bytes], most: int, remedy: str, what: str = "bytes"
+) -> bytes:
     """A stream of unknown length, which is refused as soon as it passes the limit."""
     content = io.BytesIO()
     while block := stream.read(min(_BLOCK, most + 1)):

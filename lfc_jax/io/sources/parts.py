@@ -5,16 +5,16 @@ A folder may also hold tables that are no annotations, such as gold labels and o
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple, Protocol, TypeGuard, cast
+from typing import NamedTuple, Protocol, TypeGuard, cast
 
 import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.sources.archives import decompressed, members, plain_name
-from lfc_jax.io.sources.files import File, Held, first_bytes, hold, is_file, opening
+from lfc_jax.io.sources.files import File, Held, PathLike, first_bytes, hold, is_file, opening
 
 # Old spreadsheets are among them so as to be refused, and not passed over.
 _DATA = re.compile(
@@ -164,15 +164,16 @@ def _expand(file: File, notes: list[str], alone: bool) -> list[tuple[object, Par
         return is_data(name)
 
     if not isinstance(file, Held) and Path(str(key)).is_dir():
-        inner: Any = {n: Path(file, n) for n in filter(is_wanted, _walk(file))}
+        inner: Mapping[str, File] = {n: Path(file, n) for n in filter(is_wanted, _walk(file))}
         keys: list[object] = [_identity(one) for one in inner.values()]
     else:
         content = decompressed(file)
-        if (inner := members(content, is_wanted)) is None:
+        if (packed := members(content, is_wanted)) is None:
             # Of many compressed files, only one at a time is in memory.
             return [(key, Part(str(file), content if alone else file))]
-        if not inner and len(shown := [n for n in offered if not _is_hidden(n)]) == 1:
-            inner = members(content, shown[0].__eq__)
+        if not packed and len(shown := [n for n in offered if not _is_hidden(n)]) == 1:
+            packed = members(content, shown[0].__eq__)
+        inner = packed or {}
         keys = [(key, name) for name in inner]
     others = [name for name in offered if name not in inner]
     if not inner:
@@ -194,7 +195,7 @@ def _identity(file: File) -> object:
         return path.resolve()
 
 
-def _walk(folder: Any) -> list[str]:
+def _walk(folder: PathLike) -> list[str]:
     """Paths inside a folder, with ``day2`` before ``day10``. A hidden folder is not entered."""
 
     def refuse(error: OSError) -> None:

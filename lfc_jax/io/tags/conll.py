@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -118,14 +118,14 @@ class Conll:
                 raise InputError(f"{self.places[i]}: not sentence {i} of {inputs.name}")
 
 
-def read_conll(source: Any, encoding: Encoding = NO_FLAG) -> Conll:
+def read_conll(source: object, encoding: Encoding = NO_FLAG) -> Conll:
     """Sentences with all their columns, but of CoNLL-U only the parts of speech."""
     found = gather(source, "sentences")
     files = [universal_tags(file) for file in _files(found, encoding, False)]
     return _joined(found, files, one_after_another(files, {}), None)
 
 
-def read_tagged(source: Any, reading: Reading) -> Conll:
+def read_tagged(source: object, reading: Reading) -> Conll:
     """Sentences with a column for each worker, from one file or from several."""
     found = gather(source, "annotations")
     encoding = Encoding(reading.get("encoding"), len(found.parts) > 1)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from lfc_jax.io.tags.conll import read_conll, read_tagged
 _EXPORT = re.compile(rb'\A[^\w\[{]*(\[\s*)?\{\s*"|annotation_id|lead_time|HITId', re.I)
 
 
-def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inputs]:
+def read_sequences(source: object, **reading: Unpack[Reading]) -> tuple[Crowd, Inputs]:
     """Row i of the inputs is the crowd's item i. Tags keep their letter case."""
     source = gather(source, "annotations")
     is_conll = not holds_spans(source)
@@ -58,7 +58,7 @@ def _with_sentences(crowd: Crowd, inputs: Inputs) -> tuple[Crowd, Inputs]:
     return replace(crowd, sentences=inputs.values), inputs
 
 
-def holds_spans(source: Any) -> bool:
+def holds_spans(source: object) -> bool:
     """Whether this is a tool's export, and not CoNLL columns."""
     parts = gather(source, "annotations").parts
     first = next((part for part in parts if not _is_stray(part)), parts[0]).opened()
@@ -81,7 +81,7 @@ def recoded(other: Crowd, crowd: Crowd) -> np.ndarray:
     return ragged.split(codes[ragged.joined(other.label)], ragged.lengths_of(other.label))
 
 
-def with_gold_tags(crowd: Crowd, path: Any, encoding: str | None = None) -> Crowd:
+def with_gold_tags(crowd: Crowd, path: object, encoding: str | None = None) -> Crowd:
     """The crowd with the last column of a CoNLL file as gold, for the sentences that it shares."""
     file = read_conll(path, Encoding(encoding, shared=True)).in_scheme_of(crowd)
     gold, theirs = file.crowd(slice(-1, None)), file.inputs().values

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -134,7 +134,7 @@ def workers_columns(file: TokenLines, reading: Reading) -> TokenLines:
 
 def one_after_another(files: list[TokenLines], reading: Reading) -> list[np.ndarray]:
     """For each file, the number of each of its sentences. A column is one worker in them all."""
-    first, seen = files[0], dict[Any, str]()
+    first, seen = files[0], dict[Hashable, str]()
     for file in files:
         if file.cells.shape[1] != first.cells.shape[1]:
             raise InputError(
@@ -154,10 +154,10 @@ def one_after_another(files: list[TokenLines], reading: Reading) -> list[np.ndar
 
 def by_their_tokens(files: list[TokenLines]) -> list[np.ndarray]:
     """Likewise, where files hold the same sentences. One that a file repeats is matched in turn."""
-    numbers: dict[Any, int] = {}
+    numbers: dict[Hashable, int] = {}
     found = []
     for file in files:
-        times, own = Counter[Any](), []
+        times, own = Counter[Hashable](), []
         for words in _sentences(file):
             times[words] += 1
             own.append(numbers.setdefault((words, times[words]), len(numbers)))
@@ -190,7 +190,7 @@ def merge(
     return cells, lengths, places.tolist()
 
 
-def _only(file: TokenLines, titles: list[Any]) -> TokenLines:
+def _only(file: TokenLines, titles: list[str]) -> TokenLines:
     columns = [0, *(file.titles.index(title) + 1 for title in titles)]
     return replace(file, cells=file.cells[:, columns], titles=titles)
 

@@ -1,7 +1,7 @@
 """The content of sentences to tag: their own words, further sentences, or features of each word."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,12 @@ import pandas as pd
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.column import names_a_column
-from lfc_jax.io.content.features import Inputs, read_features
+from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
 from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.archives import plain_name
 from lfc_jax.io.sources.files import is_file
-from lfc_jax.io.sources.parts import gather
+from lfc_jax.io.sources.parts import Source, gather
 from lfc_jax.io.tags.conll import read_conll, read_tagged
 from lfc_jax.io.tags.sequences import holds_spans
 
@@ -34,7 +34,9 @@ class WordFeatures(Inputs):
         return replace(super().select(items, source), numbers=self.numbers[words])
 
 
-def read_words(source: Any, features: Any, reading: Reading, crowd: Crowd) -> Inputs:
+def read_words(
+    source: Source, features: FeatureSource | None, reading: Reading, crowd: Crowd
+) -> Inputs:
     """The sentences of ``crowd``, and those that nobody tagged."""
     own = Inputs(crowd.name, crowd.items, crowd.sentences)
     if not (is_export := holds_spans(source)):
@@ -59,7 +61,7 @@ def read_words(source: Any, features: Any, reading: Reading, crowd: Crowd) -> In
     return theirs
 
 
-def _with_numbers(sentences: Inputs, features: Any) -> WordFeatures:
+def _with_numbers(sentences: Inputs, features: FeatureSource) -> WordFeatures:
     """An array or a table with the words in their order, as ``lfc embed --words`` writes them."""
     tokens = None
     if isinstance(features, pd.DataFrame) or (
