@@ -45,7 +45,7 @@ class LabelKind(ABC):
     fewest_tick_columns: int = 2
     """How many columns of 0 and 1 it takes for them to be read, unasked, as one answer."""
     default_repeats: str | None = "last"
-    """What a worker's second row for an item means. With None, the user is asked if it matters."""
+    """The default of ``--repeats``. For sets of classes, None asks if each row may be one tick."""
     question_type: str = ""
     """What a question of an export must hold, such as "spans of text". Blank for plain values."""
     unused_gold_note: str = "The export's own gold answers are not used; give them with --gold."

@@ -93,6 +93,15 @@ def words(name: object) -> set[str]:
     return set(re.findall(r"\d+|[^\W\d_]+", re.sub("([a-z])([A-Z])", r"\1 \2", str(name)).lower()))
 
 
+def words_of(name: object) -> list[str]:
+    """A header's words and numbers, in their order.
+
+    >>> words_of("modelA"), words_of("INPUT:image_left"), words_of("Item2")
+    (['model', 'a'], ['input', 'image', 'left'], ['item', '2'])
+    """
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
+
+
 def mentions(name: object, role: str) -> bool:
     """Whether a header has a word for this role, as ``selected_answer`` has for the label."""
     found = words(name)
@@ -124,6 +133,11 @@ def item_parts(names: Iterable[Hashable], given: object) -> tuple[Hashable, ...]
     if len(parts) < 2 or str(given) in map(str, names):
         return ()
     return parts if all(called(names, part) for part in parts) else ()
+
+
+def is_pattern(names: Iterable[Hashable], given: object) -> bool:
+    """Whether a role's option has a ``*``, and is no column's own name."""
+    return "*" in str(given) and str(given) not in map(str, names)
 
 
 def is_unnamed(name: object) -> bool:

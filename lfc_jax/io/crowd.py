@@ -22,11 +22,7 @@ from lfc_jax.io.sources.parts import Source
 from lfc_jax.io.table import Table
 
 
-def read_crowd(
-    source: Source,
-    kind: LabelKind = CLASSES,
-    **reading: Unpack[Reading],
-) -> Crowd:
+def read_crowd(source: Source, kind: LabelKind = CLASSES, **reading: Unpack[Reading]) -> Crowd:
     """Read annotations in any format and layout. See docs/input.md for the options."""
     check_reading("read_crowd", reading)
     table = read_detected(open_annotations(source, reading), kind, reading)

@@ -10,11 +10,9 @@ from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import called, candidates, find_columns, is_unnamed, says_when, words
 from lfc_jax.io.detect.content import set_aside
-from lfc_jax.io.detect.detector import Detector, coded, groups, n_groups, varies
+from lfc_jax.io.detect.detector import Detector, Search, coded, groups, n_groups, varies
 from lfc_jax.io.detect.exports import find_export, sort_questions
-from lfc_jax.io.detect.search import Search
-from lfc_jax.io.exports.answers import is_answered, what_it_holds
-from lfc_jax.io.exports.export import Question
+from lfc_jax.io.exports.export import Question, is_answered, what_it_holds
 from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.labels.kinds import CLASSES

@@ -12,13 +12,7 @@ import pandas as pd
 from lfc_jax.data.codes import as_text, distinct, trimmed
 from lfc_jax.data.names import Spelling, encode, plain_spelling, spoilt
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.columns import (
-    Roles,
-    find_column,
-    find_roles,
-    item_parts,
-    no_column,
-)
+from lfc_jax.io.columns import Roles, find_column, find_roles, item_parts, no_column
 
 if TYPE_CHECKING:
     from lfc_jax.io.exports.export import Export
@@ -161,6 +155,11 @@ class Table:
             if n
         ]
         return lines + self.remarks
+
+    def check_not_empty(self) -> None:
+        """Refuse a table whose every row was left out, and say why they were."""
+        if not len(self.frame):
+            raise InputError(" ".join([f"{self.name}: no answer is left.", *self.notes()]))
 
     def place(self, position: int) -> str:
         """Where the row at this position is, for a message."""

@@ -61,12 +61,6 @@ class Tokenised(Sequence[list[str]]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and self._tokens == list(other)
 
-    def __add__(self, other: Sequence[list[str]]) -> list[list[str]]:
-        return [*self, *other]
-
-    def __radd__(self, other: Sequence[list[str]]) -> list[list[str]]:
-        return [*other, *self]
-
 
 @dataclass(frozen=True)
 class Inputs:

@@ -16,10 +16,10 @@ from collections.abc import Iterator
 
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import NoColumnError, Roles, candidates, is_unnamed
+from lfc_jax.io.columns import NoColumnError, Roles, candidates, is_pattern, is_unnamed
 from lfc_jax.io.detect.advice import advise
 from lfc_jax.io.detect.content import plays_a_role, set_aside
-from lfc_jax.io.detect.detector import Detector
+from lfc_jax.io.detect.detector import Candidate, Detector, Search
 from lfc_jax.io.detect.exports import (
     SeveralQuestionsError,
     choose_answers,
@@ -32,11 +32,9 @@ from lfc_jax.io.detect.long import check_long, find_long
 from lfc_jax.io.detect.nested import open_fields, unnest
 from lfc_jax.io.detect.pairs import check_not_pairs, find_pairs
 from lfc_jax.io.detect.rows import find_counts, find_slots, slots_hint
-from lfc_jax.io.detect.search import Candidate, Search
 from lfc_jax.io.detect.wide import find_transposed, find_wide
 from lfc_jax.io.layouts import Layout
 from lfc_jax.io.layouts.exported import Exported
-from lfc_jax.io.layouts.wide import is_pattern
 from lfc_jax.io.reading import AmbiguityError, Reading, chosen_layout, listed, roles_of
 from lfc_jax.io.table import Table
 
@@ -89,7 +87,7 @@ def _find_layout(search: Search) -> Layout:
             f"{search.table.name}: --question is for a labelling tool's export, and this is none; "
             "choose a column with --label-col"
         )
-    aside = set_aside(search)
+    aside = [] if search.table.content is None else set_aside(search)
     if option in ("count_cols", "share_cols"):
         return find_counts(search)
     if option == "item_cols":
@@ -130,9 +128,8 @@ def _find_plain(search: Search, roles: Roles) -> Layout:
     if not search.item_parts:  # The item's columns may have lain inside objects.
         search.join_item(roles["item"], needed=True)
     frame = search.table.frame
-    if (worker_cols or not (is_long or candidates(frame, "worker"))) and (
-        wide := find_wide(search)
-    ):
+    may_be_wide = worker_cols or not (is_long or candidates(frame, "worker"))
+    if may_be_wide and (wide := find_wide(search)):
         return wide
     if search.spare:
         # The content names the items if no other column is left to do so.

@@ -16,9 +16,8 @@ from lfc_jax.io.columns import (
     mentions,
     words,
 )
-from lfc_jax.io.detect.detector import Detector
+from lfc_jax.io.detect.detector import Detector, Search
 from lfc_jax.io.detect.rows import counts_hint, slots_hint
-from lfc_jax.io.detect.search import Search
 from lfc_jax.io.detect.wide import answer_columns, names_are_data
 from lfc_jax.io.layouts.nested import BETWEEN, first_values, holds_objects, shape_of
 from lfc_jax.io.reading import Hint, columns_flag, flag

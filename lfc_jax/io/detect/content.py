@@ -15,7 +15,7 @@ from lfc_jax.io.columns import (
     numbered,
     simplify,
 )
-from lfc_jax.io.detect.search import Search
+from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.layouts.nested import Drop
 from lfc_jax.io.reading import Reading, listed

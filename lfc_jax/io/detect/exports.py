@@ -12,11 +12,19 @@ from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, called, candidates, find_column, find_columns, simplify
 from lfc_jax.io.detect.content import content_columns
-from lfc_jax.io.detect.search import Search
-from lfc_jax.io.exports import Parse, check_not_empty
-from lfc_jax.io.exports.answers import FREE_TEXT, is_answered, what_it_holds
+from lfc_jax.io.detect.detector import Search
+from lfc_jax.io.exports import Parse
 from lfc_jax.io.exports.argilla import response_shape
-from lfc_jax.io.exports.export import INPUTS, Export, headers, lowered, prefixed
+from lfc_jax.io.exports.export import (
+    FREE_TEXT,
+    INPUTS,
+    Export,
+    headers,
+    is_answered,
+    lowered,
+    prefixed,
+    what_it_holds,
+)
 from lfc_jax.io.exports.marketplaces import DropRejected
 from lfc_jax.io.exports.qualtrics import IMPORT_ID, JSON_FIELDS, OWN_COLUMNS
 from lfc_jax.io.labels.sets import LISTS
@@ -34,6 +42,7 @@ from lfc_jax.io.table import Table
 
 _MOST_SHOWN = 60
 _WIDEST_HEADER = 30
+_ARGILLA_COLUMN = re.compile(r"responses$|-suggestion$|^annotation_agent$|^external_id$")
 _STUDIO_RESULT = re.compile(r"""\[\s*\{.*["']from_name["']\s*:""", re.S)
 
 
@@ -55,7 +64,7 @@ def find_export(search: Search) -> Export | None:
             search.take(DropRejected())
         tool = _other_tool(search.table)
     if tool is None:
-        check_not_empty(search.table)
+        search.table.check_not_empty()
         return None
     search.take(Parse(tool))
     assert search.table.export is not None
@@ -83,7 +92,8 @@ def _other_tool(table: Table) -> str | None:
     signs = len(names & {"annotation_id", "lead_time"}) - ("item" in names)
     if {"id", "annotator"} <= names and signs > 0:
         return "label_studio_flat"
-    return "argilla" if response_shape(table)[1] else None
+    has_sign = any(_ARGILLA_COLUMN.search(name) for name in names)
+    return "argilla" if has_sign and response_shape(table)[1] else None
 
 
 def _is_qualtrics(table: Table) -> bool:

@@ -20,8 +20,7 @@ from lfc_jax.io.columns import (
     simplify,
     words,
 )
-from lfc_jax.io.detect.detector import Detector, coded, groups, n_groups, varies
-from lfc_jax.io.detect.search import Search
+from lfc_jax.io.detect.detector import Detector, Search, coded, groups, n_groups, varies
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.labels.sets import read_ticks

@@ -22,8 +22,8 @@ from lfc_jax.io.columns import (
     no_column,
     simplify,
 )
+from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.rows import item_of_each_row
-from lfc_jax.io.detect.search import Search
 from lfc_jax.io.layouts.nested import (
     BETWEEN,
     Flatten,

@@ -8,10 +8,10 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import called, candidates, find_column, simplify
+from lfc_jax.io.columns import called, candidates, find_column, simplify, words_of
+from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.exports import find_export, find_label, with_ids
-from lfc_jax.io.detect.search import Search
-from lfc_jax.io.labels.outcomes import read_outcomes, words_of
+from lfc_jax.io.labels.outcomes import read_outcomes
 from lfc_jax.io.layouts import read
 from lfc_jax.io.layouts.long import Pairs, Ticks, Winners, ticked_side, tied_rows
 from lfc_jax.io.reading import AmbiguityError, Reading, flag, listed

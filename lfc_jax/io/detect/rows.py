@@ -17,13 +17,13 @@ from lfc_jax.io.columns import (
     candidates,
     find_column,
     find_columns,
+    is_pattern,
     is_unnamed,
     mentions,
     words,
 )
-from lfc_jax.io.detect.detector import Detector
+from lfc_jax.io.detect.detector import Detector, Search
 from lfc_jax.io.detect.exports import find_export
-from lfc_jax.io.detect.search import Search
 from lfc_jax.io.labels.numbers import looks_numeric, read_numbers
 from lfc_jax.io.layouts.nested import holds_objects
 from lfc_jax.io.layouts.wide import (
@@ -31,7 +31,6 @@ from lfc_jax.io.layouts.wide import (
     Slots,
     by_slot,
     class_amounts,
-    is_pattern,
     slot_answers,
     slot_columns,
     unique_columns,

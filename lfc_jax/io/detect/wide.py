@@ -23,10 +23,9 @@ from lfc_jax.io.columns import (
     numbered,
     simplify,
 )
-from lfc_jax.io.detect.detector import coded, n_groups, varies
+from lfc_jax.io.detect.detector import Search, coded, n_groups, varies
 from lfc_jax.io.detect.long import check_not_votes
 from lfc_jax.io.detect.rows import counts_hint, slots_hint
-from lfc_jax.io.detect.search import Search
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.labels.sets import distinct_ticks
@@ -167,9 +166,7 @@ def _unusual_ids(search: Search, workers: list[Hashable], kind: LabelKind) -> Ha
     if workers:
         return name
     own = detector.answers(column)
-    shared = own & set().union(
-        *(detector.answers(other) for _, other in frame.iloc[:, 1:50].items())
-    )
+    shared = own & {x for _, other in frame.iloc[:, 1:50].items() for x in detector.answers(other)}
     numbers = pd.to_numeric(trimmed(column).astype(object), errors="coerce")
     if numbers.is_monotonic_increasing and (numbers % 1 == 0).all():
         return name if shared != own else index
@@ -198,9 +195,8 @@ def _check_workers(
     """Doubt columns that were taken for workers, and may be classes, items or several questions."""
     table, names = search.table, list(search.table.frame)
     as_workers = columns_flag("worker-cols", workers, names)
-    check_not_votes(
-        search, map(table.column, workers[: search.detector.sample_workers]), as_workers
-    )
+    sampled = map(table.column, workers[: search.detector.sample_workers])
+    check_not_votes(search, sampled, as_workers)
     if numbered(workers, "worker") == workers:
         return
     people, before = list(trimmed(ids.iloc[: search.detector.enough_rows])), ""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lfc_jax.errors import InputError
 from lfc_jax.io.exports import argilla, label_studio, marketplaces, prodigy, qualtrics, zooniverse
 from lfc_jax.io.exports.export import Export
 from lfc_jax.io.table import Table
@@ -32,10 +31,4 @@ class Parse:
 
     def apply(self, table: Table) -> None:
         table.export = PARSERS[self.tool](table)
-        check_not_empty(table)
-
-
-def check_not_empty(table: Table) -> None:
-    """Refuse a table whose every row was left out, and say why they were."""
-    if not len(table.frame):
-        raise InputError(" ".join([f"{table.name}: no answer is left.", *table.notes()]))
+        table.check_not_empty()

@@ -8,8 +8,18 @@ from typing import NamedTuple, cast
 import pandas as pd
 
 from lfc_jax.errors import count
-from lfc_jax.io.exports.answers import as_dict, as_list, decoded, is_null, one_class, regions
-from lfc_jax.io.exports.export import Export, Question, in_record, records
+from lfc_jax.io.exports.export import (
+    Export,
+    Question,
+    as_dict,
+    as_list,
+    decoded,
+    in_record,
+    is_null,
+    one_class,
+    records,
+    regions,
+)
 from lfc_jax.io.labels.sets import LISTS, Record, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table

@@ -1,5 +1,6 @@
-"""What every tool's export comes down to."""
+"""What every tool's export comes down to: questions, their cells, and helpers to parse them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,11 +12,20 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import candidates
-from lfc_jax.io.labels.sets import Record
+from lfc_jax.io.labels.sets import JOINING_COMMA, LISTS, Record, object_column, structure
+from lfc_jax.io.labels.spans import SPANS, Regions, Unsupported
 from lfc_jax.io.reading import Hint
 from lfc_jax.io.table import SEPARATOR, Table
 
 INPUTS = ("text", "image", "audio", "video", "html", "url")
+FREE_TEXT = "free text"
+
+_SAMPLE = 5000
+_COMMENT = re.compile(r"comment|feedback|remark|notes?$|explan|reason|rationale|justif", re.I)
+_ADDRESS = re.compile(r"\s*(\w+://|/|data:)\S+\s*|\S+\.(txt|html?|json|pdf|md)", re.I)
+_MOST_SPANS = 2000
+
+Spans = list[tuple[int, Record]]
 
 
 class Caveat(NamedTuple):
@@ -163,3 +173,170 @@ def tell_from_data(
     data = first_few([name for name in columns if name not in answers], 12)
     note = f"Taken for the tasks' data, and not for answers: {data} (--question chooses)."
     return answers, [note] if data else []
+
+
+def is_null(cell: object) -> bool:
+    """Whether a cell of any type holds nothing."""
+    return cell is None or cell is pd.NA or (isinstance(cell, float) and np.isnan(cell))
+
+
+def decoded(cell: object) -> object:
+    """A cell's list or object, which a CSV file holds as text. None for a blank."""
+    if isinstance(cell, str):
+        return structure(cell) if cell.strip() else None
+    return None if is_null(cell) else cell
+
+
+def as_list(cell: object) -> list[Record]:
+    """A cell's list, or TypeError. Hugging Face's datasets keep a list of objects by column."""
+    value = decoded(cell)
+    if isinstance(value, dict) and value and all(isinstance(x, LISTS) for x in value.values()):
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    if value is None or isinstance(value, LISTS):
+        return [] if value is None else list(value)
+    raise TypeError(f"{first_few([cell])} is not a list")
+
+
+def as_dict(cell: object) -> Record:
+    """A cell's object, or an empty one if it holds anything else."""
+    value = decoded(cell)
+    return value if isinstance(value, dict) else {}
+
+
+def one_class(value: object) -> object:
+    """An answer that is known to be one class, even if it has a bar or a line end in it."""
+    return (value,) if isinstance(value, str) and re.search(r"[|\n]|^\s*[\[{(]", value) else value
+
+
+def is_answered(answers: pd.Series) -> bool:
+    """Whether anybody answered."""
+    return any(map(_is_given, answers))
+
+
+def what_it_holds(name: str, question: Question) -> str:
+    """What the answers are, in the plural. Blank for classes and numbers."""
+    if question.holds is not None:
+        return question.holds
+    answers = question.answers
+    if answers.dtype.kind in "biuf" or isinstance(answers.dtype, pd.CategoricalDtype):
+        return ""
+    if answers.dtype == object:
+        kinds = set(map(type, answers.to_numpy()))
+        if Unsupported in kinds:
+            return next(cell.what for cell in answers if isinstance(cell, Unsupported))
+        if Regions in kinds:
+            return SPANS
+    given = answers[answers.notna() & (answers != "")].iloc[:_SAMPLE].tolist()
+    text = [cell.strip() for cell in given if isinstance(cell, str) and cell.strip()]
+    if any(map(_has_objects, text[:50])) or any(map(_has_objects, given[:50])):
+        return "boxes or other objects"
+    if question.commas and _are_rankings(text):
+        return "rankings"
+    return FREE_TEXT if _is_free_text(name, text, len(given)) else ""
+
+
+def _is_given(cell: object) -> bool:
+    if isinstance(cell, str):
+        return cell.strip() not in ("", "[]")
+    return len(cell) > 0 if isinstance(cell, LISTS) else not is_null(cell)
+
+
+def _has_objects(cell: object) -> bool:
+    if isinstance(cell, str):
+        return bool(re.match(r"""\[\s*\{\s*["']|\{.*["'](left|x|points)["']\s*:""", cell))
+    return isinstance(cell, LISTS) and any(isinstance(part, dict) for part in cell)
+
+
+def _are_rankings(text: list[str]) -> bool:
+    """Everybody names the same three things or more, in several orders."""
+    orders = {tuple(JOINING_COMMA.split(cell)) for cell in text}
+    return len(orders) > 1 and len(set(map(frozenset, orders))) == 1 and len(min(orders)) > 2
+
+
+def _is_free_text(name: str, text: list[str], given: int) -> bool:
+    """Phrases that hardly ever recur: many of them, or any under a name such as "comment"."""
+    phrases = {cell for cell in text if len(cell.split()) > 2 and not re.search(r"[|\n\[]", cell)}
+    if _COMMENT.search(name):
+        return bool(phrases) and len(set(text)) > 0.5 * given
+    return len(phrases) >= 8 and len(phrases) > 0.7 * given
+
+
+def regions(spans: Iterable[Record], start: str = "start", end: str = "end") -> Regions:
+    """From spans with one ``label`` each, whose offsets have these keys."""
+    return Regions(
+        [
+            {
+                "start": int(s[start]),
+                "end": int(s[end]),
+                "labels": [s["label"]],
+                "text": s.get("text"),
+            }
+            for s in spans
+        ]
+    )
+
+
+def with_quotes(table: Table, name: str, answers: pd.Series) -> pd.Series:
+    """The answers, in which each span quotes its text, so that it is laid over no other field."""
+    spans = [(at, s) for at, x in enumerate(answers) if isinstance(x, Regions) for s in x.parts]
+    if not spans:
+        return answers
+    text = _marked_field(table, name, spans[:_MOST_SPANS])
+
+    def quoted(at: int, span: Record) -> Record:
+        if span.get("text") or not _fits(text[at], span):
+            return span
+        return span | {"text": text[at][span["start"] : span["end"]]}
+
+    return object_column(
+        Regions([quoted(at, span) for span in x.parts]) if isinstance(x, Regions) else x
+        for at, x in enumerate(answers)
+    )
+
+
+def _marked_field(table: Table, name: str, spans: Spans) -> list[str]:
+    """The field that the spans quote, or else at whose words they start and end."""
+    fields, addresses = {}, []
+    for title, column in table.frame.items():
+        text = [cell if isinstance(cell, str) else "" for cell in column]
+        marked = [text[at] for at, _ in spans]
+        if title == name or not any(marked):
+            continue
+        if all(_ADDRESS.fullmatch(cell) for cell in marked if cell):
+            addresses.append(max(marked, key=len))
+        else:
+            fields[title] = text
+    fit = {title: (_fit(text, spans), title == "text") for title, text in fields.items()}
+    best = max(fit, key=fit.__getitem__, default=None)
+    if best is None or (addresses and fit[best][0] < 0.8):
+        instead = (
+            f", and has only an address such as {first_few(addresses, 1)}" if addresses else ""
+        )
+        raise InputError(
+            f"{table.name}: question {name!r} marks spans, but the export lacks their text"
+            f"{instead}; put each task's text in its place"
+        )
+    alike = [title for title in fit if fit[title] == fit[best] and fields[title] != fields[best]]
+    if alike and fit[best][0] and not any(span.get("text") for _, span in spans):
+        raise InputError(
+            f"{table.name}: the spans of question {name!r} could mark any of "
+            f"{first_few([best, *alike])}; rename the right field to 'text'"
+        )
+    return fields[best]
+
+
+def _fits(text: str, span: Record) -> bool:
+    return bool(0 <= span["start"] < span["end"] <= len(text))
+
+
+def _fit(text: list[str], spans: Spans) -> float:
+    """From 0 to 1. A span that is in range but cuts a word, or takes in a space, gets a part."""
+    total = 0.0
+    for at, span in spans:
+        if quote := span.get("text"):
+            total += str(quote).strip() in text[at]
+        elif _fits(text[at], span):
+            start, end, padded = span["start"], span["end"], f" {text[at]} "
+            edges = padded[start : start + 2], padded[end : end + 2][::-1]
+            total += (1 + sum(not e.isalnum() and not e[1].isspace() for e in edges)) / 3
+    return total / len(spans)

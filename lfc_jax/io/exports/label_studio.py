@@ -8,18 +8,20 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count, first_few
 from lfc_jax.io.columns import is_unnamed
-from lfc_jax.io.exports.answers import as_dict, as_list, one_class
 from lfc_jax.io.exports.export import (
     INPUTS,
     Caveat,
     Export,
     Question,
+    as_dict,
+    as_list,
     drop_where,
     headers,
     in_record,
     least_in_group,
     lowered,
     oldest_first,
+    one_class,
     records,
     tell_from_data,
 )

@@ -12,15 +12,17 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import is_unnamed
-from lfc_jax.io.exports.answers import as_list, one_class, regions
 from lfc_jax.io.exports.export import (
     Export,
     Question,
+    as_list,
     drop_where,
     headers,
     in_record,
     joined_names,
+    one_class,
     prefixed,
+    regions,
     tell_from_data,
 )
 from lfc_jax.io.labels.sets import Record, from_ticks, object_column

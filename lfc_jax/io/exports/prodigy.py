@@ -8,8 +8,20 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count
 from lfc_jax.io.columns import candidates
-from lfc_jax.io.exports.answers import FREE_TEXT, as_dict, as_list, decoded, is_null, regions
-from lfc_jax.io.exports.export import INPUTS, Export, Question, in_record, lowered, records
+from lfc_jax.io.exports.export import (
+    FREE_TEXT,
+    INPUTS,
+    Export,
+    Question,
+    as_dict,
+    as_list,
+    decoded,
+    in_record,
+    is_null,
+    lowered,
+    records,
+    regions,
+)
 from lfc_jax.io.labels.sets import LISTS, Record, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table

@@ -7,8 +7,15 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.io.columns import is_unnamed, simplify
-from lfc_jax.io.exports.answers import as_dict
-from lfc_jax.io.exports.export import Export, drop_where, headers, in_record, lowered, records
+from lfc_jax.io.exports.export import (
+    Export,
+    as_dict,
+    drop_where,
+    headers,
+    in_record,
+    lowered,
+    records,
+)
 from lfc_jax.io.exports.survey import Column, survey_questions, tidied
 from lfc_jax.io.labels.sets import LISTS
 from lfc_jax.io.table import Table

@@ -10,8 +10,7 @@ import pandas as pd
 
 from lfc_jax.errors import first_few
 from lfc_jax.io.columns import all_names
-from lfc_jax.io.exports.answers import FREE_TEXT, what_it_holds
-from lfc_jax.io.exports.export import Caveat, Question
+from lfc_jax.io.exports.export import FREE_TEXT, Caveat, Question, what_it_holds
 from lfc_jax.io.labels.sets import object_column, split_commas
 from lfc_jax.io.reading import flag
 

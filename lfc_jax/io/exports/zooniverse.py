@@ -10,8 +10,17 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count, first_few
-from lfc_jax.io.exports.answers import FREE_TEXT, as_list, one_class
-from lfc_jax.io.exports.export import Export, Question, headers, in_record, lowered, oldest_first
+from lfc_jax.io.exports.export import (
+    FREE_TEXT,
+    Export,
+    Question,
+    as_list,
+    headers,
+    in_record,
+    lowered,
+    oldest_first,
+    one_class,
+)
 from lfc_jax.io.labels.sets import LISTS, Record, object_column
 from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table

@@ -20,7 +20,7 @@ from lfc_jax.io.limits import MAX_ROWS, check_limit
 from lfc_jax.io.reading import Reading, chosen_layout, roles_of, spelling_of
 from lfc_jax.io.sources.archives import plain_name
 from lfc_jax.io.sources.decoding import NO_FLAG, EmptyError, Encoding, read_utf8
-from lfc_jax.io.sources.files import PARQUET, ZIP, File, PathLike, first_bytes, is_file
+from lfc_jax.io.sources.files import PARQUET, ZIP, PathLike, first_bytes, is_file
 from lfc_jax.io.sources.parts import OURS, Part, Source, gather, is_stray, stray_name
 from lfc_jax.io.table import JoinItem, Table
 
@@ -68,8 +68,8 @@ def open_table(
     if not tables:
         raise InputError(" ".join([f"{found.name}: holds no {what}.", *shortened(notes)]))
     file_is_worker = bool(options.get("file_is_worker"))
-    if is_main and not file_is_worker and options.get("repeats", "last") == "last":
-        check_copies(tables if several else [])
+    if is_main and several and not file_is_worker and options.get("repeats", "last") == "last":
+        check_copies(tables)
     if options.get("no_header"):
         _check_widths(tables)
         for table in tables:
@@ -154,7 +154,8 @@ def _read_part(
     part: Part, roles: Roles, what: str, reading: Reading, encoding: Encoding, only_roles: bool
 ) -> Table:
     """Read one file in the format that its first bytes show, or take one frame."""
-    file = cast(pd.DataFrame | File, as_pandas(part.opened()))
+    opened = part.opened()
+    file = opened if is_file(opened) else cast(pd.DataFrame, as_pandas(opened))
     sheet, no_header = reading.get("sheet"), bool(reading.get("no_header"))
     start = first_bytes(file) if is_file(file) else b""
     if sheet is not None and not start.startswith(ZIP):

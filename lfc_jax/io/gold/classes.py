@@ -13,7 +13,7 @@ from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, candidates
 from lfc_jax.io.detect import find_gold
-from lfc_jax.io.detect.search import Search
+from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.formats.tables import open_table, or_usual
 from lfc_jax.io.labels.cells import read_classes, read_ratings
 from lfc_jax.io.labels.kinds import CLASSES
@@ -77,7 +77,7 @@ def read_gold(
 
     An item may repeat, but only with the same label.
     """
-    table = replace(table, left_out=table.left_out.copy(), remarks=list(table.remarks))
+    table = table.copy()
     rows, items, is_set = _rows(table, read_labels(table))
     if is_set.any():
         place = table.place(int(rows.index[is_set][0]))

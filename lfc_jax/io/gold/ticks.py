@@ -33,7 +33,7 @@ def open_true_ticks(crowd: Crowd, source: GoldSource, reading: Reading, what: st
 
 def read_true_ticks(crowd: Crowd, table: Table, blank_is_none: bool) -> tuple[pd.Series, list[str]]:
     """For each item that says anything, a row with 1, 0 or `UNKNOWN` for each class; and notes."""
-    table = replace(table, left_out=table.left_out.copy(), remarks=list(table.remarks))
+    table = table.copy()
     read = _from_lists if "label" in table.columns else _from_columns
     truth = read(crowd, table, blank_is_none)
     given = (truth != UNKNOWN).any(1)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import simplify
+from lfc_jax.io.columns import simplify, words_of
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
 
@@ -26,15 +26,6 @@ _SIDE = re.compile(
 )
 _SIGNS = {"a>b": "a", "a>>b": "a", "b<a": "a", "b>a": "b", "b>>a": "b", "a<b": "b", "a=b": "tie"}
 _OPPOSITES = [("left", "right"), ("l", "r"), ("first", "second"), ("a", "b"), ("1", "2")]
-
-
-def words_of(name: object) -> list[str]:
-    """A header's words and numbers.
-
-    >>> words_of("modelA"), words_of("INPUT:image_left"), words_of("Item2")
-    (['model', 'a'], ['input', 'image', 'left'], ['item', '2'])
-    """
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
 
 
 def read_outcomes(

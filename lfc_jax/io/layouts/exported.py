@@ -8,8 +8,7 @@ import pandas as pd
 
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.exports.answers import what_it_holds, with_quotes
-from lfc_jax.io.exports.export import Export, Question, joined_names
+from lfc_jax.io.exports.export import Export, Question, joined_names, what_it_holds, with_quotes
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.labels.sets import from_ticks, object_column, read_ticks
 from lfc_jax.io.labels.spans import SPANS

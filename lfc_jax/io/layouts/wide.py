@@ -11,7 +11,7 @@ from lfc_jax.data.codes import trimmed
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import all_names, bare_name, is_of_an_export, no_column
+from lfc_jax.io.columns import all_names, bare_name, is_of_an_export, is_pattern, no_column
 from lfc_jax.io.exports.export import Question
 from lfc_jax.io.labels.numbers import read_numbers
 from lfc_jax.io.layouts import Layout, row_ids
@@ -254,11 +254,6 @@ def _as_shares(table: Table, amounts: np.ndarray, ids: pd.Series, is_long: bool)
             "item. Counts are whole numbers"
         )
     return np.asarray(amounts / np.where(total > 0, total, 1)[:, None])
-
-
-def is_pattern(names: Iterable[Hashable], given: object) -> bool:
-    """Whether a role's option has a ``*``, and is no column's own name."""
-    return "*" in str(given) and str(given) not in map(str, names)
 
 
 def unique_columns(table: Table) -> dict[Hashable, pd.Series]:
