@@ -13,7 +13,7 @@ import pandas as pd
 from lfc_jax.data.codes import distinct, is_text, trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Name
-from lfc_jax.io.table import Table
+from lfc_jax.io.table import Table, cached
 
 # An object in a tool's JSON. Its shape is checked by using it: see `exports.export.in_record`.
 Record = dict[str, Any]
@@ -82,22 +82,28 @@ def read_ticks(
     """
     found = {}
     for name in names:
-        column = table.column(name)
-        is_mixed = column.dtype.kind == "O" and not is_text(column)
-        codes, cells = distinct(trimmed(column) if is_mixed else column)
-        words = trimmed(pd.Series(cells)).str.lower()
-        ticked = np.append(words.str.fullmatch(_TICKED), False)[codes]
-        fine = ticked | np.append(words.str.fullmatch(_NOT_TICKED), True)[codes]
-        if fine.all():
+        ticked, share, position = _tick_column(table, name)
+        if share == 1:
             found[name] = ticked
-        elif not skip_others or (ticked.any() and fine.mean() > 0.7):
-            position = int(fine.argmin())
+        elif not skip_others or (ticked.any() and share > 0.7):
             raise InputError(
                 f"{table.place(position)}: column {name!r} holds "
-                f"{first_few(column.iloc[[position]])} among ticks; mend it, or name the other "
-                "columns with --class-cols, or the label with --label-col"
+                f"{first_few(table.column(name).iloc[[position]])} among ticks; mend it, or name "
+                "the other columns with --class-cols, or the label with --label-col"
             )
     return found
+
+
+@cached
+def _tick_column(table: Table, name: Hashable) -> tuple[np.ndarray, float, int]:
+    """The ticked rows, the share of cells that say yes or no, and the first that says neither."""
+    column = table.column(name)
+    is_mixed = column.dtype.kind == "O" and not is_text(column)
+    codes, cells = distinct(trimmed(column) if is_mixed else column)
+    words = trimmed(pd.Series(cells)).str.lower()
+    ticked = np.append(words.str.fullmatch(_TICKED), False)[codes]
+    fine = ticked | np.append(words.str.fullmatch(_NOT_TICKED), True)[codes]
+    return (ticked, 1.0, 0) if fine.all() else (ticked, float(fine.mean()), int(fine.argmin()))
 
 
 def from_ticks(ticks: Mapping[Name, np.ndarray], index: pd.Index) -> pd.Series:
