@@ -1,7 +1,5 @@
 """Label Studio's exports: JSON with tasks and their annotations, and the flat CSV and JSON-MIN."""
 
-from typing import cast
-
 import numpy as np
 import pandas as pd
 
@@ -21,12 +19,11 @@ from lfc_jax.io.exports.export import (
     least_in_group,
     lowered,
     oldest_first,
-    one_class,
     records,
     tell_from_data,
 )
-from lfc_jax.io.labels.sets import LISTS, Record, object_column, structure
-from lfc_jax.io.labels.spans import Regions, Unsupported
+from lfc_jax.io.exports.studio_results import answers_of, flat_answer
+from lfc_jax.io.labels.sets import Record, object_column
 from lfc_jax.io.table import Table
 
 _TITLE = "a Label Studio export"
@@ -34,23 +31,6 @@ _TWICE = "the same annotation again"
 _UNANSWERED = "a task with no annotation"
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _OWN |= {"was_cancelled", "ground_truth", "history"}
-
-# A key of a result's value, and what it shows the result to be. The first that is present counts.
-_UNSUPPORTED = {
-    "points": "polygons",
-    "radiusX": "ellipses",
-    "height": "boxes",
-    "sequence": "boxes",
-    "x": "key points",
-    "rle": "masks",
-    "ranker": "rankings",
-    "ranges": "segments of video",
-    "startOffset": "spans of HTML or of paragraphs",
-    "channel": "segments of audio",
-    "instant": "segments of time series",
-}
-_SIMPLE = ("rating", "number", "selected", "datetime")
-_KEYS = {"choices", "taxonomy", "labels", "start", *_SIMPLE, *_UNSUPPORTED}
 
 
 def parse_tasks(table: Table) -> Export:
@@ -73,7 +53,7 @@ def parse_tasks(table: Table) -> Export:
             for kind in others:
                 others[kind] += len(as_list(task.get(f"{kind}s")))
             for annotation in annotations:
-                worker, answers = _worker(annotation.get("completed_by")), _answers_of(annotation)
+                worker, answers = _worker(annotation.get("completed_by")), answers_of(annotation)
                 number, made = annotation.get("id"), annotation.get("created_at")
                 known = people[position], str(name), number, made, worker
                 key = repr((known, sorted(answers.items())))
@@ -159,7 +139,7 @@ def parse_flat(table: Table) -> Export:
     if "annotation_id" in names:
         caveat = _same_user_twice(table, where, lowered(table, "created_at"))
     _note_copied_tasks(table, item)
-    read = {name: [_flat_answer(cell) for cell in table.column(name)] for name in columns}
+    read = {name: [flat_answer(cell) for cell in table.column(name)] for name in columns}
     sure = [name for name in columns if any(is_sure for _, is_sure in read[name])]
     likely, notes = tell_from_data({name: table.column(name) for name in columns}, item, sure)
     questions = {
@@ -201,63 +181,3 @@ def _note_copied_tasks(table: Table, item: pd.Series) -> None:
                 f"Warning: no task has two annotations, but many have the same {name!r}; "
                 f"--item-col {name} makes those one item."
             )
-
-
-def _answers_of(annotation: Record) -> dict[str, dict[int | None, object]]:
-    """By question, then by the index of the task's item, which is None for the whole task.
-
-    A relation between two regions belongs to no question.
-    """
-    values: dict[str, dict[int | None, list[Record]]] = {}
-    for result in as_list(annotation.get("result")):
-        if result.get("type") != "relation":
-            index = result.get("item_index")
-            by_index = values.setdefault(str(result["from_name"]), {})
-            by_index.setdefault(index if index is None else int(index), []).append(result["value"])
-    return {name: {i: _answer(x) for i, x in parts.items()} for name, parts in values.items()}
-
-
-def _flat_answer(cell: object) -> tuple[object, bool]:
-    """A cell's answer, and whether only an answer would be written so.
-
-    It is the one choice, ``{"choices": [...]}``, or a list of values as in the JSON.
-    """
-    try:
-        value = structure(cell) if isinstance(cell, str) else cell
-        parts = list(value) if isinstance(value, LISTS) else [value]
-        if parts and all(isinstance(part, dict) and part.keys() & _KEYS for part in parts):
-            return _answer(cast(list[Record], parts)), True
-        if len(parts) > 1:
-            # A nested choice and the choices for several pictures both become a bare list.
-            return Unsupported("bare lists, which the full JSON export explains,"), False
-    except (ValueError, TypeError):
-        pass  # Tasks' data can be anything; a label is checked when it is read.
-    return cell, False
-
-
-def _answer(parts: list[Record]) -> object:
-    parts = [{key: x for key, x in part.items() if x is not None} for part in parts]
-    if kind := next((what for key, what in _UNSUPPORTED.items() if key in parts[0]), None):
-        return Unsupported(kind)
-    if "start" in parts[0]:
-        return _spans(parts)
-    if any(repr(part) != repr(parts[0]) for part in parts):
-        return Unsupported("answers about regions")
-    value = parts[0]
-    if "taxonomy" in value:
-        return tuple(" / ".join(path) for path in value["taxonomy"])
-    if "choices" in value:
-        choices = value["choices"] if isinstance(value["choices"], LISTS) else [value["choices"]]
-        return tuple("/".join(x) if isinstance(x, LISTS) else x for x in choices)
-    if "text" in value:
-        lines = value["text"] if isinstance(value["text"], LISTS) else [value["text"]]
-        return one_class(lines[0]) if len(lines) == 1 else tuple(lines)
-    return next((value[key] for key in _SIMPLE if key in value), value)
-
-
-def _spans(parts: list[Record]) -> Regions | Unsupported:
-    if any(float(part[edge]) % 1 for part in parts for edge in ("start", "end")):
-        return Unsupported("segments of audio")
-    if not all("labels" in part for part in parts):
-        return Unsupported("answers about regions")
-    return Regions([x | {"start": int(x["start"]), "end": int(x["end"])} for x in parts])
