@@ -1,16 +1,18 @@
-"""The names by which the item, worker and label columns are recognised."""
+"""Find columns by their usual or given names, and list them in messages."""
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
+from itertools import groupby
+from typing import TypeVar
 
 from lfc_jax.errors import InputError
-from lfc_jax.io.hints import all_names
-from lfc_jax.io.reading import listed
+from lfc_jax.io.reading import AmbiguityError, Hint, flag, listed
 
 # Each needed role, with its column's name, or with None for the usual names.
 Roles = Mapping[str, str | None]
+
+Name = TypeVar("Name", bound=Hashable)
 
 # The column for the keys of JSON that maps ids to records.
 KEY = "json_key"
@@ -60,13 +62,16 @@ _WHEN = {"round", "pass", "attempt", "repeat", "repetition", "revision", "time",
 _WHEN |= {"date", "day", "created", "updated", "submitted", "seconds", "duration", "confidence"}
 _LABELS = re.compile(r"(label|answer|rating|response|annotation|vote|judge?ment|choice|score)s")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)*|index|level_0|__index_level_\d+__", re.I)
+_MOST_NAMES = 500
+_LONGEST_NAME = 200
+_SHORTEST_RUN = 9
 
 
-class NoColumnError(InputError):
+class NoColumnError(AmbiguityError):
     """No column plays a role, so the table may have another layout."""
 
-    def __init__(self, message: str, role: str = "") -> None:
-        super().__init__(message)
+    def __init__(self, message: str, role: str = "", *hints: Hint) -> None:
+        super().__init__(message, *hints)
         self.role = role
 
 
@@ -86,6 +91,15 @@ def words(name: object) -> set[str]:
     ['2', 'answer', 'selected']
     """
     return set(re.findall(r"\d+|[^\W\d_]+", re.sub("([a-z])([A-Z])", r"\1 \2", str(name)).lower()))
+
+
+def words_of(name: object) -> list[str]:
+    """A header's words and numbers, in their order.
+
+    >>> words_of("modelA"), words_of("INPUT:image_left"), words_of("Item2")
+    (['model', 'a'], ['input', 'image', 'left'], ['item', '2'])
+    """
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
 
 
 def mentions(name: object, role: str) -> bool:
@@ -113,12 +127,17 @@ def leaf(name: object) -> str:
     return str(name).rpartition(".")[2]
 
 
-def item_parts(names: Iterable[Hashable], given: object) -> tuple[Any, ...]:
+def item_parts(names: Iterable[Hashable], given: object) -> tuple[Hashable, ...]:
     """The columns that ``given`` lists, unless it is one column's name or some are absent."""
     names, parts = list(names), listed(given)
     if len(parts) < 2 or str(given) in map(str, names):
         return ()
     return parts if all(called(names, part) for part in parts) else ()
+
+
+def is_pattern(names: Iterable[Hashable], given: object) -> bool:
+    """Whether a role's option has a ``*``, and is no column's own name."""
+    return "*" in str(given) and str(given) not in map(str, names)
 
 
 def is_unnamed(name: object) -> bool:
@@ -144,14 +163,14 @@ def numbered(names: Iterable[Hashable], role: str) -> list[Hashable]:
     ]
 
 
-def called(names: Iterable[Hashable], given: object) -> list[Hashable]:
+def called(names: Iterable[Name], given: object) -> list[Name]:
     """The columns with this name: exactly, or else apart from case, spaces and punctuation."""
     names, simple = list(names), simplify(given)
     exact = [name for name in names if str(name) == str(given)]
     return exact or [name for name in names if simplify(name) == simple != ""]
 
 
-def candidates(names: Iterable[Hashable], role: str, given: str | None = None) -> list[Hashable]:
+def candidates(names: Iterable[Name], role: str, given: object = None) -> list[Name]:
     """The columns that could play ``role``: those called ``given``, or those with a usual name."""
     if given is not None:
         return called(names, given)
@@ -178,8 +197,8 @@ def likeness(row: Sequence[str], roles: Roles) -> int:
 
 
 def find_column(
-    source: str, names: Iterable[Hashable], role: str, given: str | None = None, hint: str = ""
-) -> Hashable:
+    source: str, names: Iterable[Name], role: str, given: object = None, hint: str = ""
+) -> Name:
     """The one column that plays ``role``, or an error that says how to name it."""
     names = list(names)
     found = candidates(names, role, given)
@@ -188,8 +207,9 @@ def find_column(
     if len(set(found)) == 1:
         raise InputError(f"{source}: {len(found)} columns are called {found[0]!r}; rename one")
     if found:
-        raise InputError(
-            f"{source}: {all_names(found)} could each be the {role}; choose with --{role}-col"
+        raise AmbiguityError(
+            f"{source}: {all_names(found)} could each be the {role}; choose with --{role}-col",
+            *(flag(f"{role}-col", name) for name in found),
         )
     if given is not None:
         raise no_column(source, names, given)
@@ -199,7 +219,26 @@ def find_column(
     )
 
 
-def find_columns(source: str, names: Sequence[Hashable], wanted: Sequence[Any]) -> list[Hashable]:
+def find_roles(
+    source: str,
+    names: Sequence[Hashable],
+    roles: Roles,
+    used: Sequence[Hashable] = (),
+    advice: Mapping[str, str] | None = None,
+) -> dict[str, Hashable]:
+    """The column for each role. One that is ``used``, or named for a role, is the last resort."""
+    given = [name for x in roles.values() if x is not None for name in called(names, x)]
+    free = [name for name in names if name not in [*given, *used]]
+    found = {}
+    for role, name in roles.items():
+        among = free if name is None and candidates(free, role) else names
+        found[role] = find_column(source, among, role, name, (advice or {}).get(role, ""))
+    if len(set(found.values())) < len(found):
+        raise InputError(f"{source}: {', '.join(roles)} must be different columns")
+    return found
+
+
+def find_columns(source: str, names: Sequence[Name], wanted: Iterable[object]) -> list[Name]:
     """The columns that names, patterns such as ``rater*`` and ranges ``a..z`` pick, in order."""
     picked = set()
     for one in wanted:
@@ -216,9 +255,32 @@ def no_column(source: str, names: Iterable[Hashable], given: object) -> InputErr
     return InputError(f"{source}: there is no column {given!r}; the columns are {all_names(names)}")
 
 
-def _between(names: Sequence[Hashable], text: str) -> list[Hashable]:
+def _between(names: Sequence[Name], text: str) -> list[Name]:
     first, dots, last = text.partition("..")
     if not dots or text in names:
         return []
     ends = called(names, first), called(names, last)
     return list(names[names.index(ends[0][0]) : names.index(ends[1][-1]) + 1]) if all(ends) else []
+
+
+def all_names(names: Iterable[object]) -> str:
+    """Quote every column, but for the inside of a long run of numbered ones.
+
+    >>> all_names(["id", *(f"s{n}" for n in range(1, 41)), "note"])
+    "'id', 's1' to 's40', 'note'"
+    """
+    shown = []
+    for _, group in groupby(map(str, names), lambda name: re.sub(r"\d+", "0", name)):
+        run = [repr(name[:_LONGEST_NAME]) for name in group]
+        shown += run if len(run) < _SHORTEST_RUN else [f"{run[0]} to {run[-1]}"]
+    more = f" and {len(shown) - _MOST_NAMES:,} more" if len(shown) > _MOST_NAMES else ""
+    return ", ".join(shown[:_MOST_NAMES]) + more
+
+
+def bare_name(name: object) -> str:
+    """A column's name without the tool's prefix, or the objects that it lies in.
+
+    >>> [bare_name(name) for name in ("Input.text", "INPUT:image", "data.meta.url", "score.1")]
+    ['text', 'image', 'url', 'score.1']
+    """
+    return re.sub(r"^.*[.:](?=\D)", "", str(name))

@@ -1,12 +1,15 @@
 """The options that say how a table is read, for every function and command that reads one."""
 
-from collections.abc import Iterable
-from typing import Any, TypedDict
+import re
+import shlex
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypedDict, cast
 
 from lfc_jax.data.names import Spelling
 from lfc_jax.errors import InputError
 
-Names = str | Iterable[Any] | None
+Names = str | Iterable[Hashable] | None
 
 
 class Reading(TypedDict, total=False):
@@ -40,6 +43,36 @@ class Reading(TypedDict, total=False):
     ties: Names | float
 
 
+@dataclass(frozen=True)
+class Hint:
+    """Reading options that may settle a doubt. As text, they can be pasted into a shell."""
+
+    options: Mapping[str, str | bool]
+
+    def __add__(self, other: "Hint") -> "Hint":
+        return Hint({**self.options, **other.options})
+
+    def __str__(self) -> str:
+        flags = []
+        for option, value in self.options.items():
+            flags.append(f"--{option.replace('_', '-')}")
+            if isinstance(value, str):
+                flags[-1] += f"{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+        return " ".join(flags)
+
+    def added_to(self, reading: Reading) -> Reading:
+        """The options with which a user would follow this hint."""
+        return cast(Reading, {**reading, **self.options})
+
+
+class AmbiguityError(InputError):
+    """A table can be read in several ways, or in none, until the user follows one of the hints."""
+
+    def __init__(self, message: str, *hints: Hint) -> None:
+        super().__init__(message)
+        self.hints = hints
+
+
 # The options that each choose a layout, and the others that make no sense beside them.
 _LAYOUTS = {
     "worker_cols": ("worker_col", "label_col"),
@@ -53,16 +86,27 @@ _LAYOUTS = {
 
 def chosen_layout(reading: Reading) -> str | None:
     """The one option that says where the labels are, if any does."""
-    options: dict[str, Any] = dict(reading)
-    chosen = [option for option in _LAYOUTS if listed(options.get(option))]
+    chosen = [option for option in _LAYOUTS if listed(reading.get(option))]
     rules = [(option, (*_LAYOUTS[option], *chosen[1:])) for option in chosen[:1]]
-    if options.get("anonymous"):
+    if reading.get("anonymous"):
         rules.append(("anonymous", ("worker_col", "file_is_worker")))
     for option, others in rules:
-        if clash := [other for other in others if other in chosen or options.get(other)]:
+        if clash := [other for other in others if other in chosen or reading.get(other)]:
             first, second = (f"--{name.replace('_', '-')}" for name in (option, clash[0]))
             raise InputError(f"{first} goes without {second}; give one, not both")
     return chosen[0] if chosen else None
+
+
+def roles_of(reading: Reading) -> dict[str, str | None]:
+    """The roles that a table needs, each with the column that the options name for it, if any."""
+    roles = {
+        "item": reading.get("item_col"),
+        "worker": reading.get("worker_col"),
+        "label": reading.get("label_col"),
+    }
+    if reading.get("anonymous"):
+        del roles["worker"]
+    return roles
 
 
 def spelling_of(reading: Reading) -> Spelling:
@@ -73,7 +117,7 @@ def spelling_of(reading: Reading) -> Spelling:
     return Spelling(bool(reading.get("keep_case")), missing, classes)
 
 
-def listed(names: Any) -> tuple[Any, ...]:
+def listed(names: object) -> tuple[Hashable, ...]:
     """An option's values: a collection, or text between commas, or between bars if it has any.
 
     >>> listed("cat, dog"), listed("yes, surely|no"), listed(-1), listed(None)
@@ -86,8 +130,32 @@ def listed(names: Any) -> tuple[Any, ...]:
     return () if names is None else (names,)
 
 
-def check_reading(function: str, reading: Any) -> None:
+def check_reading(function: str, reading: Iterable[str]) -> None:
     """Refuse a keyword that is no reading option, as Python itself would."""
     for name in reading:
         if name not in Reading.__annotations__:
             raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
+
+
+def flag(option: str, *names: Hashable) -> Hint:
+    """The hint to give this flag: alone, with one column, or with a list of them.
+
+    >>> print(flag("item-col", "engine", "line no") + flag("class-cols", "a,b", "c"))
+    --item-col 'engine,line no' --class-cols 'a,b|c'
+    """
+    texts = list(map(str, names))
+    value = ("|" if any("," in text for text in texts) else ",").join(texts)
+    return Hint({option.replace("-", "_"): value if names else True})
+
+
+def columns_flag(option: str, chosen: Sequence[Hashable], names: Sequence[Hashable]) -> Hint:
+    """A flag that picks the ``chosen`` ones of ``names``, as a range if they are many neighbours.
+
+    >>> print(columns_flag("class-cols", list("bcdef"), list("abcdefg")))
+    --class-cols b..f
+    """
+    start = list(names).index(chosen[0])
+    is_range = len(chosen) > 4 and list(names[start : start + len(chosen)]) == list(chosen)
+    if is_range and not re.search("[,|]", f"{chosen[0]}{chosen[-1]}"):
+        return flag(option, f"{chosen[0]}..{chosen[-1]}")
+    return flag(option, *chosen)

@@ -6,10 +6,9 @@ from the table as it was opened, and the layout only says which item each row is
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,35 +16,33 @@ import pandas as pd
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import encode, look_up
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.columns import is_of_an_export
+from lfc_jax.io.columns import all_names, bare_name, is_of_an_export
 from lfc_jax.io.content.cells import to_inputs
 from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
 from lfc_jax.io.content.images import is_image_name, list_images
-from lfc_jax.io.content_names import bare, content_columns, matching, plays_a_role
-from lfc_jax.io.exports.export import joined
-from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.hints import all_names
-from lfc_jax.io.items import SEPARATOR
-from lfc_jax.io.labels.kinds import TICKS
-from lfc_jax.io.layouts.long import lay_out, open_annotations
-from lfc_jax.io.layouts.objects import fields, first_values, parsed, shape_of
+from lfc_jax.io.detect import read_detected
+from lfc_jax.io.detect.content import content_columns, matching, plays_a_role
+from lfc_jax.io.exports.export import joined_names
+from lfc_jax.io.formats.tables import open_annotations
+from lfc_jax.io.labels.kinds import CLASSES
+from lfc_jax.io.layouts.nested import cell_values, fields, first_values, shape_of
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.sources.files import PathLike
-from lfc_jax.io.sources.parts import gather
-from lfc_jax.io.table import Table
+from lfc_jax.io.sources.parts import Source, gather
+from lfc_jax.io.table import SEPARATOR, Table
 
 _DEPTH = 3
 _MOST_FIELDS = 100
 
 
-def names_a_column(features: Any) -> bool:
+def names_a_column(features: object) -> bool:
     """Whether ``features`` is a name, and no file or folder has it."""
     if not isinstance(features, str | os.PathLike) or os.fspath(features) == "-":
         return False
     return not os.path.lexists(os.path.expanduser(features))  # noqa: PTH111
 
 
-def with_content_aside(annotations: Source, features: Any) -> Source:
+def with_content_aside(annotations: Source, features: object) -> Source:
     """The annotations, to be read twice, and with no column of ``features`` taken for answers."""
     if not isinstance(features, str | os.PathLike):
         return annotations
@@ -78,7 +75,7 @@ def read_content(
         return to_inputs(replace(long, frame=cells), item[item >= 0], items, crowd.items)
     opened = _with_fields(whole)
     # A field of the votes themselves is a column only once the table is long.
-    table = opened if all(content_columns(opened, opened.frame, reading).values()) else long
+    table = opened if all(content_columns(opened, reading).values()) else long
     names = _columns(table, opened, long, reading)
     notes: list[str] = []
     if table is long:
@@ -115,11 +112,11 @@ def _laid_out(whole: Table, reading: Reading, crowd: Crowd) -> tuple[Table, np.n
     """The long table that the crowd was made of, and the position in ``whole`` of each row."""
 
     def long_table(frame: pd.DataFrame) -> Table:
-        table = replace(whole, frame=frame, columns={}, described={})
-        lay_out(table, reading, numeric, crowd.kind is TICKS)
-        return table
+        return read_detected(replace(whole, frame=frame), kind, reading)
 
-    numeric, index = not len(crowd.classes) and not crowd.spelling.classes, whole.frame.index
+    # Ratings on a scale of declared words were read as classes.
+    kind = CLASSES if crowd.spelling.classes and not len(crowd.classes) else crowd.kind
+    index = whole.frame.index
     if index.is_unique:
         long = long_table(whole.frame)
         return long, index.get_indexer(long.frame.index)
@@ -146,7 +143,7 @@ def _with_fields(table: Table) -> Table:
     return replace(table, frame=frame.set_axis(table.frame.index))
 
 
-def _fields(table: Table, name: Any, column: pd.Series) -> dict[str, pd.Series]:
+def _fields(table: Table, name: Hashable, column: pd.Series) -> dict[str, pd.Series]:
     """Zooniverse wraps each subject's fields in an object whose one key is the subject's id."""
     first = [cell for cell in first_values(column) if isinstance(cell, dict)]
     keys = {str(key) for cell in first for key in cell}
@@ -154,7 +151,7 @@ def _fields(table: Table, name: Any, column: pd.Series) -> dict[str, pd.Series]:
     if not is_wrapped and len(keys) > _MOST_FIELDS:
         return {}
     try:
-        cells = parsed(table, column)
+        cells = cell_values(table, column)
     except InputError:
         if str(table.content).startswith(f"{name}."):
             raise
@@ -164,18 +161,18 @@ def _fields(table: Table, name: Any, column: pd.Series) -> dict[str, pd.Series]:
     return fields(table.name, name, cells, column.index)
 
 
-def _columns(table: Table, opened: Table, long: Table, reading: Reading) -> list[Any]:
+def _columns(table: Table, opened: Table, long: Table, reading: Reading) -> list[Hashable]:
     """The content's columns in ``table``, which is one of the other two."""
     roles = {long.columns[r].name: r for r in ("worker", "label") if r in long.columns}
-    found = content_columns(table, table.frame, reading)
+    found = content_columns(table, reading)
     for wanted, names in found.items():
         for name, role in roles.items():
-            is_answer = any(is_of_an_export(n) and bare(n) == name for n in names)
+            is_answer = any(is_of_an_export(n) and bare_name(n) == name for n in names)
             if "*" not in wanted and (is_answer or name in (names or matching([name], wanted))):
                 raise plays_a_role(table, name, role)
         found[wanted] = [name for name in names if name not in roles]
     if not found or not all(found.values()):
-        known = content_columns(opened, opened.frame, reading)
+        known = content_columns(opened, reading)
         absent = [name for name in found if not found[name] and not known.get(name)]
         others = [name for name in opened.frame if name not in roles]
         raise InputError(
@@ -213,6 +210,6 @@ def _namings(opened: Table, long: Table, reading: Reading) -> Iterator[pd.Series
     for parts in ([str(own)], listed(reading.get("item_col")), str(own).split(SEPARATOR)):
         found = [matching(opened.frame, str(part))[:1] for part in parts]
         if own is not None and found and all(found):
-            yield joined(opened.column(name) for (name,) in found)
+            yield joined_names(opened.column(name) for (name,) in found)
     yield pd.Series(range(len(opened.frame)))
     yield pd.Series(opened.frame.index.to_flat_index())

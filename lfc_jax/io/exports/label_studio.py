@@ -1,29 +1,29 @@
 """Label Studio's exports: JSON with tasks and their annotations, and the flat CSV and JSON-MIN."""
 
-import re
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from lfc_jax.data.codes import trimmed
-from lfc_jax.errors import count
+from lfc_jax.errors import count, first_few
 from lfc_jax.io.columns import is_unnamed
-from lfc_jax.io.exports.answers import LISTS, as_dict, as_list
 from lfc_jax.io.exports.export import (
+    INPUTS,
+    Caveat,
     Export,
     Question,
-    cells,
+    as_dict,
+    as_list,
     drop_where,
     headers,
     in_record,
     least_in_group,
+    lowered,
     oldest_first,
+    records,
     tell_from_data,
-    words,
 )
-from lfc_jax.io.exports.studio_projects import note_copied_tasks, same_user_twice
 from lfc_jax.io.exports.studio_results import answers_of, flat_answer
+from lfc_jax.io.labels.sets import Record, object_column
 from lfc_jax.io.table import Table
 
 _TITLE = "a Label Studio export"
@@ -31,33 +31,19 @@ _TWICE = "the same annotation again"
 _UNANSWERED = "a task with no annotation"
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _OWN |= {"was_cancelled", "ground_truth", "history"}
-_RESULT = re.compile(r"""\[\s*\{.*["']from_name["']\s*:""", re.S)
 
 
-def read(table: Table) -> Export | None:
-    """Cancelled and rejected annotations, drafts and predictions are no votes."""
-    names = headers(table)
-    nested = names.get("annotations") or names.get("completions")
-    if nested and names.keys() & {"id", "data"}:
-        column = table.column(nested)
-        lists = [cell for cell in column if isinstance(cell, LISTS)]
-        results = (isinstance(one, dict) and "result" in one for cell in lists for one in cell)
-        as_text = (isinstance(cell, str) and _RESULT.match(cell) for cell in column.iloc[:1000])
-        is_unanswered = lists and "data" in names and not any(map(len, lists))
-        if any(results) or is_unanswered or any(as_text):
-            return _read_tasks(table, nested)
-    # Beside a column called "item", one of these could be a long table's own.
-    signs = len(names.keys() & {"annotation_id", "lead_time"}) - ("item" in names)
-    return _read_flat(table) if {"id", "annotator"} <= names.keys() and signs > 0 else None
+def parse_tasks(table: Table) -> Export:
+    """The table becomes a row for each annotation, with the task's data in its columns.
 
-
-def _read_tasks(table: Table, nested: str) -> Export:
-    """The table becomes a row for each annotation, with the task's data in its columns."""
+    Cancelled and rejected annotations, drafts and predictions are no votes.
+    """
+    nested = headers(table).get("annotations") or headers(table)["completions"]
     places, rows = [], []
     seen: set[str] = set()
     people = _people(table)
     others = {"draft": 0, "prediction": 0}
-    for position, task in enumerate(table.frame.to_dict("records")):
+    for position, task in enumerate(records(table)):
         with in_record(table, position, "a task as Label Studio exports it"):
             data = {
                 f"data.{k}" if k == "id" else k: x for k, x in as_dict(task.get("data")).items()
@@ -92,12 +78,12 @@ def _read_tasks(table: Table, nested: str) -> Export:
     given, is_truth = frame.pop("_answers").tolist(), frame.pop("_truth").to_numpy(bool)
     item, worker = frame["id"], frame["completed_by"]
     # Within one record of a task, a user may have answered twice.
-    made = least_in_group(frame.pop("_made"), [frame.index, trimmed(worker).array])
-    doubt = same_user_twice(table, [item, worker], made)
-    note_copied_tasks(table, item)
+    made = least_in_group(frame.pop("_made"), [frame.index, trimmed(worker).to_numpy()])
+    caveat = _same_user_twice(table, [item, worker], made)
+    _note_copied_tasks(table, item)
     names = dict.fromkeys(name for answers in given for name in answers)
     questions = {n: _question([x.get(n, {}) for x in given], is_truth) for n in names}
-    return Export(_TITLE, item, worker, questions, doubt=doubt)
+    return Export(_TITLE, item, worker, questions, caveat=caveat)
 
 
 def _people(table: Table) -> np.ndarray:
@@ -107,7 +93,7 @@ def _people(table: Table) -> np.ndarray:
     return np.zeros(len(table.frame), int)
 
 
-def _why_no_vote(annotation: dict[str, Any]) -> str:
+def _why_no_vote(annotation: Record) -> str:
     """The last action tells if a rejected annotation was mended since. Without it, the reviews."""
     action = annotation.get("last_action")
     if annotation.get("was_cancelled") or annotation.get("skipped") or action == "skipped":
@@ -118,47 +104,80 @@ def _why_no_vote(annotation: dict[str, Any]) -> str:
     return ""
 
 
-def _question(answers: list[dict[int | None, Any]], is_truth: np.ndarray) -> Question:
+def _question(answers: list[dict[int | None, object]], is_truth: np.ndarray) -> Question:
     """Where a task shows several pictures and each gets an answer, each is an item."""
     if all(index is None for by_index in answers for index in by_index):
-        column = cells(by_index.get(None) for by_index in answers)
+        column = object_column(by_index.get(None) for by_index in answers)
         return Question(column, column.where(is_truth))
     rows = np.repeat(np.arange(len(answers)), [len(by_index) for by_index in answers])
-    column = cells(answer for by_index in answers for answer in by_index.values())
-    part = cells(index for by_index in answers for index in by_index).rename("item_index")
+    column = object_column(answer for by_index in answers for answer in by_index.values())
+    part = object_column(index for by_index in answers for index in by_index).rename("item_index")
     return Question(column, column.where(is_truth[rows]), rows, part)
 
 
-def _read_flat(table: Table) -> Export:
+def parse_flat(table: Table) -> Export:
     """A row for each annotation, newest first, where the data and the answers are columns alike."""
     names = headers(table)
     drop_where(table, "was_cancelled", ("true",), "cancelled")
     columns = [n for lower, n in names.items() if lower not in _OWN and not is_unnamed(n)]
     if "annotation_id" in names:
-        nobody = words(table, "annotator").isin(["", "none"])
-        table.drop(nobody & (words(table, "annotation_id") == ""), _UNANSWERED)
+        nobody = lowered(table, "annotator").isin(["", "none"])
+        table.drop(nobody & (lowered(table, "annotation_id") == ""), _UNANSWERED)
         known = [names["id"], names["annotation_id"], names["annotator"], *columns]
         text = pd.DataFrame({name: trimmed(table.column(name)).array for name in known})
-        text = text.assign(_made=words(table, "created_at").array, _by=_people(table))
+        text = text.assign(_made=lowered(table, "created_at").array, _by=_people(table))
         table.drop(text.duplicated() & (text[names["annotation_id"]] != ""), _TWICE)
     oldest_first(table, "updated_at", "annotation_id")
     item = table.column(names["id"])
-    if "item" in names and item.is_unique and not words(table, "item").is_unique:
+    if "item" in names and item.is_unique and not lowered(table, "item").is_unique:
         item = table.column(names["item"])  # Each worker got a task of their own.
     worker = table.column(names["annotator"]).astype(object).map(_worker)
     # Under one header a user may answer a task twice, but each annotation is made only once.
-    where, doubt = [item, worker], None
+    where, caveat = [item, worker], None
     if not table.left_out["repeating the header"]:
-        where.append(words(table, "annotation_id"))
+        where.append(lowered(table, "annotation_id"))
     if "annotation_id" in names:
-        doubt = same_user_twice(table, where, words(table, "created_at"))
-    note_copied_tasks(table, item)
+        caveat = _same_user_twice(table, where, lowered(table, "created_at"))
+    _note_copied_tasks(table, item)
     read = {name: [flat_answer(cell) for cell in table.column(name)] for name in columns}
     sure = [name for name in columns if any(is_sure for _, is_sure in read[name])]
     likely, notes = tell_from_data({name: table.column(name) for name in columns}, item, sure)
-    questions = {n: Question(cells(x for x, _ in read[n]), listed=n in likely) for n in columns}
-    return Export(_TITLE, item, worker, questions, notes=notes, doubt=doubt)
+    questions = {
+        n: Question(object_column(x for x, _ in read[n]), listed=n in likely) for n in columns
+    }
+    return Export(_TITLE, item, worker, questions, notes=notes, caveat=caveat)
 
 
-def _worker(who: Any) -> Any:
+def _worker(who: object) -> object:
     return who.get("id", who.get("email")) if isinstance(who, dict) else who
+
+
+def _same_user_twice(table: Table, where: list[pd.Series], made: pd.Series) -> Caveat | None:
+    """Whether one file seems to join the projects of different people who have one id.
+
+    Rows alike in ``where``, which starts with the task and the user, would be one annotation in
+    one project, but were ``made`` at different times.
+    """
+    if table.origins is not None:
+        return None  # Separate files are compared when they are joined.
+    keys = [trimmed(column).to_numpy() for column in where]
+    differs = trimmed(made).groupby(keys).transform("nunique").to_numpy() > 1
+    if not differs.any():
+        return None
+    task, user = (first_few(key[differs], 1).removesuffix(", ...") for key in keys[:2])
+    return Caveat(
+        f"user {user} answered task {task} in two exports that were joined; if those are different "
+        "people's projects, give them as separate files with --file-is-worker; --repeats keep "
+        "counts both answers, and --repeats last-file the later one",
+        ("repeats", "worker_col"),
+    )
+
+
+def _note_copied_tasks(table: Table, item: pd.Series) -> None:
+    """Each project has its own ids, even for the same tasks."""
+    for name in [name for name in INPUTS if name in table.frame][:1]:
+        if trimmed(item).is_unique and 1 < trimmed(table.column(name)).nunique() <= len(item) / 2:
+            table.remarks.append(
+                f"Warning: no task has two annotations, but many have the same {name!r}; "
+                f"--item-col {name} makes those one item."
+            )

@@ -1,10 +1,10 @@
 """The results of one Label Studio annotation as answers, from the JSON or from a flat export."""
 
-from typing import Any
+from typing import cast
 
-from lfc_jax.io.exports.answers import LISTS, as_list, one_class
-from lfc_jax.io.labels.regions import Regions, Unsupported
-from lfc_jax.io.labels.sets import structure
+from lfc_jax.io.exports.export import as_list, one_class
+from lfc_jax.io.labels.sets import LISTS, Record, structure
+from lfc_jax.io.labels.spans import Regions, Unsupported
 
 # A key of a result's value, and what it shows the result to be. The first that is present counts.
 _UNSUPPORTED = {
@@ -24,12 +24,12 @@ _SIMPLE = ("rating", "number", "selected", "datetime")
 _KEYS = {"choices", "taxonomy", "labels", "start", *_SIMPLE, *_UNSUPPORTED}
 
 
-def answers_of(annotation: dict[str, Any]) -> dict[str, dict[int | None, Any]]:
+def answers_of(annotation: Record) -> dict[str, dict[int | None, object]]:
     """By question, then by the index of the task's item, which is None for the whole task.
 
     A relation between two regions belongs to no question.
     """
-    values: dict[str, dict[int | None, list[Any]]] = {}
+    values: dict[str, dict[int | None, list[Record]]] = {}
     for result in as_list(annotation.get("result")):
         if result.get("type") != "relation":
             index = result.get("item_index")
@@ -38,7 +38,7 @@ def answers_of(annotation: dict[str, Any]) -> dict[str, dict[int | None, Any]]:
     return {name: {i: _answer(x) for i, x in parts.items()} for name, parts in values.items()}
 
 
-def flat_answer(cell: Any) -> tuple[Any, bool]:
+def flat_answer(cell: object) -> tuple[object, bool]:
     """A cell's answer, and whether only an answer would be written so.
 
     It is the one choice, ``{"choices": [...]}``, or a list of values as in the JSON.
@@ -47,7 +47,7 @@ def flat_answer(cell: Any) -> tuple[Any, bool]:
         value = structure(cell) if isinstance(cell, str) else cell
         parts = list(value) if isinstance(value, LISTS) else [value]
         if parts and all(isinstance(part, dict) and part.keys() & _KEYS for part in parts):
-            return _answer(parts), True
+            return _answer(cast(list[Record], parts)), True
         if len(parts) > 1:
             # A nested choice and the choices for several pictures both become a bare list.
             return Unsupported("bare lists, which the full JSON export explains,"), False
@@ -56,7 +56,7 @@ def flat_answer(cell: Any) -> tuple[Any, bool]:
     return cell, False
 
 
-def _answer(parts: list[dict[str, Any]]) -> Any:
+def _answer(parts: list[Record]) -> object:
     parts = [{key: x for key, x in part.items() if x is not None} for part in parts]
     if kind := next((what for key, what in _UNSUPPORTED.items() if key in parts[0]), None):
         return Unsupported(kind)
@@ -76,7 +76,7 @@ def _answer(parts: list[dict[str, Any]]) -> Any:
     return next((value[key] for key in _SIMPLE if key in value), value)
 
 
-def _spans(parts: list[dict[str, Any]]) -> Regions | Unsupported:
+def _spans(parts: list[Record]) -> Regions | Unsupported:
     if any(float(part[edge]) % 1 for part in parts for edge in ("start", "end")):
         return Unsupported("segments of audio")
     if not all("labels" in part for part in parts):

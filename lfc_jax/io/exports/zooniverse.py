@@ -3,24 +3,26 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count, first_few
-from lfc_jax.io.exports.answers import FREE_TEXT, LISTS, as_list, one_class
 from lfc_jax.io.exports.export import (
+    FREE_TEXT,
     Export,
     Question,
-    cells,
+    as_list,
     headers,
     in_record,
+    lowered,
     oldest_first,
-    words,
+    one_class,
 )
-from lfc_jax.io.labels.regions import Unsupported
+from lfc_jax.io.labels.sets import LISTS, Record, object_column
+from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
 # What the exporter writes when it cannot find an answer in the workflow.
@@ -31,26 +33,24 @@ class Answer(NamedTuple):
     """``part`` is the species that a survey's further question is about."""
 
     task: str
-    value: Any
+    value: object
     wording: str = ""
     part: str = ""
     is_text: bool = False
 
 
-def read(table: Table) -> Export | None:
+def parse(table: Table) -> Export:
     """A task's key, such as T0, means something only in its own workflow."""
     names = headers(table)
-    subjects = names.get("subject_ids") or names.get("subject_id")
-    if not (subjects and "annotations" in names and names.keys() & {"user_name", "workflow_id"}):
-        return None
+    subjects = names.get("subject_ids") or names["subject_id"]
     oldest_first(table, "", "classification_id")
     found = _answers(table, table.column(names["annotations"]))
     rows = found["row"].to_numpy(int)
-    found["workflow"] = words(table, "workflow_id").str.removesuffix(".0").to_numpy()[rows]
+    found["workflow"] = lowered(table, "workflow_id").str.removesuffix(".0").to_numpy()[rows]
     found["version"] = (
-        words(table, "workflow_version").str.replace(r"[.,].*", "", regex=True).to_numpy()[rows]
+        lowered(table, "workflow_version").str.replace(r"[.,].*", "", regex=True).to_numpy()[rows]
     )
-    found["gold"] = words(table, "gold_standard").isin(["true", "t", "1"]).to_numpy()[rows]
+    found["gold"] = lowered(table, "gold_standard").isin(["true", "t", "1"]).to_numpy()[rows]
     titles = trimmed(table.column(names["workflow_name"])) if "workflow_name" in names else None
     questions: dict[str, Question] = {}
     several = found["workflow"].nunique() > 1
@@ -85,11 +85,13 @@ def _answers(table: Table, column: pd.Series) -> pd.DataFrame:
                 known[cell] = found
         rows += [position] * len(found)
         answers += found
-    columns = {name: cells(x[at] for x in answers) for at, name in enumerate(Answer._fields)}
+    columns = {
+        name: object_column(x[at] for x in answers) for at, name in enumerate(Answer._fields)
+    }
     return pd.DataFrame(columns).assign(row=rows)
 
 
-def _task(annotation: dict[str, Any]) -> Iterator[Answer]:
+def _task(annotation: Record) -> Iterator[Answer]:
     key, value = str(annotation["task"]), annotation.get("value")
     wording = str(annotation.get("task_label") or "")
     parts = list(value) if isinstance(value, LISTS) else [value]

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,7 @@ import pyarrow.csv
 from lfc_jax.data.codes import as_text, trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, candidates
-from lfc_jax.io.formats.grid import HEADER_SEARCH, find_header, to_table
-from lfc_jax.io.formats.headerless import to_numbered
+from lfc_jax.io.formats.grid import HEADER_SEARCH, find_header, to_numbered, to_table
 from lfc_jax.io.table import Table
 
 _DELIMITERS = ",;\t"
@@ -146,7 +144,7 @@ def _check_quotes(table: Table, delimiter: str, roles: Roles) -> None:
     frame, per_row = table.frame, table.frame.shape[1] - 1
     needed = {name: role for role in roles for name in candidates(frame, role, roles[role])}
     for column, name in enumerate(frame):
-        text: Any = as_text(frame.iloc[:, column])
+        text = as_text(frame.iloc[:, column])
         lines = np.asarray(pc.count_substring(text, "\n"))
         if not lines.any():
             continue

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import simplify
+from lfc_jax.io.columns import simplify, words_of
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.table import Table
 
@@ -27,15 +26,6 @@ _SIDE = re.compile(
 )
 _SIGNS = {"a>b": "a", "a>>b": "a", "b<a": "a", "b>a": "b", "b>>a": "b", "a<b": "b", "a=b": "tie"}
 _OPPOSITES = [("left", "right"), ("l", "r"), ("first", "second"), ("a", "b"), ("1", "2")]
-
-
-def words_of(name: object) -> list[str]:
-    """A header's words and numbers.
-
-    >>> words_of("modelA"), words_of("INPUT:image_left"), words_of("Item2")
-    (['model', 'a'], ['input', 'image', 'left'], ['item', '2'])
-    """
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
 
 
 def read_outcomes(
@@ -88,7 +78,7 @@ def read_outcomes(
     raise AssertionError
 
 
-def _among(names: Any, labels: pd.Index) -> np.ndarray:
+def _among(names: object, labels: pd.Index) -> np.ndarray:
     return look_up(pd.Index(listed(names), dtype=object), labels, keep_case=False) >= 0
 
 

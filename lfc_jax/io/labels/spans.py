@@ -1,8 +1,9 @@
-"""Label Studio's spans of characters as a BIO tag for each token."""
+"""Spans of characters from a labelling tool, as a BIO tag for each token."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,25 @@ from lfc_jax._numerics import ragged
 from lfc_jax.data.codes import trimmed
 from lfc_jax.data.kind import Labels
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.labels.regions import Regions
+from lfc_jax.io.labels.sets import Record
 from lfc_jax.io.limits import MAX_CLASSES, check_limit
 from lfc_jax.io.table import Table
 from lfc_jax.text import TOKEN
+
+SPANS = "spans of text"
+
+
+class Regions(NamedTuple):
+    """An answer that marks spans of a text. Each has a ``start``, an ``end`` and ``labels``."""
+
+    parts: list[Record]
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """An answer that no task reads. ``what`` names its kind in the plural, such as "boxes"."""
+
+    what: str
 
 
 def read_spans(table: Table) -> tuple[Labels, list[list[str]]]:
@@ -50,7 +66,7 @@ def read_spans(table: Table) -> tuple[Labels, list[list[str]]]:
     return Labels(cell.astype(np.int32), values, classes), tokens
 
 
-def _texts(table: Table, spans: list[list[dict[str, Any]]]) -> list[str]:
+def _texts(table: Table, spans: list[list[Record]]) -> list[str]:
     """The field of the tasks' data that the spans quote."""
     fields = {}
     for name, column in table.frame.items():
@@ -64,12 +80,12 @@ def _texts(table: Table, spans: list[list[dict[str, Any]]]) -> list[str]:
     return fields[max(fields)]
 
 
-def _quotes(text: str, span: dict[str, Any]) -> bool:
+def _quotes(text: str, span: Record) -> bool:
     start, end = span.get("start"), span.get("end")
     return isinstance(start, int) and isinstance(end, int) and text[start:end] == span.get("text")
 
 
-def _place(text: str, span: dict[str, Any]) -> tuple[int, int]:
+def _place(text: str, span: Record) -> tuple[int, int]:
     """Emoji, line ends and stripped spaces shift the offsets, so a span's own text comes first."""
     start, end = int(span["start"]), int(span["end"])
     quoted = str(span.get("text") or "").strip()
@@ -85,7 +101,7 @@ def _place(text: str, span: dict[str, Any]) -> tuple[int, int]:
     raise ValueError(f"{first_few([quoted])} is not in it")
 
 
-def _kind(span: dict[str, Any]) -> str:
+def _kind(span: Record) -> str:
     if isinstance(span["labels"], str) or len(span["labels"]) != 1:
         raise ValueError(f"it needs one label, and has {span['labels']}")
     return str(span["labels"][0])

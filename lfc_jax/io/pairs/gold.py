@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ import pandas as pd
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import called
+from lfc_jax.io.detect.pairs import pair_columns, result_columns, side_columns
 from lfc_jax.io.gold.classes import GoldSource, read_gold, read_gold_table
 from lfc_jax.io.labels.cells import read_ratings
-from lfc_jax.io.layouts.pairs import result_columns, side_columns
+from lfc_jax.io.layouts import read
 from lfc_jax.io.pairs.crowd import PairedCrowd, open_pairs, to_pairs
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.table import Table
@@ -48,11 +50,8 @@ def _coding(table: Table, reading: Reading) -> Reading:
     """The options that hold for gold too, though its columns have the usual names."""
     shared = ("left_wins", "right_wins", "ties", "missing", "keep_case")
     columns = ("label_col", "winner_col")
-    return {  # type: ignore[return-value]
-        name: value
-        for name, value in reading.items()
-        if name in shared or (name in columns and value and called(table.frame, value))
-    }
+    own = [name for name in columns if reading.get(name) and called(table.frame, reading.get(name))]
+    return cast(Reading, {name: x for name, x in reading.items() if name in (*shared, *own)})
 
 
 def _by_scores(crowd: PairedCrowd, table: Table) -> tuple[np.ndarray, list[str]]:
@@ -68,7 +67,8 @@ def _by_scores(crowd: PairedCrowd, table: Table) -> tuple[np.ndarray, list[str]]
 
 
 def _by_winners(crowd: PairedCrowd, table: Table, reading: Reading) -> tuple[np.ndarray, list[str]]:
-    gold = to_pairs(table, reading | {"worker_col": None, "repeats": "keep"})
+    reading = reading | {"worker_col": None, "repeats": "keep"}
+    gold = to_pairs(read(table, pair_columns(table, reading)), reading)
     decided, won, n = gold.label != 0.5, gold.label == 1, len(crowd.items)
     winner = np.where(won, gold.item, gold.right)[decided].astype(np.int64)
     loser = np.where(won, gold.right, gold.item)[decided].astype(np.int64)

@@ -1,18 +1,20 @@
-"""What a source stands for: a file, a frame, a folder, an archive, or a list of any of those."""
+"""What a source stands for: a file, a frame, a folder, an archive, or a list of any of those.
+
+A folder may also hold tables that are no annotations, such as gold labels and our own outputs.
+"""
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, TypeGuard, cast
 
 import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.formats.arrow import ArrowFrame, as_pandas
 from lfc_jax.io.sources.archives import decompressed, members, plain_name
-from lfc_jax.io.sources.files import File, Held, hold, is_file, opening
+from lfc_jax.io.sources.files import File, Held, PathLike, first_bytes, hold, is_file, opening
 
 # Old spreadsheets are among them so as to be refused, and not passed over.
 _DATA = re.compile(
@@ -20,16 +22,45 @@ _DATA = re.compile(
 )
 _HIDDEN = re.compile(r"\.[^.]|~\$|__MACOSX$|_temporary$")
 _ABOUT = re.compile(r"(read_?me|licen[cs]e|changelog)\b", re.I)
+OURS = "it is this program's own output"
+
+_COMPANION = re.compile(r"(gold|truth|ground.?truth|audit|features)([\W_].*)?|.*[\W_]gold", re.I)
+_STORED = re.compile(rb'\{\s*"format":\s*"lfc-jax')
+# The columns that only a table of ours has together.
+_OUTPUTS = (
+    {"item", "label", "confidence", "annotations"},
+    {"item", "annotations", "gain"},
+    {"item", "score", "lower", "upper", "rank"},
+    {"item", "position", "token", "label"},
+    {"worker", "annotations", "flag"},
+    {"worker", "annotations", "mean_gate"},
+    {"answers", "items", "checked"},
+)
+
+
+class ArrowFrame(Protocol):
+    """An Arrow table or a Polars frame. Polars is known by its methods, and is never imported."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+class LazyFrame(Protocol):
+    """A Polars query."""
+
+    def collect(self) -> object: ...
+
+
+Frame = pd.DataFrame | ArrowFrame
 
 
 class Part(NamedTuple):
     """One file or frame. ``inside`` is its path in the folder or archive where it was found."""
 
     name: str
-    content: Any
+    content: Frame | File
     inside: PurePath | None = None
 
-    def opened(self) -> Any:
+    def opened(self) -> Frame | File:
         """The frame, or the file as a format's reader takes it."""
         return decompressed(self.content) if is_file(self.content) else self.content
 
@@ -48,20 +79,34 @@ class Parts:
         return self.name
 
 
-One = pd.DataFrame | ArrowFrame | File
+One = Frame | LazyFrame | File
 Source = One | Sequence[One] | Parts
 
 
-def gather(source: Any, what: str) -> Parts:
+def is_frame(source: object) -> TypeGuard[Frame]:
+    """Whether this is a table in memory, of pandas, Polars or Arrow."""
+    is_arrow = hasattr(type(source), "schema") and hasattr(source, "__arrow_c_stream__")
+    return is_arrow or isinstance(source, pd.DataFrame)
+
+
+def collected(source: object) -> object:
+    """Run a lazy query, so that its rows can be read again. Anything else stays as it is."""
+    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "collect_schema"):
+        return source
+    return source.collect() if hasattr(source, "collect") else source
+
+
+def gather(source: object, what: str) -> Parts:
     """A list stays in its order, and a folder's files are in the order of their names."""
     if isinstance(source, Parts):
         return replace(source, notes=list(source.notes))
     is_list = isinstance(source, list | tuple)
-    if is_list and not source:
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not sources:
         raise InputError(f"the list of {what} is empty")
     found, names, seen = Parts("", []), [], set()
-    for number, one in enumerate(source if is_list else [source], 1):
-        if isinstance(one := as_pandas(one), pd.DataFrame):
+    for number, one in enumerate(sources, 1):
+        if is_frame(one := collected(one)):
             names.append(f"{what} frame {number}" if is_list else f"the {what} frame")
             found.parts.append(Part(names[-1], one))
             continue
@@ -72,7 +117,7 @@ def gather(source: Any, what: str) -> Parts:
             )
         file = hold(one)
         names.append(str(file))
-        for key, part in _expand(file, found.notes, not is_list or len(source) == 1):
+        for key, part in _expand(file, found.notes, len(sources) == 1):
             if key in seen:
                 found.notes.append(f"Read {part.name} once, though it was given twice.")
             else:
@@ -92,7 +137,7 @@ def one_file(path: File, what: str) -> File:
         raise InputError(
             f"{path}: holds {first_few(part.inside for part in parts)}; give one as the {what}"
         )
-    return parts[0].opened()
+    return cast(File, parts[0].opened())
 
 
 def is_data(inside: str) -> bool:
@@ -119,15 +164,16 @@ def _expand(file: File, notes: list[str], alone: bool) -> list[tuple[object, Par
         return is_data(name)
 
     if not isinstance(file, Held) and Path(str(key)).is_dir():
-        inner: Any = {n: Path(file, n) for n in filter(is_wanted, _walk(file))}
+        inner: Mapping[str, File] = {n: Path(file, n) for n in filter(is_wanted, _walk(file))}
         keys: list[object] = [_identity(one) for one in inner.values()]
     else:
         content = decompressed(file)
-        if (inner := members(content, is_wanted)) is None:
+        if (packed := members(content, is_wanted)) is None:
             # Of many compressed files, only one at a time is in memory.
             return [(key, Part(str(file), content if alone else file))]
-        if not inner and len(shown := [n for n in offered if not _is_hidden(n)]) == 1:
-            inner = members(content, shown[0].__eq__)
+        if not packed and len(shown := [n for n in offered if not _is_hidden(n)]) == 1:
+            packed = members(content, shown[0].__eq__)
+        inner = packed or {}
         keys = [(key, name) for name in inner]
     others = [name for name in offered if name not in inner]
     if not inner:
@@ -149,7 +195,7 @@ def _identity(file: File) -> object:
         return path.resolve()
 
 
-def _walk(folder: Any) -> list[str]:
+def _walk(folder: PathLike) -> list[str]:
     """Paths inside a folder, with ``day2`` before ``day10``. A hidden folder is not entered."""
 
     def refuse(error: OSError) -> None:
@@ -163,3 +209,25 @@ def _walk(folder: Any) -> list[str]:
             here = Path(where).relative_to(top)
             found += [str(here / n) for n in files] + [f"{here / n}/" for n in closed]
     return sorted(found, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
+
+
+def stray_name(part: Part) -> str:
+    """Why a file is passed over before it is read, or nothing."""
+    if _COMPANION.fullmatch(plain_name(part.name).stem):
+        return "by its name it holds no annotations; name it beside the folder if it does"
+    start = first_bytes(part.content, 40) if is_file(part.content) else b""
+    return OURS if _STORED.match(start) else ""
+
+
+def stray_text(file: File) -> str:
+    """Likewise for a file that is not read as a table."""
+    header = first_bytes(file, 2000).partition(b"\n")[0].decode(errors="replace")
+    return OURS if is_stray(re.split(r"[,\t]", header.strip())) else ""
+
+
+def is_stray(columns: Iterable[object]) -> bool:
+    """Whether this program wrote a table with these columns."""
+    names = set(columns)
+    is_predicted = {"item", "label", "confidence"} <= names and "worker" not in names
+    has_classes = any(str(name).startswith("p_") for name in names)
+    return (is_predicted and has_classes) or any(ours <= names for ours in _OUTPUTS)

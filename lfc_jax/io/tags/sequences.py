@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -13,21 +13,21 @@ from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.crowd import to_crowd
-from lfc_jax.io.formats.strays import stray_name, stray_text
+from lfc_jax.io.detect import read_detected
+from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.gold.classes import with_classes
 from lfc_jax.io.labels.kinds import TAGS
 from lfc_jax.io.labels.spans import read_spans
-from lfc_jax.io.layouts.long import read_annotations
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.decoding import Encoding
 from lfc_jax.io.sources.files import PARQUET, ZIP, first_bytes, is_file
-from lfc_jax.io.sources.parts import Part, gather
+from lfc_jax.io.sources.parts import Part, gather, stray_name, stray_text
 from lfc_jax.io.tags.conll import read_conll, read_tagged
 
 _EXPORT = re.compile(rb'\A[^\w\[{]*(\[\s*)?\{\s*"|annotation_id|lead_time|HITId', re.I)
 
 
-def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inputs]:
+def read_sequences(source: object, **reading: Unpack[Reading]) -> tuple[Crowd, Inputs]:
     """Row i of the inputs is the crowd's item i. Tags keep their letter case."""
     source = gather(source, "annotations")
     is_conll = not holds_spans(source)
@@ -41,7 +41,7 @@ def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inpu
         tagged = read_tagged(source, reading)
         crowd = tagged.crowd()
         return _with_sentences(crowd, tagged.inputs())
-    table = read_annotations(source, reading, spans=True)
+    table = read_detected(open_annotations(source, reading), TAGS, reading)
     labels, tokens = read_spans(table)
     item, items = table.ids("item", labels.cell >= 0)
     sentences: dict[int, list[str]] = {}
@@ -49,7 +49,7 @@ def read_sequences(source: Any, **reading: Unpack[Reading]) -> tuple[Crowd, Inpu
         if sentences.setdefault(item[position], tokens[position]) != tokens[position]:
             raise InputError(f"{table.place(position)}: the same item had another text before")
     inputs = Inputs(table.name, items[list(sentences)], list(sentences.values()))
-    crowd = to_crowd(table, labels, reading.get("repeats", "last"), TAGS)
+    crowd = to_crowd(table, labels, TAGS, reading)
     return _with_sentences(crowd, inputs)
 
 
@@ -58,7 +58,7 @@ def _with_sentences(crowd: Crowd, inputs: Inputs) -> tuple[Crowd, Inputs]:
     return replace(crowd, sentences=inputs.values), inputs
 
 
-def holds_spans(source: Any) -> bool:
+def holds_spans(source: object) -> bool:
     """Whether this is a tool's export, and not CoNLL columns."""
     parts = gather(source, "annotations").parts
     first = next((part for part in parts if not _is_stray(part)), parts[0]).opened()
@@ -70,7 +70,9 @@ def holds_spans(source: Any) -> bool:
 
 
 def _is_stray(part: Part) -> bool:
-    return part.inside is not None and bool(stray_name(part) or stray_text(part.opened()))
+    if part.inside is None:
+        return False
+    return bool(stray_name(part) or (is_file(file := part.opened()) and stray_text(file)))
 
 
 def recoded(other: Crowd, crowd: Crowd) -> np.ndarray:
@@ -79,7 +81,7 @@ def recoded(other: Crowd, crowd: Crowd) -> np.ndarray:
     return ragged.split(codes[ragged.joined(other.label)], ragged.lengths_of(other.label))
 
 
-def with_gold_tags(crowd: Crowd, path: Any, encoding: str | None = None) -> Crowd:
+def with_gold_tags(crowd: Crowd, path: object, encoding: str | None = None) -> Crowd:
     """The crowd with the last column of a CoNLL file as gold, for the sentences that it shares."""
     file = read_conll(path, Encoding(encoding, shared=True)).in_scheme_of(crowd)
     gold, theirs = file.crowd(slice(-1, None)), file.inputs().values

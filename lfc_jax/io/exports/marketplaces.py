@@ -1,42 +1,55 @@
-"""Mechanical Turk's batch results: a row for each assignment."""
+"""The results of crowd marketplaces, which have a row for each judgment.
+
+These are Mechanical Turk, Toloka, and Figure Eight, which was CrowdFlower and is now Appen.
+"""
 
 import json
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import candidates
-from lfc_jax.io.exports.answers import as_list, one_class
+from lfc_jax.io.columns import is_unnamed
 from lfc_jax.io.exports.export import (
     Export,
     Question,
-    cells,
+    as_list,
     drop_where,
     headers,
     in_record,
-    joined,
+    joined_names,
+    one_class,
     prefixed,
+    regions,
+    tell_from_data,
 )
-from lfc_jax.io.exports.spans import regions
-from lfc_jax.io.hints import flag
-from lfc_jax.io.labels.sets import from_ticks
+from lfc_jax.io.labels.sets import Record, from_ticks, object_column
+from lfc_jax.io.reading import flag
 from lfc_jax.io.table import Table
 
-_PREFIX = "Answer."
+_ANSWER = "Answer."
+_OUTPUT = "OUTPUT:"
 
 
-def read(table: Table) -> Export | None:
+@dataclass(frozen=True)
+class DropRejected:
+    """A step that leaves out the assignments of a Mechanical Turk batch that were rejected."""
+
+    def apply(self, table: Table) -> None:
+        drop_where(table, "assignmentstatus", ("rejected",), "rejected")
+
+
+def parse_mturk(table: Table) -> Export:
     """Only rejected assignments are left out: a whole batch may still await review."""
     names = headers(table)
-    if "workerid" in names or prefixed(table, _PREFIX):
-        drop_where(table, "assignmentstatus", ("rejected",), "rejected")
-    if not prefixed(table, _PREFIX) or (item := _item(table)) is None:
-        return None  # Somebody has renamed its columns, and it is now a long table.
+    DropRejected().apply(table)
+    # A batch that was published without its ids is left with its inputs.
+    hit = names.get("hitid")
+    item = table.column(hit) if hit else joined_names(prefixed(table, "input.").values())
     fields: dict[str, pd.Series] = {}
-    for name, column in prefixed(table, _PREFIX).items():
+    for name, column in prefixed(table, _ANSWER).items():
         if name.lower() == "taskanswers":
             fields |= _unpack(table, column)
         else:
@@ -47,15 +60,7 @@ def read(table: Table) -> Export | None:
     worker = table.column(names["workerid"]) if "workerid" in names else None
     questions, boxes = _questions(table, fields)
     hint = f"; if each box is one class, give {flag('class-cols', *boxes)}" if boxes[1:] else ""
-    return Export("a Mechanical Turk batch", item, worker, questions, _PREFIX, hint=hint)
-
-
-def _item(table: Table) -> pd.Series | None:
-    """The HIT. A batch that was published without its ids is left with its inputs."""
-    if hit := headers(table).get("hitid"):
-        return table.column(hit)
-    inputs = prefixed(table, "input.")
-    return joined(inputs.values()) if inputs and not candidates(table.frame, "item") else None
+    return Export("a Mechanical Turk batch", item, worker, questions, _ANSWER, hint=hint)
 
 
 def _unpack(table: Table, column: pd.Series) -> dict[str, pd.Series]:
@@ -64,7 +69,7 @@ def _unpack(table: Table, column: pd.Series) -> dict[str, pd.Series]:
     for position, cell in enumerate(column.where(column.notna(), "")):
         try:
             forms = json.loads(cell or "[]") if isinstance(cell, str) else cell
-            row: dict[str, Any] = {}
+            row: Record = {}
             for form in [forms] if isinstance(forms, dict) else forms:
                 for name, answer in form.items():
                     parts = answer if isinstance(answer, dict) else {None: answer}
@@ -139,4 +144,55 @@ def _entities(table: Table, column: pd.Series) -> pd.Series:
     for position, cell in enumerate(column):
         with in_record(table, position, "a list of entities"):
             answers.append(regions(as_list(cell), "startOffset", "endOffset"))
-    return cells(answers)
+    return object_column(answers)
+
+
+def parse_toloka(table: Table) -> Export:
+    """An assignment is a page of tasks, so its id never names an item. Commas join an array."""
+    names = headers(table)
+    for status in ("rejected", "skipped", "expired"):
+        drop_where(table, "assignment:status", (status,), status)
+    worker = table.column(names["assignment:worker_id"])
+    outputs, gold = prefixed(table, _OUTPUT), prefixed(table, "golden:")
+    questions = {name: Question(x, gold.get(name), commas=True) for name, x in outputs.items()}
+    are_boxes = all(
+        trimmed(x).str.lower().isin(["true", "false", ""]).all() for x in outputs.values()
+    )
+    hint = "; if each is the box of one class, give --class-cols 'OUTPUT:*'" if are_boxes else ""
+    return Export("a Toloka export", _toloka_task(table), worker, questions, _OUTPUT, hint=hint)
+
+
+def _toloka_task(table: Table) -> pd.Series:
+    """The task's id, or else its inputs."""
+    if task := headers(table).get("assignment:task_id"):
+        ids = table.column(task)
+        if (trimmed(ids) != "").any() or not len(ids):
+            return ids
+    inputs = [column for _, column in sorted(prefixed(table, "input:").items())]
+    inputs = [column for column in inputs if (trimmed(column) != "").any() or not len(column)]
+    if not inputs:
+        raise InputError(f"{table.name}: neither ASSIGNMENT:task_id nor an INPUT names the items")
+    return joined_names(inputs)
+
+
+def parse_figure_eight(table: Table) -> Export:
+    """The platform's own columns start with ``_``. ``q_gold`` answers ``q`` for a test unit.
+
+    An input that was called ``q`` too is renamed to ``orig_q``.
+    """
+    names = headers(table)
+    drop_where(table, "_tainted", ("true", "1"), "tainted")
+    item, worker = table.column(names["_unit_id"]), table.column(names["_worker_id"])
+    keys = {
+        name: key
+        for key, name in names.items()
+        if not (key.startswith(("_", "orig_")) or key.endswith(("_gold", "_gold_reason")))
+        and not is_unnamed(name)
+    }
+    columns = {name: table.column(name) for name in keys}
+    twins = {name: names.get(f"{key}_gold") for name, key in keys.items()}
+    gold = {name: table.column(twin) for name, twin in twins.items() if twin}
+    sure = [name for name, key in keys.items() if name in gold or f"orig_{key}" in names]
+    answers, notes = tell_from_data(columns, item, sure)
+    questions = {n: Question(x, gold.get(n), listed=n in answers) for n, x in columns.items()}
+    return Export("a Figure Eight report", item, worker, questions, notes=notes)
