@@ -7,11 +7,11 @@ from typing import Any
 import flax.linen as nn
 
 from lfc_jax.backbones import MLP, Tagger, TextCNN, pretrained_embedding
+from lfc_jax.backbones.adapters import Variables
 from lfc_jax.errors import count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.formats.glove import read_glove
 from lfc_jax.io.sources.files import PathLike
-from lfc_jax.models.head import Variables
 from lfc_jax.models.inputs import Scaler, Words
 from lfc_jax.models.representations import Pretrained
 from lfc_jax.text import Vocabulary
