@@ -1,7 +1,6 @@
 """The end of a network: all that training and prediction need to know of the task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -11,6 +10,7 @@ import pandas as pd
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.sources.files import PathLike
+from lfc_jax.models.inputs import Manifest
 from lfc_jax.models.matrix_scaling import fit_correction
 from lfc_jax.objectives.losses import Loss
 
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 Scores = TypeVar("Scores", float, pd.Series)
 Variables = dict[str, Any]
 """A Flax module's, by collection."""
-Manifest = Mapping[str, Any]
-"""A model folder's JSON."""
 
 
 @dataclass(frozen=True)

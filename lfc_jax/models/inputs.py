@@ -1,8 +1,9 @@
 """From a user's inputs to a network's, in the same way for training and for prediction."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ import pandas as pd
 from lfc_jax._numerics.rows import Rows, blocks, lazy
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.content.features import Inputs
-from lfc_jax.models.head import Manifest
 from lfc_jax.text import Vocabulary
+
+Manifest = Mapping[str, Any]
+"""A model folder's JSON."""
 
 Numbers = np.ndarray | Rows
 """Features in memory, or on the disk."""

@@ -10,7 +10,8 @@ import numpy as np
 from jaxtyping import PyTree
 
 from lfc_jax.backbones import MLP, Tagger, TextCNN
-from lfc_jax.models.head import Head, Manifest, Variables
+from lfc_jax.models.head import Head, Variables
+from lfc_jax.models.inputs import Manifest
 from lfc_jax.models.matrix_scaling import corrected
 from lfc_jax.ridge import Ridge
 

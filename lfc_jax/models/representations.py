@@ -16,8 +16,7 @@ from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.tags.words import WordFeatures
-from lfc_jax.models.head import Manifest
-from lfc_jax.models.inputs import Numbers, Scaler, Words
+from lfc_jax.models.inputs import Manifest, Numbers, Scaler, Words
 from lfc_jax.models.pretrained import DEFAULT_IMAGE_ENCODER, Encoder, load_encoder
 from lfc_jax.text import Vocabulary, word_shape
 

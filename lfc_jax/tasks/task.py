@@ -22,7 +22,8 @@ from lfc_jax.io.gold.classes import GoldSource, read_gold_table
 from lfc_jax.io.labels.kinds import SETS
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.table import Table
-from lfc_jax.models.head import Head, Manifest
+from lfc_jax.models.head import Head
+from lfc_jax.models.inputs import Manifest
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import AUTO, METHODS, RIDGE, VOTE, Method, is_auto
 from lfc_jax.ridge import Learner

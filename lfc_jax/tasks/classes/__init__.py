@@ -15,7 +15,8 @@ from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold.classes import GoldSource, read_gold, with_classes, with_gold
 from lfc_jax.io.labels.kinds import CLASSES, SETS
 from lfc_jax.io.reading import Reading
-from lfc_jax.models.head import Head, Manifest
+from lfc_jax.models.head import Head
+from lfc_jax.models.inputs import Manifest
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import Method
 from lfc_jax.ridge import Learner

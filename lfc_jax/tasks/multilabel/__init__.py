@@ -17,7 +17,8 @@ from lfc_jax.io.gold.ticks import UNKNOWN, open_true_ticks, read_true_ticks, wit
 from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.limits import MAX_DECISIONS, check_limit
 from lfc_jax.io.reading import Reading
-from lfc_jax.models.head import Head, Manifest
+from lfc_jax.models.head import Head
+from lfc_jax.models.inputs import Manifest
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import Method
 from lfc_jax.ridge import Learner

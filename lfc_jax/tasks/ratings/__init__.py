@@ -15,8 +15,8 @@ from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.rated import read_gold_ratings, read_rated, with_gold_ratings
 from lfc_jax.io.reading import Reading
-from lfc_jax.models.head import Head, Manifest, check_outputs
-from lfc_jax.models.inputs import Scaler
+from lfc_jax.models.head import Head, check_outputs
+from lfc_jax.models.inputs import Manifest, Scaler
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import METHODS, Method, is_auto
 from lfc_jax.ridge import Learner

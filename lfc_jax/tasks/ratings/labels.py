@@ -13,8 +13,8 @@ from lfc_jax.io.gold.audit import Checked, open_audit, read_checked
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.rated import read_gold_ratings
 from lfc_jax.io.reading import Reading
-from lfc_jax.models.head import Head, Manifest, Scores, check_outputs
-from lfc_jax.models.inputs import Scaler
+from lfc_jax.models.head import Head, Scores, check_outputs
+from lfc_jax.models.inputs import Manifest, Scaler
 from lfc_jax.objectives.losses import Loss, squared_error
 from lfc_jax.tasks.marking import Marking, Marks
 from lfc_jax.tasks.ratings.estimate import RatingEstimate

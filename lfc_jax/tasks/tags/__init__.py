@@ -22,7 +22,8 @@ from lfc_jax.io.sources.decoding import Encoding
 from lfc_jax.io.tags.conll import read_conll, read_tagged
 from lfc_jax.io.tags.sequences import holds_spans, read_sequences, recoded, with_gold_tags
 from lfc_jax.io.tags.words import read_words
-from lfc_jax.models.head import Head, Manifest
+from lfc_jax.models.head import Head
+from lfc_jax.models.inputs import Manifest
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import Method
 from lfc_jax.ridge import Learner

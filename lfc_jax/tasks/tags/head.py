@@ -13,7 +13,8 @@ from lfc_jax.aggregation.chain import best_path
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.metrics import has_spans
-from lfc_jax.models.head import Manifest, Variables
+from lfc_jax.models.head import Variables
+from lfc_jax.models.inputs import Manifest
 from lfc_jax.tasks.classes.labels import ClassHead
 
 if TYPE_CHECKING:
