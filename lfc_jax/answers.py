@@ -39,11 +39,11 @@ class Answers:
         return self.label.dtype == bool
 
     @property
-    def known(self) -> np.ndarray:
-        """Which items have a gold label: all of it, if it has several parts."""
+    def checked(self) -> np.ndarray:
+        """Which items have a gold label, or some part of one."""
         if self.gold is None:
             return np.zeros(self.n_items, bool)
-        return np.asarray(np.reshape(self.gold.known, (self.n_items, -1)).all(1))
+        return np.asarray(np.reshape(self.gold.known, (self.n_items, -1)).any(1))
 
     def where(self, keep: np.ndarray) -> Self:
         """The answers for which ``keep`` is true. The sizes stay as they are."""
@@ -69,9 +69,22 @@ class Answers:
             return replace(self, gold=None)
         size = max(int(share * self.n_items), 1)
         items = np.sort(np.random.default_rng(0).choice(self.n_items, size, replace=False))
+        return replace(self.of_items(items), gold=None)
+
+    def sample_with_gold(self) -> Self:
+        """The answered items that have gold, and evenly spaced others, with about `SAMPLE` answers."""
+        step = -(-len(self.item) * max(self.n_classes // 16, 1) // SAMPLE)
+        chosen = self.checked | (np.arange(self.n_items) % step == 0)
+        return self.of_items(
+            np.flatnonzero(chosen & (np.bincount(self.item, None, self.n_items) > 0))
+        )
+
+    def of_items(self, items: np.ndarray) -> Self:
+        """The answers and the gold of these items, which are numbered anew."""
         place, rows = self.rows_of(items.astype(self.item.dtype))
+        gold = self.gold and Gold(*(np.asarray(x)[items] for x in self.gold))
         columns = {"item": place, "worker": self.worker[rows], "label": self.label[rows]}
-        return replace(self, **columns, n_items=size, gold=None)
+        return replace(self, **columns, n_items=len(items), gold=gold)
 
     def rows_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each answer to these items, its item's place among them, and its own row."""

@@ -189,3 +189,24 @@ def _error(predicted: ArrayLike, truth: ArrayLike) -> Array:
     if jnp.ndim(predicted) and jnp.shape(predicted) != jnp.shape(truth):
         raise ValueError(f"shapes differ: {jnp.shape(predicted)} and {jnp.shape(truth)}")
     return jnp.subtract(predicted, truth)
+
+
+def chance_if_random(values: np.ndarray, checked: np.ndarray) -> float:
+    """The chance that a random sample's values are as unlike all the values as ``checked``'s are.
+
+    It is the Kolmogorov-Smirnov test, for draws without replacement. Ties make it cautious.
+    """
+    from scipy import special
+
+    n, everything = len(checked), np.sort(values)
+    if n == len(values):
+        return 1.0
+    sample = np.sort(values[checked])
+    gap = max(
+        np.abs(
+            np.searchsorted(sample, sample, side) / n
+            - np.searchsorted(everything, sample, side) / len(values)
+        ).max()
+        for side in ("left", "right")
+    )
+    return float(special.kolmogorov(gap * np.sqrt(n / (1 - n / len(values)))))

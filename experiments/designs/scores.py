@@ -1,4 +1,4 @@
-"""How the methods do on one simulated job. ``gain`` is above 0 where ``auto`` beats the vote."""
+"""How ``auto`` does on one simulated job. ``gain`` is above 0 where it beats the vote."""
 
 import numpy as np
 import pandas as pd
@@ -7,14 +7,21 @@ import lfc_jax
 from experiments.designs.crowds import Job
 
 
+def run(job: Job, method: str = "auto", task: str = "classification") -> lfc_jax.AggregateResult:
+    """The vote reads only the answers, and one of them for each worker."""
+    if method == "vote":
+        return lfc_jax.aggregate(job.frame, method, task=task)
+    prior = None if job.earlier is None else lfc_jax.aggregate(job.earlier, task=task)
+    given = {"features": job.features, "prior": prior, "repeats": job.repeats}
+    return lfc_jax.aggregate(job.frame, method, task=task, **given)
+
+
 def class_scores(job: Job) -> dict[str, float]:
     """Accuracies, and what the workers' table says of the honest workers."""
-    results = {m: lfc_jax.aggregate(job.frame, m) for m in ("vote", "blend", "auto")}
+    results = {method: run(job, method) for method in ("vote", "auto")}
     scores = {method: accuracy(job, result) for method, result in results.items()}
     workers = results["auto"].workers
     honest = workers[~workers.index.astype(str).str.startswith("bad")]
-    if people := [name for name in workers.index if str(name).startswith("person")]:
-        scores["people_trusted"] = accuracy(job, lfc_jax.aggregate(job.frame, trusted=people))
     return scores | {
         "gain": scores["auto"] - scores["vote"],
         "honest_flagged": (honest["flag"] != "").mean(),
@@ -23,13 +30,23 @@ def class_scores(job: Job) -> dict[str, float]:
     }
 
 
+def tick_scores(job: Job) -> dict[str, float]:
+    """The share of items with every class right."""
+    scores = {}
+    for method in ("vote", "auto"):
+        p = run(job, method, "multilabel").probabilities.sort_index().to_numpy()
+        scores[method] = ((p > 0.5) == job.truth).all(1).mean()
+    return scores | {"gain": scores["auto"] - scores["vote"]}
+
+
 def rating_scores(job: Job) -> dict[str, float]:
-    """RMSEs. The gain is a share of the mean's."""
-    scores = {
-        method: rmse(job, lfc_jax.aggregate(job.frame, method, task="regression"))
-        for method in ("vote", "median", "gaussian", "auto")
-    }
-    return scores | {"gain": 1 - scores["auto"] / scores["vote"]}
+    """RMSEs, and how often the 90% interval holds the truth. The gain is a share of the mean's."""
+    results = {method: run(job, method, "regression") for method in ("vote", "auto")}
+    scores = {method: rmse(job, result) for method, result in results.items()}
+    truth = _truth(job)
+    items = results["auto"].items.loc[truth.index]
+    covered = truth.between(items["lower"], items["upper"]).mean()
+    return scores | {"gain": 1 - scores["auto"] / scores["vote"], "coverage": covered}
 
 
 def accuracy(job: Job, result: lfc_jax.AggregateResult) -> float:

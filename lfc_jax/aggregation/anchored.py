@@ -85,4 +85,6 @@ def anchored(
 def _anchor(votes: Array, weight: Array, take: Take, posteriors: Posteriors) -> Posteriors:
     shares = take(votes)
     winners = normalise((shares >= shares.max(-1, keepdims=True) - _TIE).astype(shares.dtype))
+    # A model with further states of each class has the plain ones first.
+    winners = xp.pad(winners, [(0, 0), (0, posteriors.shape[-1] - shares.shape[-1])])
     return (1 - weight) * posteriors + weight * winners[:, None]

@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._numerics import part_by_size, xp
+from lfc_jax._numerics import part_by_size
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.calibration import calibrate, mix
 from lfc_jax.aggregation.ebcc import SUBTYPES, ebcc
@@ -182,6 +182,7 @@ def ebcc_member(
     return part_by_size(size, run, key, annotations, gold=gold, item_prior=item_prior, **stopping)
 
 
-def without(gold: Gold, hidden: Bool[ArrayLike, " items"]) -> Gold:
+def without(gold: Gold, hidden: Bool[Array | np.ndarray, " items *classes"]) -> Gold:
     """The gold labels of the items that are not ``hidden``."""
-    return Gold(gold.label, xp.asarray(gold.known) & ~xp.asarray(hidden))
+    known: Array = gold.known  # type: ignore[assignment]
+    return Gold(gold.label, (known.T & ~hidden.T).T)

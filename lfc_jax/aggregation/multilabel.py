@@ -15,6 +15,7 @@ from lfc_jax import em
 from lfc_jax._kernels.sparse import Incidence
 from lfc_jax._numerics import xp
 from lfc_jax.aggregation.anchored import anchored
+from lfc_jax.aggregation.ratings import Vector
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.aggregation.who_answered import WhoAnswered
 from lfc_jax.annotations import Annotations, Gold
@@ -68,9 +69,11 @@ def decisions(annotations: Annotations) -> Annotations:
     )
 
 
-def yes_or_no(probabilities: np.ndarray | Array) -> np.ndarray:
+def yes_or_no(probabilities: Vector) -> Vector:
     """Each class's probability as a distribution over no and yes, on a new last axis."""
-    return np.stack([1 - probabilities, probabilities], -1)
+    return (np if isinstance(probabilities, np.ndarray) else xp).stack(
+        [1 - probabilities, probabilities], -1
+    )
 
 
 @jax.jit
@@ -78,7 +81,7 @@ def tick_shares(
     annotations: Annotations, gold: Gold | None = None
 ) -> Float[Array, "items classes"]:
     """The share of each item's answers that tick each class; a half, where there is no answer."""
-    return _by_item(vote_shares(decisions(annotations), _of_decisions(gold)), annotations)
+    return _by_item(vote_shares(decisions(annotations), gold_of_decisions(gold)), annotations)
 
 
 @partial(jax.jit, static_argnames=("shrink", "restarts", "start", "criterion", "devices"))
@@ -126,18 +129,17 @@ def multilabel(
     [[True, True], [False, False]]
     """
     a, k = annotations, annotations.n_classes
-    each, known = decisions(a), _of_decisions(gold)
-    presence = Incidence(a.item, a.worker, a.weight, a.n_items, a.n_workers)
-    prior = _EachClass(smoothing, None if own_mix is None else presence, own_mix, (k, a.n_items))  # type: ignore[arg-type]
+    each, known = decisions(a), gold_of_decisions(gold)
+    prior = each_class(a, smoothing, own_mix)
     fit = anchored(
         key,
         each,
         ShrunkTicks(smoothing, k) if shrink else ConfusionMatrix(smoothing),
-        prior if item_prior is None else Given(_by_decision(item_prior)),
+        prior if item_prior is None else Given(for_decisions(item_prior)),
         vote_shares(each, known),
         anchor,
         gold=known,
-        first=None if first is None else _by_decision(first),
+        first=None if first is None else for_decisions(first),
         restarts=restarts,
         start=start,
         criterion=criterion,
@@ -146,6 +148,21 @@ def multilabel(
         tol=tol,
         devices=devices,
     )
+    return fit_by_item(fit, a)
+
+
+def each_class(a: Annotations, smoothing: ArrayLike, own_mix: ArrayLike | None) -> em.ClassPrior:
+    """The prior of the `decisions`: each class's own frequency, or its own `WhoAnswered`."""
+    presence = (
+        None if own_mix is None else Incidence(a.item, a.worker, a.weight, a.n_items, a.n_workers)
+    )
+    return _EachClass(smoothing, presence, own_mix, (a.n_classes, a.n_items))  # type: ignore[arg-type]
+
+
+@jax.jit
+def fit_by_item(fit: em.Fit, a: Annotations) -> em.Fit:
+    """A fit of the `decisions`, in the shapes that `multilabel` gives."""
+    k = a.n_classes
     return fit._replace(
         posterior=_by_item(fit.posterior, a),
         prior=_by_item(fit.prior, a),
@@ -153,7 +170,7 @@ def multilabel(
     )
 
 
-def _of_decisions(gold: Gold | None) -> Gold | None:
+def gold_of_decisions(gold: Gold | None) -> Gold | None:
     if gold is None:
         return None
     label = xp.asarray(gold.label, xp.int32)
@@ -165,6 +182,5 @@ def _by_item(each: Float[Array, "decisions 2"], a: Annotations) -> Float[Array, 
     return each[:, 1].reshape(a.n_classes, a.n_items).T
 
 
-def _by_decision(p: Float[ArrayLike, "items classes"]) -> Float[Array, "decisions 2"]:
-    yes = xp.asarray(p).T.ravel()
-    return xp.stack([1 - yes, yes], -1)
+def for_decisions(p: Float[ArrayLike, "items classes"]) -> Float[Array, "decisions 2"]:
+    return yes_or_no(xp.asarray(p).T.ravel())

@@ -84,22 +84,3 @@ def accept(
             break
         passed = threshold
     return Acceptance(passed, 1 - np.searchsorted(ranked, threshold) / len(ranked), n, errors)
-
-
-def chance_if_random(values: np.ndarray, checked: np.ndarray) -> float:
-    """The chance that a random sample's values are as unlike all the values as ``checked``'s are.
-
-    It is the Kolmogorov-Smirnov test, for draws without replacement. Ties make it cautious.
-    """
-    n, everything = len(checked), np.sort(values)
-    if n == len(values):
-        return 1.0
-    sample = np.sort(values[checked])
-    gap = max(
-        np.abs(
-            np.searchsorted(sample, sample, side) / n
-            - np.searchsorted(everything, sample, side) / len(values)
-        ).max()
-        for side in ("left", "right")
-    )
-    return float(special.kolmogorov(gap * math.sqrt(n / (1 - n / len(values)))))

@@ -15,6 +15,8 @@ class Departures(NamedTuple):
     items: int
     differing: int
     """The items whose label does not lead the vote, nor share the lead."""
+    tied: int
+    """The other items on which the vote has no single winner."""
     overruled: np.ndarray
     """Those of them whose several workers all gave one answer, which does not hold the label."""
     voted: np.ndarray
@@ -26,7 +28,7 @@ def departures(crowd: Answers, labels: np.ndarray) -> Departures:
     """Every answer of every worker has one vote here."""
     k = crowd.n_classes
     free = np.ones(crowd.n_items, bool) if crowd.gold is None else ~np.asarray(crowd.gold.known)
-    differing, overruled, voted = 0, [], np.zeros(k, np.int64)
+    differing, tied, overruled, voted = 0, 0, [], np.zeros(k, np.int64)
     for rows in crowd.blocks():
         item, label, worker = crowd.item[rows], crowd.label[rows], crowd.worker[rows]
         first, n = int(item[0]), int(item[-1] - item[0]) + 1
@@ -41,7 +43,9 @@ def departures(crowd: Answers, labels: np.ndarray) -> Departures:
         leads, own = votes >= votes.max(0) - _TIE, (labels[span], np.arange(n))
         differs = ~leads[own] & free[span]
         differing += int(differs.sum())
-        voted += (leads & (leads.sum(0) == 1) & free[span]).sum(1)
+        clear = leads.sum(0) == 1
+        tied += int((~clear & ~differs & free[span]).sum())
+        voted += (leads & clear & free[span]).sum(1)
         if (unnamed := differs & (votes[own] == 0)).any():
             same_item, changes = item[1:] == item[:-1], label[1:] != label[:-1]
             changes = changes.any(1) if crowd.has_sets else changes
@@ -52,7 +56,7 @@ def departures(crowd: Answers, labels: np.ndarray) -> Departures:
             overruled.append(first + np.flatnonzero(unnamed & several & ~split))
     labelled = np.bincount(labels[free], minlength=k)
     found = np.concatenate([np.zeros(0, np.intp), *overruled])
-    return Departures(int(free.sum()), differing, found, voted, labelled)
+    return Departures(int(free.sum()), differing, tied, found, voted, labelled)
 
 
 def departures_of_ticks(crowd: Answers, ticked: np.ndarray) -> Departures:
@@ -64,9 +68,11 @@ def departures_of_ticks(crowd: Answers, ticked: np.ndarray) -> Departures:
     several = np.bincount(
         crowd.item[1:], (np.diff(crowd.item) == 0) & (np.diff(crowd.worker) != 0), len(n)
     )
+    differs = (free & (2 * support < n)).any(1)
     return Departures(
         int(free.any(1).sum()),
-        int((free & (2 * support < n)).any(1).sum()),
+        int(differs.sum()),
+        int(((free & (2 * support == n)).any(1) & ~differs).sum()),
         np.flatnonzero((free & (support == 0)).any(1) & (several > 0)),
         (free & (2 * votes > n)).sum(0),
         (free & ticked).sum(0),

@@ -1,19 +1,22 @@
 """``lfc_jax.aggregate``: from a table of annotations to labels, confidences and workers."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Unpack
+
+import pandas as pd
 
 from lfc_jax.api.audit import check_max_error, judge, read_audit
 from lfc_jax.api.content import aggregate_with_content
 from lfc_jax.api.questions import aggregate_each
 from lfc_jax.api.result import AggregateResult, saved_fit
 from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.estimate import Estimate, Finding
 from lfc_jax.errors import InputError
 from lfc_jax.io.content.column import with_content_aside
 from lfc_jax.io.content.features import FeatureSource
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold.classes import GoldSource
+from lfc_jax.io.gold.classes import CORRECTED, GoldSource
 from lfc_jax.io.questions import ONE_QUESTION, check_several, may_be_several, question_names
 from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.sources.files import PathLike
@@ -25,7 +28,16 @@ from lfc_jax.storage.saved_fit import SavedFit, read_fit
 from lfc_jax.tasks import TASKS, find_task, history
 from lfc_jax.tasks.result import Job
 from lfc_jax.tasks.running import aggregator_of
-from lfc_jax.tasks.task import Audits, PoolsQuestions, SavesFits, TakesContent, TakesTrusted, Task
+from lfc_jax.tasks.stale import without_stale
+from lfc_jax.tasks.task import (
+    Audits,
+    PoolsQuestions,
+    SavesFits,
+    TakesContent,
+    TakesCorrections,
+    TakesTrusted,
+    Task,
+)
 from lfc_jax.tasks.trusted import with_trusted
 
 
@@ -37,8 +49,10 @@ def aggregate(
     features: FeatureSource | None = None,
     encoder: EncoderSource = None,
     gold: GoldSource | None = None,
+    corrections: GoldSource | None = None,
     prior: PathLike | AggregateResult | None = None,
     trusted: str | Iterable[Hashable] | None = None,
+    margin: float | None = None,
     audit: GoldSource | None = None,
     max_error: float | None = None,
     restarts: int | None = None,
@@ -69,10 +83,15 @@ def aggregate(
         encoder: A pretrained model for texts or images: its name on the Hugging Face hub, or its
             folder. Images default to ``facebook/dinov2-small``, and texts to n-grams.
         gold: Known labels: a file or frame with ``item`` and ``label``, or a Series or dict by
-            item; for sequences, a CoNLL file. They are held fixed, and calibrate ``auto``.
+            item; for sequences, a CoNLL file. They are held fixed. If they look like a random
+            sample they also calibrate ``auto``, which otherwise treats them as corrections.
+        corrections: Labels that you found wrong and fixed, written as ``gold`` is. They replace
+            those items' labels, and change no other.
         prior: An earlier batch's result, or the file of its `AggregateResult.save_fit`.
         trusted: The workers who define the truth, as a list or between commas; ``*`` matches any
             characters. The others label only what those leave open, and are compared with them.
+        margin: With ``trusted``, the gap in agreement within which a worker matches as well as one
+            of them; 0.05 by default. For ratings it is in their standard deviations.
         audit: The true labels of random items, written as ``gold`` is. They stay out of the fit,
             and measure it: see `AggregateResult.audit`, whose answer becomes ``audited``.
         max_error: With ``audit``, the output gains ``accepted``: items of which at most this share
@@ -109,6 +128,12 @@ def aggregate(
         chosen_task.require(Audits)
     if trusted is not None:
         chosen_task.require(TakesTrusted)
+    elif margin is not None:
+        raise InputError("--margin needs --trusted")
+    if isinstance(corrections, Mapping | pd.Series | pd.DataFrame) and not len(corrections):
+        corrections = None
+    if corrections is not None:
+        chosen_task.require(TakesCorrections)
     informed = None
     if features is not None or encoder is not None:
         informed = chosen_task.require(TakesContent)
@@ -125,26 +150,40 @@ def aggregate(
             )
     saved = None if prior is None else _read_prior(chosen_task, chosen, prior)
 
-    def fit(crowd: Crowd, reading: Reading) -> AggregateResult:
+    def fit(crowd: Crowd, reading: Reading, corrections: GoldSource | None) -> AggregateResult:
         suited = chosen_task.anonymous_method(method, crowd) if crowd.anonymous else chosen
         earlier = saved
+        changed: list[Finding] = []
         if earlier is not None:
             crowd.check_has_workers("--prior")
             crowd, earlier = history.match(crowd, earlier)
         if trusted is not None:
-            crowd = with_trusted(crowd, trusted)
-        job = Job(crowd, options, reading, earlier)
+            crowd = with_trusted(crowd, trusted, margin)
+        # The fit never sees the corrections, so they cannot move another item.
+        corrected = crowd
+        if corrections is not None:
+            fixing = chosen_task.require(TakesCorrections)
+            corrected = fixing.with_gold(crowd, corrections, reading, CORRECTED)
+        if earlier is not None and suited.name == chosen_task.default_method:
+            saving = chosen_task.require(SavesFits)
+            earlier, changed = without_stale(saving, crowd, suited, earlier, options)
+
+        def finish(found: Estimate) -> Estimate:
+            found = replace(found, findings=[*changed, *found.findings])
+            return found if corrections is None else fixing.fixed(corrected, found)
+
+        job = Job(corrected, options, reading, earlier)
         if informed is not None:
             inputs = informed.read_content(annotations, features, reading, crowd)
             job, found, tables = aggregate_with_content(
-                informed, job, inputs, suited, encoder, progress
+                informed, job, crowd, finish, inputs, suited, encoder, progress
             )
         checked = None
         if audit is not None:
             checked = read_audit(chosen_task.require(Audits), job.crowd, audit, reading)
         if informed is None:
-            found = chosen_task.estimate(crowd, suited, earlier, options)
-            tables = chosen_task.tabulate(crowd, found, earlier)
+            found = finish(chosen_task.estimate(crowd, suited, earlier, options))
+            tables = chosen_task.tabulate(corrected, found, earlier)
         result = AggregateResult.of(task, job, found, tables)
         if checked is None:
             return result
@@ -159,10 +198,10 @@ def aggregate(
             check_several(reading)
             if prior is not None or audit is not None:
                 raise InputError(ONE_QUESTION.format("--audit" if prior is None else "--prior"))
-            return aggregate_each(pools, annotations, questions, gold, reading, fit)
+            return aggregate_each(pools, annotations, questions, gold, corrections, reading, fit)
     if informed is not None:
-        return fit(*informed.read_beside_content(annotations, gold, reading))
-    return fit(chosen_task.read(annotations, gold, reading), reading)
+        return fit(*informed.read_beside_content(annotations, gold, reading), corrections)
+    return fit(chosen_task.read(annotations, gold, reading), reading, corrections)
 
 
 def _read_prior(task: Task, method: Method, prior: PathLike | AggregateResult) -> SavedFit:

@@ -5,13 +5,14 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from lfc_jax.analysis.audit import accept, chance_if_random, least_checked, proportion_interval
+from lfc_jax.analysis.audit import accept, least_checked, proportion_interval
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import notes as as_findings
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.gold.audit import Checked
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.reading import Reading
+from lfc_jax.metrics import chance_if_random
 from lfc_jax.options import whole
 from lfc_jax.tasks import find_task
 from lfc_jax.tasks.marking import Marking

@@ -1,5 +1,6 @@
 """``aggregate`` with ``features``: what the content says, and the items that have nothing else."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
@@ -19,6 +20,7 @@ from lfc_jax.io.limits import check_limit
 from lfc_jax.models.representations import MAX_NUMBERS, EncoderSource, in_memory, represent
 from lfc_jax.registry import Method
 from lfc_jax.ridge import Learner
+from lfc_jax.tasks.classes.labels import CERTAIN_LOGIT
 from lfc_jax.tasks.content import estimate_with_content
 from lfc_jax.tasks.findings import ContentEffect
 from lfc_jax.tasks.result import Job, Tables
@@ -29,12 +31,17 @@ from lfc_jax.tasks.view import LabelView
 def aggregate_with_content(
     task: TakesContent,
     job: Job,
+    uncorrected: Crowd,
+    finish: Callable[[Estimate], Estimate],
     inputs: Inputs,
     method: Method,
     encoder: EncoderSource,
     progress: bool,
 ) -> tuple[Job, Estimate, Tables]:
-    """The job with all the items, the estimate and the tables. Items with no answer come last."""
+    """The job with all the items, the estimate and the tables. Items with no answer come last.
+
+    The fit reads the ``uncorrected`` crowd, and ``finish`` then makes its estimate one of the job's.
+    """
     crowd, options, _, earlier = job
     crowd.check_has_counts("--features")
     if inputs.kind == "numbers":
@@ -48,8 +55,9 @@ def aggregate_with_content(
     x = in_memory(x)
     learner = Learner(x[:rows])
     plain, found, opinion, helps = estimate_with_content(
-        task, crowd, method, earlier, learner, options
+        task, uncorrected, method, earlier, learner, options
     )
+    plain, found = finish(plain), finish(found)
     before = task.tabulate(crowd, plain, earlier)
     crowd = replace(crowd, content=Content(inputs.name, inputs.kind, inputs.raw, learner, helps))
     result = task.tabulate(crowd, found, earlier)
@@ -58,7 +66,7 @@ def aggregate_with_content(
     if len(others):
         outputs = np.concatenate([outputs, opinion.predictor(x[rows:])])
     index = list(result.items.index.names)
-    alone = task.by_content(crowd, inputs, outputs, opinion).set_index(index)
+    alone = task.by_content(uncorrected, inputs, outputs, opinion).set_index(index)
     disagrees = opinion.disagrees & helps
     what, unit = (
         f"{inputs.name}, as {representation.title},",
@@ -71,11 +79,16 @@ def aggregate_with_content(
     ]
     if len(others):
         said.append(_on_unanswered(task.marking.unit, len(others), helps))
-        labelled, gold = alone, crowd.other_gold
+        # A class that only a correction names has no chance on another item.
+        new = [(0, 0), (0, len(crowd.classes) - len(uncorrected.classes))]
+        shown, gold = (
+            (np.pad(outputs, new, constant_values=-CERTAIN_LOGIT), opinion),
+            crowd.other_gold,
+        )
         if gold is not None and (row := look_up(items, gold.index)).max(initial=-1) >= 0:
-            fixed = task.at_gold(crowd, gold[row >= 0], row[row >= 0], outputs, opinion)
-            labelled = task.by_content(crowd, inputs, *fixed).set_index(index)
+            shown = task.at_gold(crowd, gold[row >= 0], row[row >= 0], *shown)
             said.append(Note(f"Of those, {(row >= 0).sum():,} took their gold label."))
+        labelled = task.by_content(crowd, inputs, *shown).set_index(index)
         result = _with_rows(result, labelled.iloc[rows:])
         crowd = _with_items(crowd, items, inputs.values if task.by_word else [])
     table = result.items.assign(content_label=alone["label"].array)

@@ -23,8 +23,9 @@ def aggregate_each(
     source: Parts,
     questions: Questions,
     gold: GoldSource | None,
+    corrections: GoldSource | None,
     reading: Reading,
-    fit: Callable[[Crowd, Reading], AggregateResult],
+    fit: Callable[[Crowd, Reading, GoldSource | None], AggregateResult],
 ) -> AggregateResult:
     """A question that cannot be read is left out with a warning, unless none can."""
     unread = [
@@ -32,7 +33,11 @@ def aggregate_each(
     ]
     if not questions.names:
         raise InputError(" ".join([f"{source.name}: no question can be aggregated.", *unread]))
-    known, notes = ({}, []) if gold is None else gold_by_question(gold, questions.names, reading)
+    (known, notes), (corrected, more) = (
+        ({}, []) if x is None else gold_by_question(x, questions.names, reading)
+        for x in (gold, corrections)
+    )
+    notes += more
     results, errors = {}, {}
     for name in questions.names:
         own: Reading = reading | {"question": name}
@@ -43,7 +48,8 @@ def aggregate_each(
         except InputError as error:
             errors[name] = error
             continue
-        results[name] = fit(task.read(source, known[name], own) if name in known else crowd, own)
+        crowd = task.read(source, known[name], own) if name in known else crowd
+        results[name] = fit(crowd, own, corrected.get(name))
     if not results:
         raise next(iter(errors.values()))
     notes += [f"Warning: left out question {name!r}. {error}" for name, error in errors.items()]

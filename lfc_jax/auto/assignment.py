@@ -10,7 +10,7 @@ import numpy as np
 
 from lfc_jax.answers import Answers, tally
 from lfc_jax.auto.screening import constant_workers
-from lfc_jax.auto.settings import DEFAULTS, Settings
+from lfc_jax.auto.settings import DEFAULTS, Settings, ramp
 
 
 class Assignment(NamedTuple):
@@ -24,8 +24,11 @@ class Assignment(NamedTuple):
     """Those who give one answer or none, and answer where the others tend to agree."""
     follow_up: np.ndarray
     """Those who are called in because of earlier answers."""
-    agreement_is_informative: bool
-    """The workers agree more than by chance, or the way of asking them hides how well they do."""
+    corrector: np.ndarray
+    """Those of them who answer only to contradict the earlier answers."""
+    informative: float
+    """From 0 where the workers agree by chance, to 1 where they clearly agree more. It is 1 too if
+    the way of asking them hides how well they do."""
 
 
 def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment:
@@ -35,7 +38,7 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     checked = n[crowd.item] > 1
     nobody = np.zeros(n_workers, bool)
     if not checked.any():
-        return Assignment(False, ~nobody, nobody, nobody, False)
+        return Assignment(False, ~nobody, nobody, nobody, nobody, 0.0)
     item, worker = crowd.item[checked], crowd.worker[checked]
     own = crowd.shares()[np.flatnonzero(checked)]
     votes = tally(item, crowd.n_items) @ own
@@ -58,6 +61,10 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     if one_sided.any():
         one_sided &= constant_workers(whole, settings)[0]
     follow_up = _follow_up(crowd, n, checked, agreed, settings) & ~one_sided
+    # How often a worker with these habits would agree with the others by chance.
+    by_chance = own @ usual
+    shortfall, noise = (by_worker @ x for x in (by_chance - agreed, by_chance * (1 - by_chance)))
+    corrector = follow_up & (shortfall > settings.corrector_z * np.sqrt(noise))
     ordinary = (seen > 0) & ~follow_up & ~one_sided
     spread, active = (chi_square - 1)[ordinary].sum(), np.count_nonzero(ordinary)
     together = spread > max(
@@ -67,9 +74,9 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     own_mix = ~one_sided & ~follow_up & (stands_out | together | (checked.mean() < 0.5))
     uneven = bool(together or (stands_out & own_mix).any())
     # Items that get more answers for what was said of them show too little agreement.
-    informative = _above_chance(item, agreed, own.mean(0) @ usual, settings.chance_z)
-    informative = informative or asked_again_for_cause(crowd, settings)
-    return Assignment(uneven, own_mix, one_sided, follow_up, informative)
+    informative = ramp(_above_chance(item, agreed, own.mean(0) @ usual), *settings.chance_z)
+    informative = max(informative, float(asked_again_for_cause(crowd, settings)))
+    return Assignment(uneven, own_mix, one_sided, follow_up, corrector, informative)
 
 
 def _follow_up(
@@ -98,11 +105,12 @@ def _follow_up(
     return late & (less > 3 * agreement.std() * np.sqrt(total))
 
 
-def _above_chance(item: np.ndarray, agreed: np.ndarray, chance: float, z: float) -> bool:
-    """A test over the items, of each answer's agreement with the others'."""
+def _above_chance(item: np.ndarray, agreed: np.ndarray, chance: float) -> float:
+    """The z of each answer's agreement with the others', over the items."""
     excess = np.bincount(item, agreed - chance)
-    unanimous = agreed.min() > 1 - 1e-6
-    return bool(unanimous or excess.sum() > z * np.sqrt(excess @ excess))
+    if agreed.min() > 1 - 1e-6:
+        return np.inf
+    return float(excess.sum() / (np.sqrt(excess @ excess) or 1))
 
 
 def asked_again_for_cause(crowd: Answers, settings: Settings = DEFAULTS) -> bool:

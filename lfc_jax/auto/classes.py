@@ -2,84 +2,86 @@
 
 from dataclasses import dataclass, replace
 
+import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
+from lfc_jax import em
 from lfc_jax._kernels.sparse import Incidence
 from lfc_jax._numerics import xp
-from lfc_jax.aggregation.anchored import anchored
-from lfc_jax.aggregation.blend import EBCC, choose_members, ebcc_member
+from lfc_jax._numerics.probability import ratio
+from lfc_jax.aggregation.blend import ONE_COIN, SHRUNK
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.aggregation.who_answered import WhoAnswered
-from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.annotators import AnnotatorModel, OneCoin, TwoCoin
+from lfc_jax.annotations import Annotations, Gold, padded_size
+from lfc_jax.annotators import OneCoin, TwoCoin
 from lfc_jax.annotators.shrunk import ShrunkCandidateSet, ShrunkConfusionMatrix
-from lfc_jax.auto.assignment import read_assignment
-from lfc_jax.auto.family import Family, Job, ModelFit, Plan, times, weighted
+from lfc_jax.answers import Answers, tally
+from lfc_jax.auto.assignment import Assignment, read_assignment
+from lfc_jax.auto.check import PairRows, Pairs, check, pair_rows
+from lfc_jax.auto.family import Family, Job, Member, Plan, times, weighted
+from lfc_jax.auto.gold import Recalibration, Sample, kind_of_sample, mostly_mistakes, recalibration
+from lfc_jax.auto.hard_items import States, fit_tied, fit_with_hard_items
+from lfc_jax.auto.settings import Settings, ramp
 from lfc_jax.em.table import Options
+
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
 class Classes(Family[Array]):
-    """The main model is shrunk EM, anchored to the vote. EBCC joins it where it is affordable."""
+    """Each worker has a shrunk matrix, which gives way to one coin where items are few."""
 
-    learns_weights = True
     shards = True
 
-    def check(self, annotations: Annotations, gold: Gold | None) -> Gold | None:
+    def validate(self, annotations: Annotations, gold: Gold | None) -> Gold | None:
         if not annotations.has_sets:
             annotations.classes()
         if gold is not None:
             gold.check(annotations.n_items)
         return gold
 
+    def sample(self, answers: Answers, settings: Settings) -> Sample:
+        some = answers.sample_with_gold()
+        votes = (tally(some.item, some.n_items) @ some.shares()).toarray()
+        support, known = votes.max(1) / votes.sum(1), some.checked
+        leaders = votes[known] >= votes[known].max(1, keepdims=True) - _ROUNDING
+        truth = np.asarray(some.gold.label)[known] if some.gold else []
+        right = leaders[np.arange(len(leaders)), truth] / leaders.sum(1)
+        if mostly_mistakes(right, support.mean(), settings):
+            return Sample.MISTAKES
+        return kind_of_sample(support, votes.argmax(1), known, settings)
+
     def choose_models(self, plan: Plan, job: Job) -> Plan:
         heard, settings = job.heard, plan.settings
         assignment = read_assignment(heard, settings)
-        if heard.known.all():
-            plan = replace(plan, calibrate_on=None)
-        members, share = choose_members(
-            len(heard.item),
-            job.items,
-            heard.n_workers,
-            heard.n_classes,
-            heard.has_sets,
-            history=job.earlier_items > 0,
-            # A class that a team seldom meets would overfit correlated ticks.
-            tied=heard.has_sets and assignment.uneven,
-            limits=settings,
-        )
-        has_gold = plan.calibrate_on is not None
-        checked = assignment.agreement_is_informative or job.earlier_items or has_gold
-        if not checked and not members.few_items:
-            # A model would only find patterns in noise.
-            return replace(plan, members=replace(members, names=()), doubt=settings.unchecked_doubt)
-        if assignment.own_mix.any() or assignment.one_sided.any():
-            # The prior reads the one-sided workers, so the models must not read them again.
+        matrices = padded_size(heard.n_workers, 8) * heard.n_classes**2 * (1 + heard.has_sets)
+        coins = ramp(job.items / 2, *settings.model_items)
+        own = ramp(job.items / max(heard.n_classes, 2), *settings.model_items)
+        # A class that a team seldom meets would overfit correlated ticks.
+        if matrices > settings.most_parameters or (heard.has_sets and assignment.uneven):
+            own = 0.0
+        # Shares of sets are far flatter than any chance, so they only stand in for a model.
+        most = 1.0 if heard.has_sets else settings.model_share
+        plan = with_shares(plan, job, assignment, {SHRUNK: own, ONE_COIN: coins - own}, most)
+        plan = with_correctors(plan, job, assignment.corrector)
+        if plan.shares and (assignment.own_mix.any() or assignment.one_sided.any()):
+            # The prior reads the one-sided workers, so the model must not read them again.
             one_sided = job.by_worker(assignment.one_sided)
-            muted = np.where(one_sided, settings.muted_weight, 1).astype(np.float32)
             plan = replace(
-                plan,
+                muted(plan, job, one_sided),
                 own_mix=job.by_worker(assignment.own_mix),
                 one_sided=one_sided,
-                model_weight=times(plan.weight, muted[job.annotations.worker]),
                 uneven=assignment.uneven and bool(assignment.own_mix.any()),
             )
-        return replace(
-            plan,
-            members=members,
-            share=share,
-            anchor=settings.anchor_with_reviewers
-            if assignment.follow_up.any()
-            else settings.anchor,
-            doubt=0.0 if has_gold or members.few_items else settings.unseen_error,
-        )
+        return with_pairs(plan, job, heard.n_classes ** (1 + heard.has_sets))
 
     def vote(self, annotations: Annotations, plan: Plan, gold: Gold | None) -> Array:
-        return vote_shares(annotations, gold)
+        return vote_shares(weighted(annotations, plan.weight), gold)
 
-    def fit_models(
+    def fit_model(
         self,
+        name: str,
         key: PRNGKeyArray,
         annotations: Annotations,
         plan: Plan,
@@ -87,37 +89,123 @@ class Classes(Family[Array]):
         votes: Array,
         smoothing: ArrayLike,
         options: Options,
-    ) -> dict[str, tuple[ModelFit, Array]]:
-        a, prior = weighted(annotations, plan.weight), None
+    ) -> Member[Array]:
+        prior = None
         if plan.own_mix is not None:
+            a = weighted(annotations, plan.weight)
             # An earlier batch says nothing about who has which items now.
             present = a.weight * xp.asarray(plan.items)[a.item]
             presence = Incidence(a.item, a.worker, present, a.n_items, a.n_workers)
             prior = WhoAnswered(presence, xp.asarray(plan.own_mix), xp.asarray(plan.one_sided))
-            a = weighted(annotations, plan.model_weight)
-        model = worker_model(a.has_sets, plan.members.tied, smoothing)
-        main = anchored(key, a, model, prior, votes, plan.anchor, gold=gold, **options)
-        fits = {plan.members.names[0]: main}
-        if EBCC in plan.members.names:
-            item_prior = None if prior is None else main.prior
-            fits[EBCC] = ebcc_member(key, a, plan.members, gold, item_prior, options)
-        return {name: (fit, fit.posterior) for name, fit in fits.items()}
+        a = plan.for_models(annotations)
+        fit, states = fit_workers(
+            name, key, a, prior, votes, gold, plan.settings, smoothing, options
+        )
+        return Member(fit, fit.posterior, check(pairs_of(plan, a), states, plan.settings))
 
     def soften(self, posterior: Array, votes: Array, plan: Plan) -> Array:
+        best = posterior.max(1, keepdims=True)
+        leads = votes >= votes.max(1, keepdims=True) - _ROUNDING
+        tied = leads & (posterior > best - plan.settings.tie)
+        level = ratio((posterior * tied).sum(1, keepdims=True), tied.sum(1, keepdims=True))
+        posterior = xp.where(tied, level, posterior)
         return (1 - plan.doubt) * posterior + plan.doubt / posterior.shape[1]
 
-    def fix(self, posterior: Array, gold: Gold) -> Array:
-        return gold.clamp(posterior)
+    def correct(
+        self, posterior: Array, votes: Array, blind: tuple[Array, Array], plan: Plan
+    ) -> tuple[Array, Recalibration]:
+        assert plan.gold is not None
+        found = recalibration(*blind, plan.gold.label, plan.calibrate_on, plan.settings)
+        return found(posterior, votes), found
+
+    def finish(self, posterior: Array, plan: Plan) -> Array:
+        return posterior if plan.known is None else plan.known.clamp(posterior)
 
     def labels(self, posterior: Array) -> Array:
         return posterior.argmax(-1)
 
 
-def worker_model(has_sets: bool, tied: bool, smoothing: ArrayLike) -> AnnotatorModel:
-    """A shrunk matrix for each worker, or if it is ``tied`` one or two rates."""
-    if tied:
-        return (TwoCoin if has_sets else OneCoin)(smoothing)
-    return (ShrunkCandidateSet if has_sets else ShrunkConfusionMatrix)(smoothing)
-
-
 CLASSES = Classes()
+
+
+def fit_workers(
+    name: str,
+    key: PRNGKeyArray,
+    annotations: Annotations,
+    prior: em.ClassPrior | None,
+    votes: Array,
+    gold: Gold | None,
+    settings: Settings,
+    smoothing: ArrayLike,
+    options: Options,
+    first: Array | None = None,
+) -> tuple[em.Fit, States]:
+    """Fit the model of this name. A single run may start from the posteriors ``first``."""
+    sets, given = annotations.has_sets, (prior, votes, gold, settings, options, first)
+    if name == ONE_COIN:
+        return fit_tied(key, annotations, (TwoCoin if sets else OneCoin)(smoothing), *given)
+    model = (ShrunkCandidateSet if sets else ShrunkConfusionMatrix)(smoothing)
+    return fit_with_hard_items(key, annotations, model, *given)
+
+
+def with_shares(
+    plan: Plan, job: Job, assignment: Assignment, by_size: dict[str, float], most: float
+) -> Plan:
+    """The models' weights and the doubt. ``by_size`` is each model's part for so many items.
+
+    Where nothing checks the answers, a model would only find patterns in noise.
+    """
+    settings, enough = plan.settings, sum(by_size.values())
+    by_gold = ramp(float(job.heard.checked.sum()), 0.0, settings.least_gold * 2.0)
+    checked = max(assignment.informative, by_gold, float(job.earlier_items > 0))
+    shares = {name: most * checked * part for name, part in by_size.items() if checked * part > 0}
+    doubt = checked * settings.unseen_error + (1 - checked) * settings.unchecked_doubt
+    return replace(plan, shares=shares, doubt=enough * doubt, few_items=enough < 0.5)
+
+
+def with_correctors(plan: Plan, job: Job, correctors: np.ndarray) -> Plan:
+    """A worker who answers only where the others are wrong would seem to be always wrong.
+
+    Nothing can show how good such a worker is, so their items get the vote, in which they break
+    the tie that they make.
+    """
+    if not correctors.any():
+        return plan
+    a, correctors = job.annotations, job.by_worker(correctors)
+    theirs = correctors[a.worker] & plan.items[a.item] & (a.weight > 0)
+    weight = np.where(theirs, plan.settings.corrector_weight, 1).astype(np.float32)
+    return replace(
+        muted(plan, job, correctors),
+        weight=times(plan.weight, weight),
+        modelled=np.bincount(a.item[theirs], minlength=a.n_items) == 0,
+        correctors=correctors,
+    )
+
+
+def muted(plan: Plan, job: Job, workers: np.ndarray) -> Plan:
+    """The plan whose models do not read these workers."""
+    factor = np.where(workers, plan.settings.muted_weight, 1).astype(np.float32)
+    before = plan.weight if plan.model_weight is None else plan.model_weight
+    return replace(plan, model_weight=times(before, factor[job.annotations.worker]))
+
+
+def with_pairs(plan: Plan, job: Job, width: int) -> Plan:
+    """The plan with pairs of answers to check against. Each takes ``width`` numbers."""
+    if not plan.shares:
+        return plan
+    most = max(plan.settings.most_checked_numbers // width, 2**10)
+    rows = pair_rows(job.heard.item, job.heard.worker, most)
+    if not isinstance(job.rows, slice):
+        rows = job.rows[rows]
+    padding = 0, padded_size(rows.shape[1], 256) - rows.shape[1]
+    weight = np.pad(np.ones(rows.shape[1], np.float32), padding)
+    return replace(plan, pairs=PairRows(np.pad(rows, [(0, 0), padding]).astype(np.int32), weight))
+
+
+def pairs_of(plan: Plan, annotations: Annotations) -> Pairs:
+    assert plan.pairs is not None
+    return (
+        plan.pairs
+        if isinstance(plan.pairs, Pairs)
+        else jax.jit(PairRows.of)(plan.pairs, annotations)
+    )

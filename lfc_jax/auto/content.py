@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from lfc_jax.auto.settings import DEFAULTS, Settings
+from lfc_jax.annotations import Annotations
+from lfc_jax.auto.settings import DEFAULTS, Settings, ramp
 from lfc_jax.ridge import Learner, Ridge
 
 _MOST_NUMBERS = 2**18
-_ACCURACY_STEPS = 16
 _SCALING_STEPS = 8
 # Scores of unit deviation are multiplied by at least the first of these, and at most the second.
 _SLOPES = 0.01, 12.0
@@ -46,27 +46,27 @@ def signal(learner: Learner, targets: np.ndarray) -> float:
     return float(products.sum() / (np.sqrt(np.square(products).sum()) or 1))
 
 
-def lone_accuracy(learner: Learner, votes: np.ndarray, settings: Settings) -> float | None:
-    """The accuracy of answers that only the content checks, if it shows that some are mistakes.
+def lone_reliability(
+    learner: Learner, votes: np.ndarray, a: Annotations, settings: Settings
+) -> np.ndarray:
+    """The share of each worker's answers that are no guesses, as far as the content shows.
 
-    Weak content agrees with the answers ever more often as its score rises. Careless workers make
-    that level off. ``votes`` is ``[rows, classes]``.
+    Workers who all depart from the content alike may be right about its exceptions. So only a worker
+    who agrees with it less than the best workers do is shown to be careless.
     """
-    k, shares = votes.shape[1], votes.mean(0, float) + _TINY
-    rows = np.random.default_rng(0).permutation(len(votes))[: max(_MOST_NUMBERS // 16 // k, 2048)]
-    scores, votes = learner.held_out(votes)[rows], votes[rows]
-    accuracies = np.linspace(1, 1 / k, _ACCURACY_STEPS, endpoint=False)
-    fits = np.array(
-        [
-            _calibrate_one(scores, a * votes + (1 - a) / (k - 1) * (1 - votes), shares, 0 * scores)[
-                2
-            ]
-            for a in accuracies
-        ]
-    )
-    return (
-        float(accuracies[fits.argmax()]) if fits.max() - fits[0] > settings.levelling_off else None
-    )
+    rows = np.flatnonzero((a.weight > 0) & (a.item < len(votes)))
+    worker, weight, scores = a.worker[rows], a.weight[rows], learner.held_out(votes)
+    agreed = (scores - scores.mean(0))[a.item[rows], a.label[rows]]
+    n, usual = np.bincount(worker, weight, a.n_workers), np.average(agreed, weights=weight)
+    excess, noise = np.bincount(worker, weight * (agreed - usual), len(n)), agreed.var()
+    freedom = np.count_nonzero(n) - 1
+    beyond = (excess**2 / np.maximum(n, _TINY)).sum() / (noise or 1) - freedom
+    if freedom < 1 or beyond <= 0 or usual <= 0:
+        return np.ones(len(n))
+    own = usual + excess / (n + (n.sum() - n @ n / n.sum()) / beyond)
+    best = np.quantile(own[worker], settings.best_workers)
+    shown = ramp(float(beyond / np.sqrt(2 * freedom + 2)), *settings.careless_z)
+    return 1 - shown * (1 - np.clip(own / best, 0, 1))
 
 
 def in_rounds(
@@ -129,14 +129,13 @@ def calibrate(
         _calibrate_one(scores[rows, d], evidence[rows, d], shares[d], offset[rows, d])
         for d in range(len(shares))
     ]
-    slopes, intercepts, _ = zip(*each, strict=True)
+    slopes, intercepts = zip(*each, strict=True)
     return np.array(slopes)[:, None], np.array(intercepts)
 
 
 def _calibrate_one(
     scores: np.ndarray, evidence: np.ndarray, shares: np.ndarray, offset: np.ndarray
-) -> tuple[float, np.ndarray, float]:
-    """The slope, the intercepts, and the answers' log-likelihood."""
+) -> tuple[float, np.ndarray]:
     from scipy.optimize import minimize_scalar
 
     scores, unit = scores.astype(float), 1 / (float(scores.std()) or 1)
@@ -150,8 +149,7 @@ def _calibrate_one(
         return -np.log(likelihood + floor).sum(), np.log(factor)
 
     best = minimize_scalar(lambda x: at(x)[0], bounds=np.log(_SLOPES), options={"xatol": 0.01}).x
-    loss, intercepts = at(best)
-    return float(np.exp(best) * unit), intercepts, -loss
+    return float(np.exp(best) * unit), at(best)[1]
 
 
 def numbers_with_content(

@@ -50,12 +50,21 @@ def find_blocs(crowd: Answers, settings: Settings = DEFAULTS) -> list[np.ndarray
     return sorted(blocs, key=lambda bloc: (-len(bloc), bloc[0]))
 
 
-def one_voice(crowd: Answers, blocs: list[np.ndarray]) -> np.ndarray:
-    """Each answer's weight, such that a bloc's answers to an item count as one."""
-    weight = np.ones(len(crowd.item), np.float32)
+def one_voice(crowd: Answers, blocs: list[np.ndarray]) -> np.ndarray | None:
+    """Each answer's weight, such that a worker's or a bloc's answers to an item count as one.
+
+    It is None if all would be 1.
+    """
+    first = np.append(
+        True, (crowd.item[1:] != crowd.item[:-1]) | (crowd.worker[1:] != crowd.worker[:-1])
+    )
+    if crowd.anonymous or (first.all() and not blocs):
+        return None
+    vote = np.cumsum(first) - 1
+    weight = (1 / np.bincount(vote)).astype(np.float32)[vote]
     for members in blocs:
         inside = np.isin(crowd.worker, members)
-        weight[inside] = 1 / np.bincount(crowd.item[inside])[crowd.item[inside]]
+        weight[inside] /= np.bincount(crowd.item[inside], first[inside])[crowd.item[inside]]
     return weight
 
 

@@ -9,11 +9,13 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax.aggregation.blend import Members
 from lfc_jax.aggregation.gaussian import RatingsFit
 from lfc_jax.aggregation.ratings import Correction, Normal
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.answers import Answers
+from lfc_jax.auto.check import Check, PairRows, Pairs, RatingsCheck
+from lfc_jax.auto.gold import Recalibration, Sample
+from lfc_jax.auto.scale import Scale
 from lfc_jax.auto.screening import uninformative
 from lfc_jax.auto.settings import Settings
 from lfc_jax.em.table import Options
@@ -31,39 +33,63 @@ class Plan:
     Attributes:
         family: Classes, several labels or ratings.
         settings: The thresholds.
-        gold: The known labels, with those of any items that stand for an earlier batch.
         items: Which items are the job's own, and no padding or earlier batch.
         ignored: The workers whose answers never vary, and so have no weight.
         bloc: For each worker, the number of the group that they copy or are copied by, or -1.
         weight: The factor on each annotation's weight in the vote, or None for ones.
         model_weight: The same in the models, or None if it is ``weight``.
-        members: The models that are fitted.
-        share: Each model's weight in the average, for all items or for each. The vote has the rest.
+        shares: The models by name, each with its weight before the check. The vote has the rest.
+        modelled: Which items the models may move, or None for all.
+        pairs: The pairs of answers that the fit is checked against.
         own_mix: The workers whose items are no random sample, and so set those items' prior. With
             several labels it has a row for each class. It is None if there is no such worker.
         one_sided: The workers who give one answer or none, likewise.
+        correctors: The workers who answer only to correct the others, or None.
         uneven: Whether the workers were shown to have met different mixes of the classes.
-        anchor: The vote's share of each M-step.
+        few_items: Whether the items are too few to learn much about the workers.
         doubt: The weight of a guess in the result.
-        calibrate_on: The gold items that calibrate the result, or None if they are too few.
+        scale: For ratings, their range, how their noise grows, and the raters' offsets.
+        known: All the checked labels, which are fixed in the result.
+        gold: Those that the models are told, with any that stand for an earlier batch.
+        sample: What the job's own gold items look like, if it has any.
+        calibrate_on: The gold items that recalibrate the rest, if they are random and enough.
     """
 
     family: "Family" = field(metadata=_STATIC)
     settings: Settings = field(metadata=_STATIC)
-    gold: Gold | None
     items: Bool[np.ndarray, " items"]
     ignored: Bool[np.ndarray, " workers"]
     bloc: Int[np.ndarray, " workers"]
     weight: Float[np.ndarray, " annotations"] | None
     model_weight: Float[np.ndarray, " annotations"] | None = None
-    members: Members = field(default=Members(), metadata=_STATIC)
-    share: Float[np.ndarray, "*items"] | float = 0.0
+    shares: dict[str, float] = field(default_factory=dict)
+    modelled: Bool[np.ndarray, " items"] | None = None
+    pairs: PairRows | Pairs | None = None
     own_mix: Bool[np.ndarray, "*classes workers"] | None = None
     one_sided: Bool[np.ndarray, " workers"] | None = None
+    correctors: Bool[np.ndarray, " workers"] | None = None
     uneven: bool = False
-    anchor: float = 0.0
+    few_items: bool = False
     doubt: float = 0.0
+    scale: Scale | None = None
+    known: Gold | None = None
+    gold: Gold | None = None
+    sample: Sample | None = field(default=None, metadata=_STATIC)
     calibrate_on: Bool[np.ndarray, " items"] | None = None
+
+    def for_models(self, annotations: Annotations) -> Annotations:
+        """The annotations with the weights that the models read."""
+        return weighted(
+            annotations, self.weight if self.model_weight is None else self.model_weight
+        )
+
+
+class Member(NamedTuple, Generic[Posterior]):
+    """One model's fit, its posterior, and how it stood up to the check."""
+
+    fit: ModelFit
+    posterior: Posterior
+    check: Check | RatingsCheck
 
 
 @jax.tree_util.register_dataclass
@@ -75,13 +101,13 @@ class Fit:
     """``[items, classes]``; with several labels its rows need not sum to 1. For ratings it has each
     item's ``mean`` and ``deviation``."""
     weights: dict[str, Array]
-    """The weight of each model, and of ``"vote"``."""
-    sharpness: Float[Array, ""] | None
-    """The power to which gold labels raised the average of classes, if they did."""
-    correction: Correction | None
-    """How gold labels moved the ratings, if they did."""
+    """The weight of each model after the check, and that of ``"vote"``."""
     fits: dict[str, ModelFit]
     """Each model's own fit."""
+    checks: dict[str, Check | RatingsCheck]
+    """What the check of each model found."""
+    correction: Recalibration | Correction | None
+    """How random gold labels moved the others, if they did."""
     family: "Family" = field(metadata=_STATIC)
 
     @property
@@ -91,10 +117,10 @@ class Fit:
 
 
 class Job(NamedTuple):
-    """What a family plans from. The job's own answers come first in ``annotations``."""
+    """What a family plans from."""
 
     heard: Answers
-    """The job's own answers, less those of the ignored workers and the far outliers."""
+    """The job's own answers, less those that have been left out."""
     rows: np.ndarray | slice
     """Where those are among the annotations."""
     annotations: Annotations
@@ -111,51 +137,54 @@ class Job(NamedTuple):
         padding = self.annotations.n_workers - marks.shape[-1]
         return np.pad(marks, [(0, 0)] * (marks.ndim - 1) + [(0, padding)])
 
+    def by_annotation(self, weight: np.ndarray) -> np.ndarray:
+        """Weights of the heard answers, with 1 for the other annotations."""
+        placed = np.ones(len(self.annotations.item), np.float32)
+        placed[self.rows] = weight
+        return placed
+
 
 @dataclass(frozen=True)
 class Family(ABC, Generic[Posterior]):
-    """The part of each stage that depends on the labels. The first methods run on the host."""
+    """The part of each stage that depends on the labels. Those before `vote` run on the host."""
 
-    learns_weights: ClassVar[bool] = False
-    """Gold labels set the members' weights."""
+    uses_gold: ClassVar[bool] = True
+    """Its models are told the job's own gold labels."""
     shards: ClassVar[bool] = False
     """Its models take annotations from `lfc_jax.shard`."""
 
     @abstractmethod
-    def check(self, annotations: Annotations, gold: Gold | None) -> Gold | None:
+    def validate(self, annotations: Annotations, gold: Gold | None) -> Gold | None:
         """Refuse labels of another family, and give the gold labels in the form that it reads."""
+
+    @abstractmethod
+    def sample(self, answers: Answers, settings: Settings) -> Sample:
+        """What the answers' gold items look like."""
 
     def ignored(self, answers: Answers, settings: Settings) -> np.ndarray:
         """Which workers never vary, where the others do."""
         return uninformative(answers, settings) != ""
 
-    def outliers(
-        self, answers: Answers, settings: Settings
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """The answers that nothing reads, and those that only the vote does; None for neither."""
-        return None
+    def contradicted(self, answers: Answers, settings: Settings) -> np.ndarray:
+        """Which answers lie far from all the rest, and from their own item's other answers."""
+        return np.zeros(0, bool)
 
     def comparable(self, answers: Answers) -> Answers:
         """The answers in a form in which workers can be compared."""
         return answers
 
-    def share_votes(
-        self, weight: np.ndarray | None, model_weight: np.ndarray | None, shared: np.ndarray
-    ) -> tuple[np.ndarray | None, np.ndarray | None]:
-        """The plan's two weights, once copies have only these shares of a vote."""
-        return times(weight, shared), model_weight
-
     @abstractmethod
     def choose_models(self, plan: Plan, job: Job) -> Plan:
-        """Fill in the members, their priors and shares, and the doubt."""
+        """Fill in the models with their priors and shares, and the doubt."""
 
     @abstractmethod
     def vote(self, annotations: Annotations, plan: Plan, gold: Gold | None) -> Posterior:
-        """The baseline, which has no model of the workers."""
+        """The baseline, which trusts every worker alike."""
 
     @abstractmethod
-    def fit_models(
+    def fit_model(
         self,
+        name: str,
         key: PRNGKeyArray,
         annotations: Annotations,
         plan: Plan,
@@ -163,20 +192,25 @@ class Family(ABC, Generic[Posterior]):
         votes: Posterior,
         smoothing: ArrayLike,
         options: Options,
-    ) -> dict[str, tuple[ModelFit, Posterior]]:
-        """Each of the plan's members by name, with its posterior. No weight is applied yet."""
-
-    def soften(self, posterior: Posterior, votes: Posterior, plan: Plan) -> Posterior:
-        """Move the plan's ``doubt`` of the posterior to a guess."""
-        return posterior
-
-    def correct(self, posterior: Posterior, plan: Plan) -> tuple[Posterior, Correction | None]:
-        """Remove what the gold items show the whole crowd to get wrong."""
-        return posterior, None
+    ) -> Member[Posterior]:
+        """Fit one of the plan's models, and check it against the answers."""
 
     @abstractmethod
-    def fix(self, posterior: Posterior, gold: Gold) -> Posterior:
-        """Make the known labels certain."""
+    def soften(self, posterior: Posterior, votes: Posterior, plan: Plan) -> Posterior:
+        """Keep the doubt that the answers cannot remove."""
+
+    @abstractmethod
+    def correct(
+        self, posterior: Posterior, votes: Posterior, blind: tuple[Posterior, Posterior], plan: Plan
+    ) -> tuple[Posterior, Recalibration | Correction]:
+        """Remove what random gold shows the whole crowd to get wrong.
+
+        ``blind`` is the posterior and the vote of a fit that was not told that gold.
+        """
+
+    @abstractmethod
+    def finish(self, posterior: Posterior, plan: Plan) -> Posterior:
+        """The result in the answers' own units, with the checked labels certain."""
 
     @abstractmethod
     def labels(self, posterior: Posterior) -> Array:

@@ -1,25 +1,31 @@
 """Fit the default's models again, with the items' content as their prior. It runs on the host."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import ArrayLike
+from jaxtyping import Array, ArrayLike
 
 from lfc_jax import em
 from lfc_jax._kernels.sharding import is_worth_sharding, shard
 from lfc_jax._numerics import by_size, xp
 from lfc_jax.aggregation import work
-from lfc_jax.aggregation.anchored import anchored
 from lfc_jax.aggregation.blend import ONE_COIN, SHRUNK
-from lfc_jax.aggregation.multilabel import multilabel, tick_shares, yes_or_no
+from lfc_jax.aggregation.multilabel import for_decisions, tick_shares, yes_or_no
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.auto.classes import worker_model
-from lfc_jax.auto.content import Opinion, in_rounds, lone_accuracy
-from lfc_jax.auto.family import Plan, weighted
+from lfc_jax.auto.classes import fit_workers
+from lfc_jax.auto.content import Opinion, in_rounds, lone_reliability
+from lfc_jax.auto.family import Plan
+from lfc_jax.auto.settings import ramp
+from lfc_jax.auto.ticks import fit_ticks
 from lfc_jax.em.priors import Given
 from lfc_jax.em.table import Options
 from lfc_jax.ridge import Learner
+
+# A label that content would overrule keeps this share of its lead.
+_LEAD = 0.02
 
 
 class Shares(NamedTuple):
@@ -32,13 +38,13 @@ class Shares(NamedTuple):
 
 
 class Refit(NamedTuple):
-    """The estimate with content. ``lone_accuracy`` is set if it overruled unchecked answers."""
+    """The estimate with content. ``believed`` counts the labels that it may not overrule."""
 
     posterior: np.ndarray
     opinion: Opinion
     fits: dict[str, em.Fit]
     shares: Shares
-    lone_accuracy: float | None = None
+    believed: int = 0
 
 
 class Start(NamedTuple):
@@ -56,10 +62,10 @@ def refit_classes(
     """``alone`` says that most answers have no other to check them. ``tied`` asks for one coin."""
     annotations, plan, plain, main = start
     settings, gold, n, sets = plan.settings, plan.gold, len(plain), annotations.has_sets
-    a = weighted(annotations, plan.weight if plan.model_weight is None else plan.model_weight)
+    a = plan.for_models(annotations)
     votes = by_size(work.of_votes(a), vote_shares, a, gold)[:n]
     voices = np.bincount(a.item, a.weight, n)[:n, None]
-    known = np.zeros((n, 1), bool) if gold is None else np.asarray(gold.known)[:n, None]
+    known = np.zeros((n, 1), bool) if plan.known is None else np.asarray(plan.known.known)[:n, None]
     first = votes if main is None else plain
     baseline = plain.mean(0)
     if main is not None and main.prior.ndim == 2:
@@ -67,14 +73,17 @@ def refit_classes(
 
     # Where only the content checks an answer, a matrix for each worker takes the content's mistakes
     # for the worker's, and one coin misses real habits. Both are then fitted, and averaged.
-    tied = tied or plan.members.tied or (alone and sets)
+    tied = tied or (alone and sets) or plan.shares.get(ONE_COIN, 0) > plan.shares.get(SHRUNK, 0)
     names = [ONE_COIN] if tied else [ONE_COIN, SHRUNK] if alone else [SHRUNK]
-    anchor = settings.anchor_with_lone_answers if alone else settings.anchor
-    accuracy = lone_accuracy(learner, votes, settings) if alone and not sets else None
-    if accuracy is not None:
-        wrong = (1 - accuracy) / (votes.shape[1] - 1)
-        first = np.where(known, votes, wrong + (accuracy - wrong) * votes)
-        anchor, baseline = 0.0, first.mean(0)
+    reliability = None
+    if alone:
+        settings = replace(settings, anchor=settings.anchor_with_lone_answers)
+    if alone and not sets:
+        reliability = lone_reliability(learner, votes, a, settings)
+        careful = np.bincount(a.item, a.weight * reliability[a.worker], n)[:n, None] / voices.clip(
+            1e-9
+        )
+        first = np.where(known, first, careful * first + (1 - careful) * baseline)
     size, fits = work.of_table(a), {}
     a = shard(a) if is_worth_sharding(a) else a
 
@@ -82,8 +91,11 @@ def refit_classes(
         """The votes, with the content as one more voter."""
         return (votes * voices + prior) / (voices + 1)
 
-    def run(*arguments: object, gold: Gold | None, first: ArrayLike) -> em.Fit:
-        return anchored(xp.key(0), *arguments, gold=gold, first=first, devices="all", **stop)
+    def run(
+        name: str, a: Annotations, prior: Given, votes: Array, gold: Gold | None, first: Array
+    ) -> em.Fit:
+        given = prior, votes, gold, settings, smoothing, stop | Options(devices="all"), first
+        return fit_workers(name, xp.key(0), a, *given)[0]
 
     def refit(prior: np.ndarray, first: np.ndarray) -> np.ndarray:
         each = prior[:, 0], voted(prior[:, 0]), first[:, 0]
@@ -91,10 +103,7 @@ def refit_classes(
         if gold is not None:
             first = np.asarray(by_size(0, Gold.clamp, gold, first))
         for name in names:
-            model = worker_model(sets, name == ONE_COIN, smoothing)
-            fits[name] = by_size(
-                size, run, a, model, Given(prior), votes, anchor, gold=gold, first=first
-            )
+            fits[name] = by_size(size, partial(run, name), a, Given(prior), votes, gold, first)
         return np.mean([one.posterior[:n, None] for one in fits.values()], 0)
 
     rounds = settings.content_rounds_for_sets if sets else settings.content_rounds
@@ -103,25 +112,28 @@ def refit_classes(
     )
     members = posterior, voted(prior[:, 0])[:, None], prior, plain[:, None]
     # Shares of sets are far flatter than any chance, and the content alone ignores the sets.
-    doubt, trust = 0 if sets else settings.content_doubt, 0.5 if plan.members.few_items else 1
+    doubt, trust = 0 if sets else settings.content_doubt, 0.5 if plan.few_items else 1
     p, shares = _average(plan, *members, trust, doubt, alone and not sets)
+    believed = np.zeros(n, bool)
+    if reliability is not None and not plan.shares:
+        p[:, 0], believed = _believed(p[:, 0], plain, careful[:, 0] > 1 - 1e-3)
     leads = votes[np.arange(n), opinion.held_out.argmax(1)] >= votes.max(1) - 1e-5
     opinion = opinion._replace(disagrees=opinion.disagrees & ~leads)
-    return Refit(np.where(known, plain, p[:, 0]), opinion, fits, shares, accuracy)
+    return Refit(np.where(known, plain, p[:, 0]), opinion, fits, shares, int(believed.sum()))
 
 
 def refit_ticks(start: Start, learner: Learner, stop: Options) -> Refit:
     """For several labels. The opinion has logits for no and for yes."""
     annotations, plan, plain, main = start
     settings, gold, n = plan.settings, plan.gold, len(plain)
-    a, fits = weighted(annotations, plan.weight), {}
+    a, fits = plan.for_models(annotations), {}
     votes = by_size(work.of_ticks(a), tick_shares, a, gold)[:n]
     voices = np.bincount(a.item, a.weight, n)[:n, None]
     known = np.zeros(votes.shape, bool) if gold is None else np.asarray(gold.known)[:n]
 
-    def run(a: Annotations, gold: Gold | None, prior: ArrayLike, first: ArrayLike) -> em.Fit:
-        given = {"anchor": settings.anchor, "item_prior": prior, "first": first}
-        return multilabel(xp.key(0), a, gold=gold, devices="all", **given, **stop)
+    def run(a: Annotations, gold: Gold | None, prior: Array, first: Array) -> em.Fit:
+        given = gold, settings, 0.1, stop | Options(devices="all"), first
+        return fit_ticks(xp.key(0), a, Given(for_decisions(prior)), tick_shares(a, gold), *given)[0]
 
     def refit(prior: np.ndarray, first: np.ndarray) -> np.ndarray:
         each = prior[..., 1].clip(max=1 - 1e-6), np.where(known, votes, first[..., 1])
@@ -137,8 +149,20 @@ def refit_ticks(start: Start, learner: Learner, stop: Options) -> Refit:
     )
     voted = yes_or_no((votes * voices + prior[..., 1]) / (voices + 1))
     members = posterior, voted, prior, yes_or_no(plain)
-    p, shares = _average(plan, *members, settings.model_trust(n / 2), 0, voices.mean() < 1.5)
-    return Refit(np.where(known, votes, p[..., 1]), opinion, fits, shares)
+    p, shares = _average(plan, *members, ramp(n / 2, *settings.model_items), 0, voices.mean() < 1.5)
+    fixed = known if plan.known is None else np.asarray(plan.known.known)[:n]
+    return Refit(np.where(fixed, plain, p[..., 1]), opinion, fits, shares)
+
+
+def _believed(
+    p: np.ndarray, plain: np.ndarray, careful: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move back towards ``plain`` just until the ``careful`` workers' labels lead; and where."""
+    label = plain.argmax(1)[:, None]
+    lead, behind = (np.take_along_axis(x, label, 1) - x for x in (plain, p))
+    back = np.where(lead > 0, (_LEAD * lead - behind) / np.maximum(lead - behind, 1e-9), 0).max(1)
+    back = careful * back.clip(0, 1)
+    return p + back[:, None] * (plain - p), (back > 0) & (behind.min(1) < 0)
 
 
 def _padded(p: np.ndarray, n_items: int) -> np.ndarray:
@@ -161,7 +185,7 @@ def _average(
 
     The content alone and the ``plain`` estimate each have the weight ``doubt``, for the mistakes
     that the other shares with the model. Weak content shows little about the workers, and gives way
-    to the plain estimate.
+    to the plain estimate. So does a class that the content hardly sees, even if it sees the others.
     """
     settings, usual = plan.settings, content.mean(0, float)
     strong = settings.strong_content_with_lone_answers if alone else settings.strong_content
@@ -170,5 +194,14 @@ def _average(
     own = (1 - 2 * doubt) * settings.content_model_share * trust
     rest, used = 1 - 2 * doubt - own, float(strength.mean())
     informed = own * model + rest * voted + doubt * (content + plain)
+    moved = plain + strength * (informed - plain)
+    if content.shape[-1] > 2:
+        # A class that it cannot see keeps its plain probability, and the rest make room.
+        seen = content.var(0, float) / np.maximum(usual * (1 - usual), 1e-9)
+        blind = 1 - ramp(seen / np.maximum(explained, 1e-9)[:, None], *settings.seen_class)
+        kept, rest = blind * plain, (1 - blind) * moved
+        moved = kept + rest * (1 - kept.sum(-1, keepdims=True)) / rest.sum(-1, keepdims=True).clip(
+            1e-9
+        )
     shares = Shares(used * own, used * rest, used * doubt, 1 - used * (1 - doubt))
-    return (plain + strength * (informed - plain)).astype(np.float32), shares
+    return moved.astype(np.float32), shares

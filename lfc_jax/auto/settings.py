@@ -1,15 +1,20 @@
 """Every threshold of the default method."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
-from lfc_jax.aggregation.blend import Limits
+import numpy as np
+from jaxtyping import Array
+
+Number = TypeVar("Number", float, Array, np.ndarray)
 
 
 @dataclass(frozen=True)
-class Settings(Limits):
-    """The default's thresholds, by the stage that reads them. The blend's `Limits` come first.
+class Settings:
+    """The default's thresholds, by the stage that reads them.
 
-    A z is a number of standard errors. The defaults are the same for every job.
+    A z is a number of standard errors. The defaults are the same for every job. A pair of numbers is
+    a `ramp`, over which something fades in, so that one more item changes little.
     """
 
     # Workers who never vary.
@@ -28,6 +33,16 @@ class Settings(Limits):
     """A rating is far out at this many robust deviations from the median of all ratings."""
     confirmed_ratio: float = 3.0
     """A far rating is confirmed if half of the item's are no more than this many times nearer."""
+
+    # One scale for ratings.
+    smallest_sizes: float = 0.05
+    """No item's unit is smaller than that of the item at this quantile of the sizes."""
+    power_z: tuple[float, float] = 2.0, 4.0
+    """Items get their own units as the evidence that noise grows with size rises this far."""
+    widths: tuple[float, float] = 4.0, 8.0
+    """They also need the large items to be this many times the small ones."""
+    offset_doubt: float = 0.5
+    """The prior that raters have no offsets is worth this many ratings."""
 
     # Workers who copy each other.
     most_compared_workers: int = 1000
@@ -49,26 +64,74 @@ class Settings(Limits):
     crowd_variance: float = 0.03
     first_round_share: float = 0.05
     """The items with the fewest answers are at least this share of all."""
-    chance_z: float = 2.0
-    """Agreement is informative if it is this far above chance."""
-
-    # The models.
-    anchor: float = 0.03
-    """The vote's share of each M-step."""
-    anchor_with_reviewers: float = 0.15
-    """A higher weight on the vote when reviewers break ties."""
+    chance_z: tuple[float, float] = 1.0, 3.0
+    """Agreement becomes informative as it rises this far above chance."""
+    corrector_z: float = 3.0
+    """A worker enters only corrections if they agree with the others this far below chance."""
+    corrector_weight: float = 1.5
+    """Such an answer breaks the tie that it makes."""
     muted_weight: float = 1e-6
     """An answer of this weight says nothing, but its item still counts as labelled."""
-    tick_model_share: float = 0.75
-    """With several labels the vote has the rest, which keeps doubt wherever workers differed."""
 
-    # Doubt, and gold.
+    # The model.
+    model_items: tuple[float, float] = 4.0, 20.0
+    """A model gains its weight over this many items for each class. With fewer, it would take those
+    items' peculiarities for the workers' habits. One coin for each worker counts two classes."""
+    most_parameters: int = 2**26
+    """With more workers × classes², each worker has one coin and no matrix."""
+    model_share: float = 0.8
+    """The most weight that the model can have. The vote has the rest."""
+    anchor: float = 0.1
+    """The vote's share of each M-step."""
+    hard_share: float = 0.2
+    """The usual share of hard items."""
+    hard_share_pull: float = 0.5
+    """The job's own share is pulled this far towards that, since few answers hardly show it."""
+    hard_noise: float = 0.7
+    """The chance that a worker cannot tell on a hard item."""
+    habit_share: float = 0.5
+    """Such a worker then answers by habit this often, and otherwise at random."""
+
+    # The check of the fit.
+    most_checked_numbers: int = 2**19
+    """Pairs of answers × classes."""
+    check_z: float = 1.0
+    least_worker_variance: float = 0.002
+    """Even among equal workers, a model gains this much from the classes' shares and confusions."""
+    item_variance_cost: float = 2.5
+    """A unit of unexplained variance between items cancels this many between workers."""
+    typical_ranks: tuple[float, float] = 0.3, 0.55
+    """The workers who are typical, by their share of the answers from the least accurate up."""
+    wrong_camp: tuple[float, float] = 0.35, 0.6
+    """The model loses its weight as this share of their agreement is unexplained."""
+
+    # Doubt.
     unseen_error: float = 0.01
     """The share of a label's probability that is kept for mistakes which all workers share."""
     unchecked_doubt: float = 0.5
     """The same share where nothing checks the answers."""
+    tie: float = 0.01
+    """Classes that tie in the vote stay tied, unless the model parts them by more than this."""
+
+    # Gold.
     least_gold: int = 10
-    """Fewer gold items than this calibrate nothing."""
+    """Fewer gold items than this recalibrate nothing."""
+    gold_significance: float = 0.005
+    """Each of two tests takes a random sample for a chosen one at most this often."""
+    least_gold_accuracy: float = 0.5
+    """On a random sample, the vote is right at least this share as often as workers support it."""
+    gold_deviations: tuple[float, float, float] = 0.5, 2.0, 1.0
+    """Of the priors on the sharpness, on the vote's coefficient and on each class's bias."""
+
+    # An earlier batch.
+    trial_history: float = 20.0
+    """To see who has changed, each worker's history first counts as at most this many answers."""
+    change_z: tuple[float, float] = 2.5, 4.0
+    """A worker's history fades as the new answers depart from it this far."""
+    rate_drift: float = 0.025
+    """The deviation of an unchanged worker's rates between batches, beyond sampling."""
+    rating_drift: float = 0.15
+    """The same for a rater's bias and noise, as a share of the noise."""
 
     # Content.
     least_content_signal: float = 4.5
@@ -85,8 +148,12 @@ class Settings(Limits):
     """Content counts in full once it explains this share of the classes' variance."""
     strong_content_with_lone_answers: float = 0.5
     """It takes more to overrule a label that no other worker checks."""
-    levelling_off: float = 2.0
-    """The log-likelihood that lone workers' mistakes must explain beyond weak content."""
+    seen_class: tuple[float, float] = 0.05, 0.25
+    """Content sees a class as it explains this much of it, relative to what it explains of all."""
+    best_workers: float = 0.8
+    """Lone answers are measured against the worker at this quantile of agreeing with the content."""
+    careless_z: tuple[float, float] = 2.0, 4.0
+    """Workers count as careless as their differences in that agreement rise this far above chance."""
     plausible_share: float = 0.4
     """The crowd finds a class plausible at this share of its label's probability."""
     disagreement: float = 0.2
@@ -94,3 +161,14 @@ class Settings(Limits):
 
 
 DEFAULTS = Settings()
+
+
+def ramp(x: Number, low: float, high: float) -> Number:
+    """0 up to ``low`` and 1 from ``high`` on, with a smooth step between.
+
+    >>> ramp(2.0, 1.0, 3.0), ramp(7.0, 1.0, 3.0)
+    (0.5, 1.0)
+    """
+    t = (x - low) / (high - low)
+    t = min(max(t, 0.0), 1.0) if isinstance(t, float) else t.clip(0, 1)
+    return t * t * (3 - 2 * t)

@@ -1,9 +1,8 @@
 """The default method, stage by stage. Classes, several labels and ratings all go this way.
 
-`plan` looks at the answers on the host, and decides how much each of them counts and which models
-they can support. `fit` then averages those models with the vote. Each model is overconfident alone,
-since workers' mistakes are not independent. Where it is wrong it tends to disagree with the others
-and with the vote, and the average shows that doubt.
+`plan` looks at the answers on the host. It decides how much each of them counts, which model they
+can support, and what the checked labels are good for. `fit` then fits that model, checks it against
+the answers, and leaves the vote only as far as the model holds.
 """
 
 from dataclasses import replace
@@ -12,16 +11,14 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from lfc_jax._numerics import xp
-from lfc_jax._numerics.probability import normalise
 from lfc_jax.aggregation.blend import VOTE, without
-from lfc_jax.aggregation.calibration import calibrate
-from lfc_jax.aggregation.ratings import Correction, Normal
+from lfc_jax.aggregation.ratings import Normal
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.answers import Answers
 from lfc_jax.auto.classes import CLASSES
 from lfc_jax.auto.copies import find_blocs, one_voice
-from lfc_jax.auto.family import Family, Fit, Job, ModelFit, Plan, Posterior, weighted
+from lfc_jax.auto.family import Family, Fit, Job, Member, Plan, Posterior, times
+from lfc_jax.auto.gold import Sample
 from lfc_jax.auto.ratings import RATINGS
 from lfc_jax.auto.settings import DEFAULTS, Settings
 from lfc_jax.auto.ticks import TICKS
@@ -40,6 +37,7 @@ def plan(
     *,
     task: str | None = None,
     gold: Gold | None = None,
+    corrections: Gold | None = None,
     settings: Settings = DEFAULTS,
 ) -> Plan:
     """Decide how the default will read these annotations. They must be concrete arrays.
@@ -48,17 +46,21 @@ def plan(
         annotations: In any order. Its tests count each annotation once, unless its weight is 0.
         task: ``"classification"``, ``"multilabel"`` or ``"regression"``. By default floats are
             ratings, integers are classes, and rows of booleans are candidate sets.
-        gold: Known labels. With several labels, ``label`` is ``[items, classes]``, and ``known``
-            has that shape or is by item.
+        gold: The true labels of random items. If they do not look random, they are corrections.
+            With several labels, ``label`` is ``[items, classes]``, and ``known`` has that shape or
+            is by item.
+        corrections: Labels that are fixed, and say nothing about the other items.
         settings: The thresholds.
     """
-    if any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves((annotations, gold))):
+    if any(
+        isinstance(x, jax.core.Tracer) for x in jax.tree.leaves((annotations, gold, corrections))
+    ):
         raise ValueError("a plan needs concrete arrays: make it outside jit, and pass it to fit")
-    a, gold = jax.device_get((annotations, gold))
+    a, gold, corrections = jax.device_get((annotations, gold, corrections))
     if task is not None:
         check_choice("task", task, FAMILIES)
     family = FAMILIES[task] if task else RATINGS if a.label.dtype.kind == "f" else CLASSES
-    gold = family.check(a, gold)
+    gold, corrections = family.validate(a, gold), family.validate(a, corrections)
     rows = np.lexsort((a.worker, a.item))
     rows = rows[a.weight[rows] > 0]
     item, worker = a.item[rows], a.worker[rows]
@@ -66,48 +68,74 @@ def plan(
     sizes = int(item.max()) + 1, int(worker.max()) + 1, a.n_classes
     own_gold = gold and Gold(*(np.asarray(x)[: sizes[0]] for x in gold))
     answers = Answers(item, worker, a.label[rows], *sizes, own_gold)
-    return plan_job(family, Job(answers, rows, a, earlier_items=0), gold, settings)
+    found = plan_job(family, Job(answers, rows, a, earlier_items=0), gold, settings)
+    if corrections is None:
+        return found
+    if gold is not None:
+        label = np.where(corrections.known, corrections.label, gold.label)
+        corrections = Gold(label, np.logical_or(corrections.known, gold.known))
+    return replace(found, known=corrections)
 
 
-def plan_job(family: Family, job: Job, gold: Gold | None, settings: Settings = DEFAULTS) -> Plan:
-    """`plan`, for answers that are sorted already. ``job.heard`` is all of the job's own."""
-    size, weight = len(job.annotations.item), None
+def plan_job(
+    family: Family,
+    job: Job,
+    gold: Gold | None,
+    settings: Settings = DEFAULTS,
+    anchors: np.ndarray | None = None,
+) -> Plan:
+    """`plan`, for answers that are sorted already. ``job.heard`` is all of the job's own.
 
-    # 1. Ignore the workers whose answers never vary.
-    ignored = family.ignored(job.heard, settings)
+    ``anchors`` marks the gold items that were chosen before anyone answered, as control tasks are.
+    They cannot have been chosen for the crowd's mistakes, so the models are always told them.
+    """
+    items, own = np.arange(job.annotations.n_items) < job.heard.n_items, job.heard.checked
+
+    # 1. Test the gold for being a random sample. If it is not, it only fixes its own items.
+    told, sample, calibrate_on = gold, None, None
+    if gold is not None and own.any():
+        sample, own = family.sample(job.heard, settings), np.pad(own, (0, len(items) - len(own)))
+        if sample is not Sample.RANDOM:
+            chosen = (
+                own if anchors is None else own & ~np.pad(anchors, (0, len(own) - len(anchors)))
+            )
+            told = without(gold, chosen) if (own > chosen).any() or job.earlier_items else None
+            own_gold = told and Gold(*(x[: job.heard.n_items] for x in told))
+            job = job._replace(heard=replace(job.heard, gold=own_gold))
+            sample = sample if chosen.any() else None
+        elif own.sum() >= settings.least_gold:
+            calibrate_on = own
+
+    # 2. Ignore the workers whose answers never vary.
+    weight, ignored = None, family.ignored(job.heard, settings)
     if ignored.any():
         job, weight = _left_out(job, weight, ignored[job.heard.worker])
 
-    # 2. Set far outliers aside. Those that their item's other answers confirm stay in the vote.
-    modelled, model_weight = job, None
-    if (outliers := family.outliers(job.heard, settings)) is not None:
-        wild, extreme = outliers
-        modelled, model_weight = _left_out(job, weight, wild | extreme)
+    # 3. Leave out the far outliers that their item's other answers contradict.
+    if (wild := family.contradicted(job.heard, settings)).any():
         job, weight = _left_out(job, weight, wild)
 
-    # 3. Workers who copy each other share one vote.
+    # 4. A worker has one vote on an item, and so has a group of workers who copy each other.
     bloc = np.full(job.annotations.n_workers, -1, np.int32)
-    if blocs := find_blocs(family.comparable(modelled.heard), settings):
-        shared = np.ones(size, np.float32)
-        shared[modelled.rows] = one_voice(modelled.heard, blocs)
-        weight, model_weight = family.share_votes(weight, model_weight, shared)
-        for number, workers in enumerate(blocs):
-            bloc[workers] = number
+    blocs = find_blocs(family.comparable(job.heard), settings)
+    for number, workers in enumerate(blocs):
+        bloc[workers] = number
+    if (shared := one_voice(job.heard, blocs)) is not None:
+        weight = times(weight, job.by_annotation(shared))
 
-    # 4. Choose the models and their priors, by the job's size and by how it was handed out.
-    items, own = np.arange(job.annotations.n_items) < job.heard.n_items, job.heard.known
+    # 5. Choose the model and its prior, by the job's size and by how it was handed out.
     found = Plan(
         family=family,
         settings=settings,
-        gold=gold,
         items=items,
         ignored=job.by_worker(ignored),
         bloc=bloc,
         weight=weight,
-        model_weight=model_weight,
+        known=gold,
+        gold=told,
+        sample=sample,
+        calibrate_on=calibrate_on,
     )
-    if own.sum() >= settings.least_gold:
-        found = replace(found, calibrate_on=np.pad(own, (0, len(items) - len(own))))
     return family.choose_models(found, job)
 
 
@@ -142,55 +170,50 @@ def fit(
     options = Options(restarts=restarts, start=start, criterion=criterion, align=align)
     options |= Options(max_iter=max_iter, tol=tol, devices=devices)
 
-    def fit_members(gold: Gold | None) -> tuple[dict[str, ModelFit], list[Array | Normal]]:
-        # 5. Count the votes.
-        votes = family.vote(weighted(annotations, plan.weight), plan, gold)
-        # 6. Fit the models of the workers.
-        found: dict[str, tuple[ModelFit, Array | Normal]] = {}
-        if plan.members.names:
-            found = family.fit_models(key, annotations, plan, gold, votes, smoothing, options)
-        fits = {name: one for name, (one, _) in found.items()}
-        return fits, [*(posterior for _, posterior in found.values()), votes]
+    def estimate(gold: Gold | None) -> tuple[Fit, Array | Normal]:
+        # 6. Count the votes.
+        votes = family.vote(annotations, plan, gold)
+        # 7. Fit the model, and check it against the answers.
+        given = key, annotations, plan, gold, votes, smoothing, options
+        members = {name: family.fit_model(name, *given) for name in plan.shares}
+        # 8. Leave the vote for the model as far as it holds, and keep some doubt.
+        posterior, weights = _average(_by_item(plan), members, votes)
+        fits, checks = ({name: x[field] for name, x in members.items()} for field in (0, 2))
+        return Fit(posterior, weights, fits, checks, None, family), votes
 
-    # 7. Weigh the members. With enough gold, by how each does on it when it is not shown it.
-    n = len(plan.members.names)
-    weights, sharpness = [plan.share] * n + [1 - n * plan.share], None
-    if plan.gold is not None and plan.calibrate_on is not None and family.learns_weights:
-        blind = fit_members(without(plan.gold, plan.calibrate_on))[1]
-        tested = Gold(plan.gold.label, plan.calibrate_on)
-        learned, sharpness = calibrate(blind, tested, weights)
-        weights = list(learned)
-    fits, posteriors = fit_members(plan.gold)
-    # The answers' weights have done their work, and need not go to the device again.
-    rest = replace(plan, weight=None, model_weight=None)
-    posterior, correction = _finish(rest, posteriors, weights, sharpness)
-    named = dict(zip([*fits, VOTE], weights, strict=True))
-    return Fit(posterior, named, sharpness, correction, fits, family)
+    found, votes = estimate(plan.gold)
+    if plan.gold is not None and plan.calibrate_on is not None:
+        # 9. Learn from random gold what the whole crowd gets wrong, on a fit that is not told it.
+        blind, blind_votes = (
+            estimate(without(plan.gold, plan.calibrate_on)) if family.uses_gold else (found, votes)
+        )
+        posterior, correction = family.correct(
+            found.posterior, votes, (blind.posterior, blind_votes), plan
+        )
+        found = replace(found, posterior=posterior, correction=correction)
+    # 10. Fix the checked items themselves.
+    return replace(found, posterior=family.finish(found.posterior, plan))
+
+
+def _by_item(plan: Plan) -> Plan:
+    """The plan without its arrays by answer, which need not go to the device again."""
+    return replace(plan, weight=None, model_weight=None, pairs=None)
 
 
 @jax.jit
-def _finish(
-    plan: Plan, posteriors: list[Posterior], weights: list[Array], sharpness: Array | None
-) -> tuple[Posterior, Correction | None]:
-    family, votes = plan.family, posteriors[-1]
+def _average(
+    plan: Plan, members: dict[str, Member], votes: Posterior
+) -> tuple[Posterior, dict[str, Array]]:
+    weights = {name: plan.shares[name] * one.check.trust for name, one in members.items()}
 
-    # 8. Average the models with the vote.
-    def average(*members: Array) -> Array:
-        moves = (w * (x - members[-1]) for w, x in zip(weights, members[:-1], strict=False))
-        return sum(moves, members[-1])
+    def average(vote: Array, *models: Array) -> Array:
+        move = sum(
+            (w * (x - vote) for w, x in zip(weights.values(), models, strict=True)), 0 * vote
+        )
+        return vote + (move if plan.modelled is None else (move.T * plan.modelled).T)
 
-    posterior = jax.tree.map(average, *posteriors)
-    if sharpness is not None:
-        posterior = normalise(xp.maximum(posterior, 0) ** sharpness)
-
-    # 9. Keep some doubt, for the mistakes that the answers cannot show.
-    posterior = family.soften(posterior, votes, plan)
-
-    # 10. Correct what gold shows the whole crowd to get wrong, and fix the gold items themselves.
-    posterior, correction = family.correct(posterior, plan)
-    if plan.gold is not None:
-        posterior = family.fix(posterior, plan.gold)
-    return posterior, correction
+    posterior = jax.tree.map(average, votes, *(one.posterior for one in members.values()))
+    return plan.family.soften(posterior, votes, plan), weights | {VOTE: 1 - sum(weights.values())}
 
 
 def plan_and_fit(
@@ -219,10 +242,8 @@ def plan_and_fit(
 
 def _left_out(job: Job, weight: np.ndarray | None, out: np.ndarray) -> tuple[Job, np.ndarray]:
     """The job without the marked ones of its answers, and the weights in which those have 0."""
-    size = len(job.annotations.item)
     rows, weight = (
-        np.arange(size)[job.rows],
-        np.ones(size, np.float32) if weight is None else weight.copy(),
+        np.arange(len(job.annotations.item))[job.rows],
+        times(weight, job.by_annotation(~out)),
     )
-    weight[rows[out]] = 0
     return job._replace(heard=job.heard.where(~out), rows=rows[~out]), weight

@@ -36,7 +36,10 @@ def aggregate(
     ] = "auto",
     task: Task = "classification",
     gold: Annotated[
-        Path | None, Option(help="Known labels (item,label). They also calibrate auto.")
+        Path | None, Option(help="Known labels (item,label). A random sample calibrates auto.")
+    ] = None,
+    corrections: Annotated[
+        Path | None, Option(help="Labels that you fixed (item,label). No other item changes.")
     ] = None,
     prior: Annotated[
         Path | None, Option(help="An earlier batch's --save-fit: what is known of the workers.")
@@ -44,6 +47,10 @@ def aggregate(
     trusted: Annotated[
         str | None,
         Option(metavar="NAMES", help="Workers who define the truth, between commas; * matches."),
+    ] = None,
+    margin: Annotated[
+        float | None,
+        Option(help="The gap within which a worker matches the trusted.", show_default="0.05"),
     ] = None,
     out: Out = None,
     seed: Seed = 0,
@@ -123,7 +130,13 @@ def aggregate(
 
     outputs = save_fit, report, out, workers_out, suggest_out, answers_needed_out, audit_out
     content = None if features is None or names_a_column(features) else Path(features).expanduser()
-    taken = [*files_read(annotations, outputs), gold, audit, *content_read(content, outputs)]
+    taken = [
+        *files_read(annotations, outputs),
+        gold,
+        corrections,
+        audit,
+        *content_read(content, outputs),
+    ]
     # A fit may replace the prior that it grew from.
     for path, earlier in ((save_fit, []), (report, [prior])):
         if path:
@@ -148,14 +161,16 @@ def aggregate(
         raise InputError("--audit-size needs --audit-out")
     size = whole("--audit-size", _AUDIT_SIZE if audit_size is None else audit_size, 1)
     result = aggregate(
-        as_source(annotations, gold, audit, prior, content),
+        as_source(annotations, gold, corrections, audit, prior, content),
         method,
         task=task,
         features=features,
         encoder=encoder,
         gold=gold,
+        corrections=corrections,
         prior=prior,
         trusted=trusted,
+        margin=margin,
         audit=audit,
         max_error=max_error,
         restarts=restarts,

@@ -43,11 +43,17 @@ class Crowd:
     kind: LabelKind
     notes: list[str] = field(default_factory=list)
     gold: Gold | None = None
+    anchors: np.ndarray | None = None
+    """Which gold items were chosen before anyone answered, such as an export's control tasks."""
+    calibrates: bool = True
+    """Whether the gold may calibrate the other items, as it may not if it is an estimate itself."""
     spelling: Spelling = field(default_factory=Spelling)
     sentences: list[list[str]] = field(default_factory=list)
     """For tags, each item's tokens. The labels and the gold labels are then ragged arrays."""
     trusted: np.ndarray | None = None
     """For each worker, whether they define the truth, if any does."""
+    margin: float | None = None
+    """How far behind the trusted a worker may fall and still match as well; None is the default."""
     anonymous: bool = False
     """Whether the votes came with no workers. ``worker`` then only numbers each item's votes."""
     share: np.ndarray | None = None

@@ -29,6 +29,11 @@ class ClassPrior(Protocol):
         """One distribution for all items, or one for each."""
 
 
+def base_type(prior: object) -> type:
+    """The type of a prior, or of the ``inner`` one that it only splits into finer states."""
+    return type(getattr(prior, "inner", prior))
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class ClassFrequencies:

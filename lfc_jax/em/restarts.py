@@ -16,7 +16,7 @@ from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.devices import on_shards
 from lfc_jax.em.loop import Convergence, check_run, iterate, unstarted
-from lfc_jax.em.priors import ClassFrequencies, ClassPrior, Given
+from lfc_jax.em.priors import ClassFrequencies, ClassPrior, Given, base_type
 from lfc_jax.em.results import Fit
 from lfc_jax.em.steps import Problem
 from lfc_jax.em.table import Devices, State, TableEM
@@ -85,7 +85,7 @@ def run_table(
 ) -> Fit:
     """`run`, on the algorithm's devices."""
     check_run(annotations, gold, restarts)
-    if isinstance(annotations, Sharded) and type(algorithm.prior) in (ClassFrequencies, Given):
+    if isinstance(annotations, Sharded) and base_type(algorithm.prior) in (ClassFrequencies, Given):
         return _run_sharded(algorithm, key, annotations, gold, restarts, max_iter, tol)
     problem = algorithm.prepare(annotations, gold, restarts)
     # The blocks of a large problem are shared out already.
@@ -109,7 +109,7 @@ def _run_sharded(
 
     algorithm = replace(algorithm, devices=None, sharded=True)
     specs = algorithm.by_item(), WHOLE, BY_ITEM, WHOLE
-    prior = BY_ITEM if type(algorithm.prior) is Given else WHOLE
+    prior = BY_ITEM if base_type(algorithm.prior) is Given else WHOLE
     result: Any = BY_ITEM, WHOLE, prior, WHOLE, WHOLE, WHOLE
     return on_own_items(own, a, (algorithm, key, gold, stop), specs, Fit(*result))
 

@@ -20,7 +20,7 @@ from lfc_jax.devices import AXIS, default_devices
 from lfc_jax.em.alignment import align_with_votes
 from lfc_jax.em.loop import Convergence
 from lfc_jax.em.momentum import Momentum, at_rest, is_safe, look_ahead
-from lfc_jax.em.priors import ClassFrequencies, Given
+from lfc_jax.em.priors import ClassFrequencies, Given, base_type
 from lfc_jax.em.results import Fit, Restarts
 from lfc_jax.em.starts import first_posteriors
 from lfc_jax.em.steps import Posteriors, Priors, Problem
@@ -95,7 +95,7 @@ class TableEM:
         check_choice("start", start, STARTS)
         check_choice("criterion", criterion, CRITERIA)
         samples = restarts > 1 or start == "sample"
-        suits = getattr(model, "has_probabilities", False) and type(prior) in (
+        suits = getattr(model, "has_probabilities", False) and base_type(prior) in (
             ClassFrequencies,
             Given,
         )
@@ -161,7 +161,7 @@ class TableEM:
         """The problem, in blocks if it is large."""
         problem = Problem.create(self.model, annotations, gold)
         problem = replace(
-            problem, pooled=type(self.prior) is ClassFrequencies, sharded=self.sharded
+            problem, pooled=base_type(self.prior) is ClassFrequencies, sharded=self.sharded
         )
         if self.accelerates is not None:
             sizes = total((annotations.weight.sum(), problem.labelled.sum()), self.sharded)
@@ -181,7 +181,7 @@ class TableEM:
     def by_item(self) -> Self:
         """Which of the fields' arrays have a row for each item, as `on_own_items` takes that."""
         whole = jax.tree.map(lambda _: WHOLE, self)
-        return replace(whole, prior=BY_ITEM) if type(self.prior) is Given else whole
+        return replace(whole, prior=BY_ITEM) if base_type(self.prior) is Given else whole
 
     def begin(self, key: PRNGKeyArray, problem: Problem, numbers: Int[Array, " restarts"]) -> State:
         """These restarts, after the first M-step."""

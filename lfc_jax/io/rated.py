@@ -10,7 +10,7 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.gold.classes import fixed_at, match_gold, read_gold
+from lfc_jax.io.gold.classes import GOLD, fixed_at, match_gold, read_gold
 from lfc_jax.io.labels.cells import read_ratings
 from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.reading import Reading, listed
@@ -46,10 +46,12 @@ def read_gold_ratings(crowd: Crowd, table: Table) -> tuple[pd.Series, list[str]]
     return pd.Series(_places(crowd, words), words.index), notes
 
 
-def with_gold_ratings(crowd: Crowd, table: Table) -> Crowd:
+def with_gold_ratings(crowd: Crowd, table: Table, what: str = GOLD) -> Crowd:
     """The crowd with these gold ratings."""
     gold, notes = read_gold_ratings(crowd, table)
-    crowd, item, gold = match_gold(replace(crowd, notes=crowd.notes + notes), gold, table.name)
+    crowd, item, gold = match_gold(
+        replace(crowd, notes=crowd.notes + notes), gold, table.name, what
+    )
     return fixed_at(crowd, item, gold.to_numpy(float), [])
 
 

@@ -9,7 +9,7 @@ from lfc_jax.analysis import matching
 from lfc_jax.analysis.departures import Departures
 from lfc_jax.auto.copies import find_blocs
 from lfc_jax.data.crowd import Crowd
-from lfc_jax.data.estimate import Caution, Finding, Note, summary_of
+from lfc_jax.data.estimate import Caution, Finding, summary_of
 from lfc_jax.errors import count, first_few
 
 # A class has all but vanished with less than this share of the items that the vote gives it.
@@ -21,16 +21,6 @@ _MATCHES = {
     matching.WORSE: "Match the trusted worse than one of those does",
     matching.UNCLEAR: "Too little overlap with two trusted workers to tell",
 }
-
-LITTLE_CHECKS = Note(
-    "little checks these answers, as the workers share too few items or agree no more "
-    "than by chance. The labels are the votes, and confidence is halfway between their share "
-    "and a guess. Have more workers answer each item, or give --gold.",
-    warns=True,
-)
-UNEVEN = Note(
-    "The workers met different mixes of the classes, so an item's prior follows who answered it."
-)
 
 
 @dataclass(frozen=True)
@@ -44,18 +34,20 @@ class Ignored(Finding):
 
 @dataclass(frozen=True)
 class Differing(Finding):
-    """How many labels differ from the vote. Gold items are not counted."""
+    """How many labels differ from the vote, and on how many more it ties. Gold is not counted."""
 
     differing: int
+    tied: int
     items: int
     has_gold: bool
 
     def sentence(self) -> str:
         share = f" ({self.differing / self.items:.1%})" if self.differing else ""
         verb, but = "differs" if self.differing == 1 else "differ", ", gold aside" * self.has_gold
-        return (
-            f"{self.differing:,} of {count(self.items, 'label')}{share} {verb} from the vote{but}."
+        line = (
+            f"{self.differing:,} of {count(self.items, 'label')}{share} {verb} from the vote{but}"
         )
+        return f"{line}, and on {self.tied:,} more the vote ties." if self.tied else f"{line}."
 
 
 @dataclass(frozen=True)
@@ -162,7 +154,9 @@ def ignored(crowd: Crowd, marks: np.ndarray) -> list[Finding]:
 
 def departed(crowd: Crowd, found: Departures) -> list[Finding]:
     """How many labels differ from the vote, and a warning for each way that should alarm."""
-    findings: list[Finding] = [Differing(found.differing, found.items, crowd.gold is not None)]
+    findings: list[Finding] = [
+        Differing(found.differing, found.tied, found.items, crowd.gold is not None)
+    ]
     if len(found.overruled):
         findings.append(Overruled(crowd.items[found.overruled], crowd.content_helps))
     if (vanished := found.labelled < _VANISHED * found.voted).any():

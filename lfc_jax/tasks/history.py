@@ -5,11 +5,11 @@ give every model the statistics that the earlier annotations would have given it
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lfc_jax.auto.drift import Rows
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
@@ -20,20 +20,14 @@ from lfc_jax.storage.saved_fit import SavedFit
 _NEGLIGIBLE = 1e-3
 
 
-class Rows(NamedTuple):
-    """``weight`` times, ``worker`` said ``label`` of an item whose truth was ``true``."""
-
-    worker: np.ndarray
-    true: np.ndarray
-    label: np.ndarray
-    weight: np.ndarray
-
-
 def saved_fit(crowd: Crowd, rows: Rows, record: np.ndarray, earlier: SavedFit | None) -> SavedFit:
     """This batch's rows and record, added to those of ``earlier``, which is from `match`."""
     items, workers = int(crowd.item[-1]) + 1, crowd.workers
     if earlier is not None:
-        before = earlier.worker, earlier.true, earlier.label, earlier.weight
+        label = earlier.label
+        if label.ndim > 1:  # A correction may have added a class.
+            label = np.pad(label, [(0, 0), (0, len(crowd.classes) - label.shape[1])])
+        before = earlier.worker, earlier.true, label, earlier.weight
         rows = Rows(*(np.concatenate(pair) for pair in zip(before, rows, strict=True)))
         items, workers = items + earlier.items, earlier.workers
         record = earlier.record + np.pad(record, [(0, 0), (0, len(workers) - len(crowd.workers))])

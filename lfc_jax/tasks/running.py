@@ -1,7 +1,6 @@
 """Run an aggregator on a crowd's arrays, on the host or the device, and say how it ended."""
 
 import inspect
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
@@ -14,8 +13,8 @@ from lfc_jax._kernels.sharding import is_worth_sharding, shard
 from lfc_jax._numerics import by_size, on_device, xp
 from lfc_jax.annotations import Annotations, padded_size
 from lfc_jax.answers import Answers
+from lfc_jax.auto.check import PairRows
 from lfc_jax.auto.family import Family, Job, weighted
-from lfc_jax.auto.settings import DEFAULTS
 from lfc_jax.auto.stages import plan_job
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Finding
@@ -75,27 +74,25 @@ def run_row(aggregator: Aggregator, arrays: Arrays, options: FitOptions) -> obje
 
 
 def plan_default(
-    family: Family,
-    answers: Answers,
-    arrays: Arrays,
-    earlier: SavedFit | None,
-    calibrates: bool = True,
+    family: Family, crowd: Crowd, answers: Answers, arrays: Arrays, earlier: SavedFit | None
 ) -> auto.Plan:
     """`lfc_jax.auto.plan`, for a crowd's answers and for the arrays that were made from them."""
     job = Job(
         answers, slice(len(answers.item)), arrays.annotations, earlier.items if earlier else 0
     )
-    settings = DEFAULTS if calibrates else replace(DEFAULTS, least_gold=sys.maxsize)
-    return plan_job(family, job, arrays.gold, settings)
+    plan = plan_job(family, job, arrays.gold, anchors=crowd.anchors)
+    return plan if crowd.calibrates else replace(plan, calibrate_on=None)
 
 
 def run_default(
     annotations: Annotations, plan: auto.Plan, work: int, options: FitOptions
 ) -> auto.Fit:
     """`lfc_jax.auto.fit`, in NumPy."""
-    if plan.family.shards and plan.own_mix is None and is_worth_sharding(annotations):
-        # Sharding changes the annotations' order, so their weights go with them.
-        annotations, plan = shard(weighted(annotations, plan.weight)), replace(plan, weight=None)
+    if plan.family.shards and plan.model_weight is None and is_worth_sharding(annotations):
+        # Sharding changes the annotations' order, so whatever goes by row is looked up first.
+        annotations = weighted(annotations, plan.weight)
+        pairs = plan.pairs.of(annotations) if isinstance(plan.pairs, PairRows) else plan.pairs
+        annotations, plan = shard(annotations), replace(plan, weight=None, pairs=pairs)
     return run(auto.fit, work, options, annotations=annotations, plan=plan)
 
 

@@ -18,7 +18,7 @@ from lfc_jax.io.columns import NoColumnError
 from lfc_jax.io.content.column import read_content, with_content_aside
 from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold.classes import GoldSource, read_gold_table
+from lfc_jax.io.gold.classes import GOLD, GoldSource, read_gold_table
 from lfc_jax.io.labels.kinds import SETS
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.table import Table
@@ -104,6 +104,20 @@ class TakesTrusted(Task[E]):
     """Its `estimate` lets a crowd's trusted workers define the truth."""
 
     action = "take --trusted"
+
+
+class TakesCorrections(Task[E]):
+    """A checked label can be put in the place of an estimated one."""
+
+    action = "take --corrections"
+
+    @abstractmethod
+    def with_gold(self, crowd: Crowd, source: GoldSource, reading: Reading, what: str) -> Crowd:
+        """The crowd with these further checked labels, which its notes call ``what``."""
+
+    @abstractmethod
+    def fixed(self, crowd: Crowd, found: E) -> E:
+        """The estimate with the crowd's checked labels certain, and nothing else changed."""
 
 
 class SavesFits(Task[E]):
@@ -315,8 +329,6 @@ class TrainsOnTables(Trains[E]):
         """
 
 
-def gold_table(source: GoldSource, reading: Reading) -> Table:
+def gold_table(source: GoldSource, reading: Reading, what: str = GOLD) -> Table:
     """Gold labels, whose columns may have the names that were given for the annotations."""
-    return read_gold_table(
-        source, reading.get("item_col"), reading.get("label_col"), "gold", reading
-    )
+    return read_gold_table(source, reading.get("item_col"), reading.get("label_col"), what, reading)

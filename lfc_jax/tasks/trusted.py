@@ -23,7 +23,9 @@ from lfc_jax.registry import VOTE, Method
 E = TypeVar("E", bound=Estimate)
 
 
-def with_trusted(crowd: Crowd, names: str | Iterable[Hashable]) -> Crowd:
+def with_trusted(
+    crowd: Crowd, names: str | Iterable[Hashable], margin: float | None = None
+) -> Crowd:
     """``names`` is a list, or names between commas. ``*`` stands for any characters."""
     crowd.check_has_workers("--trusted")
     if isinstance(names, str):
@@ -44,7 +46,7 @@ def with_trusted(crowd: Crowd, names: str | Iterable[Hashable]) -> Crowd:
                 f"({first_few(crowd.workers, 10)})"
             )
         trusted |= found
-    return replace(crowd, trusted=trusted)
+    return replace(crowd, trusted=trusted, margin=margin)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from scipy import stats
 
 from lfc_jax.analysis.audit import (
     accept,
-    chance_if_random,
     least_checked,
     mean_loss_interval,
     proportion_interval,
 )
 from lfc_jax.analysis.subsamples import random_turns, sample_items
+from lfc_jax.metrics import chance_if_random
 
 
 def binomial(k, n, p):

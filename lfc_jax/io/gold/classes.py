@@ -23,6 +23,8 @@ from lfc_jax.io.sources.parts import Parts, Source, gather
 from lfc_jax.io.table import Table
 
 GoldSource = Source | pd.Series | Mapping
+GOLD, CORRECTED = "gold", "corrected"
+"""What the notes call the labels of ``--gold``, and those of ``--corrections``."""
 
 
 def read_gold_table(
@@ -94,7 +96,9 @@ def read_gold(
     return _by_item(rows, items), table.notes()
 
 
-def with_classes(crowd: Crowd, labels: pd.Series | pd.Index, source: str) -> Crowd:
+def with_classes(
+    crowd: Crowd, labels: pd.Series | pd.Index, source: str, what: str = GOLD
+) -> Crowd:
     """The crowd with any class that only these gold labels use."""
     names = pd.Index(labels.unique())
     if (crowd.find_classes(names) < 0).all():
@@ -102,18 +106,22 @@ def with_classes(crowd: Crowd, labels: pd.Series | pd.Index, source: str) -> Cro
             f"{source}: none of its labels ({first_few(names, 3)}) is a class in "
             f"{crowd.name} ({first_few(crowd.classes, 3)})"
         )
-    return _with_new_classes(crowd, names)
+    return _with_new_classes(crowd, names, what)
 
 
-def with_gold(crowd: Crowd, table: Table) -> Crowd:
+def with_gold(crowd: Crowd, table: Table, what: str = GOLD) -> Crowd:
     """The crowd with these gold labels, and with any class that only they use."""
     gold, notes = read_gold(replace(table, spelling=crowd.spelling))
-    crowd, item, gold = match_gold(replace(crowd, notes=crowd.notes + notes), gold, table.name)
-    crowd = with_classes(crowd, gold, table.name)
+    crowd, item, gold = match_gold(
+        replace(crowd, notes=crowd.notes + notes), gold, table.name, what
+    )
+    crowd = with_classes(crowd, gold, table.name, what)
     return fixed_at(crowd, item, crowd.find_classes(gold), [])
 
 
-def match_gold(crowd: Crowd, gold: pd.Series, source: str) -> tuple[Crowd, np.ndarray, pd.Series]:
+def match_gold(
+    crowd: Crowd, gold: pd.Series, source: str, what: str = GOLD
+) -> tuple[Crowd, np.ndarray, pd.Series]:
     """The crowd with notes on them, the codes of its items that have a gold label, and those."""
     notes = []
     item = look_up(crowd.items, gold.index)
@@ -125,10 +133,12 @@ def match_gold(crowd: Crowd, gold: pd.Series, source: str) -> tuple[Crowd, np.nd
     if (item < 0).any():
         absent = gold.index[item < 0]
         notes.append(
-            f"Left out {count(len(absent), 'gold item')} with no annotation: {first_few(absent)}."
+            f"Left out {count(len(absent), f'{what} item')} with no annotation: {first_few(absent)}."
         )
     other, gold, item = gold[item < 0], gold[item >= 0], item[item >= 0]
-    notes.append(f"Fixed {count(len(item), 'item')} at the gold label.")
+    notes.append(f"Fixed {count(len(item), 'item')} at the {what} label.")
+    if crowd.other_gold is not None:
+        other = pd.concat([crowd.other_gold.drop(other.index, errors="ignore"), other])
     return replace(crowd, notes=crowd.notes + notes, other_gold=other), item, gold
 
 
@@ -158,9 +168,11 @@ def with_known_answers(crowd: Crowd, table: Table) -> Crowd:
     if gold.empty:
         return replace(crowd, notes=crowd.notes + notes)
     if not len(crowd.classes):
-        return fixed_at(crowd, item, gold.to_numpy(float), notes)
-    crowd = _with_new_classes(crowd, pd.Index(gold.unique()))
-    return fixed_at(crowd, item, crowd.find_classes(gold), notes)
+        crowd = fixed_at(crowd, item, gold.to_numpy(float), notes)
+    else:
+        crowd = _with_new_classes(crowd, pd.Index(gold.unique()))
+        crowd = fixed_at(crowd, item, crowd.find_classes(gold), notes)
+    return replace(crowd, anchors=crowd.known)
 
 
 def fixed_at(crowd: Crowd, item: np.ndarray, label: np.ndarray, notes: list[str]) -> Crowd:
@@ -198,13 +210,13 @@ def _by_item(rows: pd.DataFrame, items: pd.Index) -> pd.Series:
     return pd.Series(rows["label"].array, items[rows["item"].to_numpy()], name="label")
 
 
-def _with_new_classes(crowd: Crowd, names: pd.Index) -> Crowd:
+def _with_new_classes(crowd: Crowd, names: pd.Index, what: str = GOLD) -> Crowd:
     new = names[crowd.find_classes(names) < 0]
     if new.empty:
         return crowd
     new = new[new.astype(str).argsort()]
     label = np.pad(crowd.label, [(0, 0), (0, len(new))]) if crowd.has_sets else crowd.label
-    note = f"Only the gold labels use {count(len(new), 'class')}: {first_few(new)}."
+    note = f"Only the {what} labels use {count(len(new), 'class')}: {first_few(new)}."
     return replace(
         crowd, label=label, classes=crowd.classes.append(new), notes=[*crowd.notes, note]
     )

@@ -10,7 +10,7 @@ from lfc_jax.data.codes import trimmed
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import candidates, is_unnamed
-from lfc_jax.io.gold.classes import GoldSource, match_gold, open_gold
+from lfc_jax.io.gold.classes import GOLD, GoldSource, match_gold, open_gold
 from lfc_jax.io.labels.cells import parse_cells, tick_matrix
 from lfc_jax.io.labels.sets import read_ticks
 from lfc_jax.io.reading import Reading
@@ -54,18 +54,23 @@ def read_true_ticks(crowd: Crowd, table: Table, blank_is_none: bool) -> tuple[pd
     return pd.Series(list(rows.to_numpy(np.int8)), names), table.notes()
 
 
-def with_true_ticks(crowd: Crowd, table: Table) -> Crowd:
+def with_true_ticks(crowd: Crowd, table: Table, what: str = GOLD) -> Crowd:
     """An item counts as known if all of its classes are."""
     gold, notes = read_true_ticks(crowd, table, blank_is_none=True)
-    crowd, item, gold = match_gold(replace(crowd, notes=crowd.notes + notes), gold, table.name)
+    crowd, item, gold = match_gold(
+        replace(crowd, notes=crowd.notes + notes), gold, table.name, what
+    )
     matched = []
     truth = np.full((len(crowd.items), len(crowd.classes)), UNKNOWN, np.int8)
-    truth[item] = np.stack(gold.tolist())
+    if crowd.gold is not None:
+        truth[:] = crowd.gold.label
+    given = np.stack(gold.tolist())
+    truth[item] = np.where(given == UNKNOWN, truth[item], given)
     known = (truth != UNKNOWN).all(1)
-    if partly := len(item) - int(known.sum()):
+    if partly := len(item) - int(known[item].sum()):
         matched.append(f"Of those, {partly:,} are known for only some of the classes.")
-    if empty := int((truth == 0).all(1).sum()):
-        matched.append(f"{count(empty, 'gold item')} with no true class.")
+    if empty := int((given == 0).all(1).sum()):
+        matched.append(f"{count(empty, f'{what} item')} with no true class.")
     return replace(crowd, gold=Gold(truth, known), notes=crowd.notes + matched)
 
 

@@ -15,7 +15,7 @@ from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.crowd import to_crowd
 from lfc_jax.io.detect import read_detected
 from lfc_jax.io.formats.tables import open_annotations
-from lfc_jax.io.gold.classes import with_classes
+from lfc_jax.io.gold.classes import GOLD, with_classes
 from lfc_jax.io.labels.kinds import TAGS
 from lfc_jax.io.labels.spans import read_spans
 from lfc_jax.io.reading import Reading
@@ -81,7 +81,9 @@ def recoded(other: Crowd, crowd: Crowd) -> np.ndarray:
     return ragged.split(codes[ragged.joined(other.label)], ragged.lengths_of(other.label))
 
 
-def with_gold_tags(crowd: Crowd, path: object, encoding: str | None = None) -> Crowd:
+def with_gold_tags(
+    crowd: Crowd, path: object, encoding: str | None = None, what: str = GOLD
+) -> Crowd:
     """The crowd with the last column of a CoNLL file as gold, for the sentences that it shares."""
     file = read_conll(path, Encoding(encoding, shared=True)).in_scheme_of(crowd)
     gold, theirs = file.crowd(slice(-1, None)), file.inputs().values
@@ -89,11 +91,13 @@ def with_gold_tags(crowd: Crowd, path: object, encoding: str | None = None) -> C
     rows = np.array([row_of.get(tuple(sentence), -1) for sentence in crowd.sentences])
     if (rows < 0).all():
         raise InputError(f"{gold.name}: none of its sentences is in {crowd.name}")
-    crowd = with_classes(crowd, gold.classes, gold.name)
+    crowd = with_classes(crowd, gold.classes, gold.name, what)
     lengths = ragged.lengths_of(crowd.sentences)
     label = ragged.split(np.zeros(lengths.sum(), np.int32), lengths)
+    if crowd.gold is not None:
+        label[:] = crowd.gold.label
     label[rows >= 0] = recoded(gold, crowd)[rows[rows >= 0]]
-    notes = [*file.notes, f"Fixed {count(int((rows >= 0).sum()), 'sentence')} at the gold tags."]
+    notes = [*file.notes, f"Fixed {count(int((rows >= 0).sum()), 'sentence')} at the {what} tags."]
     if absent := len(row_of.keys() - set(map(tuple, crowd.sentences))):
-        notes.append(f"Left out {count(absent, 'gold sentence')} with no annotation.")
-    return replace(crowd, gold=Gold(label, rows >= 0), notes=crowd.notes + notes)
+        notes.append(f"Left out {count(absent, f'{what} sentence')} with no annotation.")
+    return replace(crowd, gold=Gold(label, crowd.known | (rows >= 0)), notes=crowd.notes + notes)

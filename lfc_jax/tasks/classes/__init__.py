@@ -12,7 +12,7 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold.classes import GoldSource, read_gold, with_classes, with_gold
+from lfc_jax.io.gold.classes import GOLD, GoldSource, read_gold, with_classes, with_gold
 from lfc_jax.io.labels.kinds import CLASSES, SETS
 from lfc_jax.io.reading import Reading
 from lfc_jax.models.head import Head
@@ -31,6 +31,7 @@ from lfc_jax.tasks.task import (
     PoolsQuestions,
     SavesFits,
     Scored,
+    TakesCorrections,
     TakesTrusted,
     TrainsOnTables,
     gold_table,
@@ -39,6 +40,7 @@ from lfc_jax.tasks.task import (
 
 class Classes(
     TrainsOnTables[ClassEstimate],
+    TakesCorrections[ClassEstimate],
     TakesTrusted[ClassEstimate],
     SavesFits[ClassEstimate],
     PoolsQuestions[ClassEstimate],
@@ -53,7 +55,13 @@ class Classes(
 
     def read(self, source: Source, gold: GoldSource | None, reading: Reading) -> Crowd:
         crowd = read_crowd(source, **reading)
-        return crowd if gold is None else with_gold(crowd, gold_table(gold, reading))
+        return crowd if gold is None else self.with_gold(crowd, gold, reading, GOLD)
+
+    def with_gold(self, crowd: Crowd, source: GoldSource, reading: Reading, what: str) -> Crowd:
+        return with_gold(crowd, gold_table(source, reading, what), what)
+
+    def fixed(self, crowd: Crowd, found: ClassEstimate) -> ClassEstimate:
+        return found.fixed(crowd)
 
     def read_labels(
         self, crowd: Crowd, source: GoldSource, reading: Reading

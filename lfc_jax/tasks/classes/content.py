@@ -8,18 +8,19 @@ from jaxtyping import Array
 
 from lfc_jax import em
 from lfc_jax.analysis.workers import checkable
-from lfc_jax.auto import classes as default
+from lfc_jax.auto.classes import CLASSES
 from lfc_jax.auto.content import Opinion, in_rounds
 from lfc_jax.auto.refit import Refit, Shares, Start, refit_classes
 from lfc_jax.auto.settings import DEFAULTS
 from lfc_jax.data.crowd import Crowd
-from lfc_jax.data.estimate import Caution, Finding
+from lfc_jax.data.estimate import Finding
+from lfc_jax.errors import count
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import METHODS
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
-from lfc_jax.tasks import findings
-from lfc_jax.tasks.classes.estimate import ClassEstimate, how_it_was_dealt
+from lfc_jax.tasks import default
+from lfc_jax.tasks.classes.estimate import ClassEstimate
 from lfc_jax.tasks.padding import as_arrays
 from lfc_jax.tasks.running import Stopped, aggregator_of, plan_default, stopping
 
@@ -40,15 +41,16 @@ class AveragedWithContent(Finding):
 
 
 @dataclass(frozen=True)
-class LoneAnswers(Caution):
-    accuracy: float
+class Believed(Finding):
+    """The items whose only answer the content would have overruled."""
+
+    items: int
 
     def sentence(self) -> str:
         return (
-            "only the content checks most answers. Even where it is surest, about "
-            f"{1 - self.accuracy:.0%} of them differ from it, and those were taken for the "
-            "workers' mistakes. If the workers are better than that, leave out --features; an "
-            "audit would tell."
+            f"The content prefers another label for {count(self.items, 'item')}, but nothing shows "
+            "that their workers are careless, so the answers stand. To let it overrule them, have "
+            "some items answered twice, or give --gold."
         )
 
 
@@ -65,14 +67,12 @@ def classes_with_content(
         return moved_to(plain, moved[:, 0]), opinion
     crowd = pooled(crowd)
     arrays = as_arrays(crowd, earlier)
-    plan = plain.plan or plan_default(default.CLASSES, crowd.answers, arrays, earlier)
+    plan = plain.plan or plan_default(CLASSES, crowd, crowd.answers, arrays, earlier)
     alone = bool(checkable(crowd.answers.where(~plan.ignored[crowd.worker])).mean() < 0.5)
     start = Start(arrays.annotations, plan, plain.probabilities, plain.main)
     smoothing = options.get("smoothing", 0.1)
     found = refit_classes(start, learner, alone, crowd.anonymous, smoothing, stopping(options))
-    said = findings.ignored(crowd, plan.ignored) + how_it_was_dealt(crowd, plan)
-    if found.lone_accuracy is not None:
-        said.append(LoneAnswers(found.lone_accuracy))
+    said = default.planned(crowd, plan) + [Believed(found.believed)] * bool(found.believed)
     titles = {name: aggregator_of(METHODS[name]).title for name in found.fits}
     return refitted(plain, found, said, titles), found.opinion
 
@@ -88,6 +88,7 @@ def refitted(
         fits=dict(found.fits),
         findings=[*said, AveragedWithContent(found.shares), *ended],
         are_shares=False,
+        model_holds=True,
     )
 
 

@@ -1,28 +1,28 @@
 """Estimate classes: by the votes, by one model, by the blend or by the default."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Protocol, cast
+from typing import Protocol, Self, cast
 
 import numpy as np
-import pandas as pd
 from jaxtyping import Array
 
 from lfc_jax import aggregation, auto, em
 from lfc_jax.aggregation import work
-from lfc_jax.aggregation.blend import Members, choose_members
+from lfc_jax.aggregation.blend import choose_members
 from lfc_jax.aggregation.calibration import LEAST_GOLD, fit_sharpness
 from lfc_jax.analysis.workers import winners
 from lfc_jax.annotations import Gold
-from lfc_jax.auto import classes as default
+from lfc_jax.auto.classes import CLASSES
 from lfc_jax.auto.settings import DEFAULTS
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Estimate, Finding, Note
-from lfc_jax.errors import count, first_few
+from lfc_jax.errors import count
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import METHODS, VOTE, Method
 from lfc_jax.storage.saved_fit import SavedFit
-from lfc_jax.tasks import findings
+from lfc_jax.tasks import default, findings
 from lfc_jax.tasks.padding import as_arrays
 from lfc_jax.tasks.running import (
     SingleRun,
@@ -53,6 +53,7 @@ class ClassEstimate(Estimate):
         are_shares: The probabilities are mostly shares of the votes, and no chances.
         fits: The models by name, the main one first. Their arrays still have their padding.
         plan: The default's, if that is the method.
+        model_holds: The main model's posterior may judge the workers.
     """
 
     probabilities: np.ndarray
@@ -60,6 +61,7 @@ class ClassEstimate(Estimate):
     are_shares: bool = False
     fits: dict[str, em.Fit | ClassFit] = field(default_factory=dict)
     plan: auto.Plan | None = None
+    model_holds: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "changes", {name: x.changes for name, x in self.fits.items()})
@@ -71,9 +73,26 @@ class ClassEstimate(Estimate):
 
     def judged_by(self, crowd: Crowd) -> np.ndarray:
         """The posterior that workers are judged by. Their own vote sways a model's the least."""
-        if self.main is None or crowd.trusted is not None:
+        if self.main is None or crowd.trusted is not None or not self.model_holds:
             return self.probabilities
-        return np.asarray(self.main.posterior)[: len(self.probabilities)]
+        posterior = np.asarray(self.main.posterior)[: len(self.probabilities)]
+        if crowd.gold is None:
+            return posterior
+        posterior = _with_columns(posterior, len(crowd.classes))
+        return np.where(crowd.known[:, None], self.probabilities, posterior)
+
+    def fixed(self, crowd: Crowd) -> Self:
+        """With the crowd's gold items certain. The crowd may have gained classes since the fit."""
+        assert crowd.gold is not None
+        p = _with_columns(self.probabilities, len(crowd.classes))
+        truth, known = np.asarray(crowd.gold.label), crowd.known
+        p[known] = truth[known, None] == np.arange(p.shape[1])
+        labels = None if self.labels is None else np.where(known, truth, self.labels)
+        return replace(self, probabilities=p, labels=labels)
+
+
+def _with_columns(p: np.ndarray, k: int) -> np.ndarray:
+    return np.pad(p, [(0, 0), (0, k - p.shape[1])])
 
 
 @dataclass(frozen=True)
@@ -101,17 +120,6 @@ class Calibrated(Finding):
         )
 
 
-@dataclass(frozen=True)
-class OneSided(Finding):
-    workers: pd.Index
-
-    def sentence(self) -> str:
-        return (
-            f"For {count(len(self.workers), 'worker')} with one answer or none, answering at all "
-            f"is the evidence: {first_few(self.workers)}."
-        )
-
-
 _TOO_LARGE = Note("There are too many workers and classes for a matrix for each worker.")
 _TOO_SLOW = Note("EBCC would be too slow at this size.")
 _FEW_ITEMS = Note(
@@ -126,7 +134,6 @@ class _Job:
     method: Method
     earlier: SavedFit | None
     options: FitOptions
-    calibrates: bool
 
 
 def estimate_classes(
@@ -134,16 +141,13 @@ def estimate_classes(
     method: Method,
     earlier: SavedFit | None,
     options: FitOptions,
-    calibrates: bool = True,
 ) -> ClassEstimate:
-    """As `Task.estimate`. Unless it ``calibrates``, gold leaves the weights of an average alone."""
+    """As `Task.estimate`."""
     if crowd.trusted is not None:
         estimate = partial(estimate_classes, earlier=earlier, options=options)
-        settle = partial(_settle, _Job(crowd, method, earlier, options, calibrates=False))
+        settle = partial(_settle, _Job(crowd, method, earlier, options))
         return by_the_trusted(crowd, method, estimate, settle)
-    return _ESTIMATORS.get(method.name, _by_model)(
-        _Job(crowd, method, earlier, options, calibrates)
-    )
+    return _ESTIMATORS.get(method.name, _by_model)(_Job(crowd, method, earlier, options))
 
 
 def _by_votes(job: _Job) -> ClassEstimate:
@@ -167,69 +171,67 @@ def _by_model(job: _Job) -> ClassEstimate:
 
 
 def _by_blend(job: _Job) -> ClassEstimate:
-    ignored = default.CLASSES.ignored(job.crowd.answers, DEFAULTS)
+    ignored = CLASSES.ignored(job.crowd.answers, DEFAULTS)
     crowd, n = job.crowd.answers_where(~ignored[job.crowd.worker]), len(job.crowd.items)
     sizes = len(crowd.item), n + (job.earlier.items if job.earlier else 0), len(crowd.workers)
     chosen = choose_members(*sizes, len(crowd.classes), crowd.has_sets, history=bool(job.earlier))
     check_job(crowd, METHODS[chosen[0].names[0]], job.options)
     arrays, tested = as_arrays(crowd, job.earlier), None
-    if job.calibrates and LEAST_GOLD <= crowd.known.sum() < n:
+    if crowd.calibrates and LEAST_GOLD <= crowd.known.sum() < n:
         tested = np.pad(crowd.known, (0, arrays.annotations.n_items - n))
     sized = partial(aggregation.blend, members=chosen, calibrate_on=tested)
     row = replace(aggregator_of(job.method), fit=sized)
     fit = cast(aggregation.BlendFit, run_row(row, arrays, job.options))
-    found = _averaged(job, chosen[0], fit, tested)
-    return replace(found, findings=findings.ignored(crowd, ignored) + found.findings)
+    limits = {
+        _TOO_LARGE: chosen[0].too_large_for_matrices,
+        _TOO_SLOW: chosen[0].too_large_for_ebcc,
+        _FEW_ITEMS: chosen[0].few_items,
+    }
+    remarks: list[Finding] = [note for note, holds in limits.items() if holds]
+    if tested is not None and fit.sharpness is not None:
+        remarks.append(Calibrated(float(fit.sharpness), int(tested.sum())))
+    found = _averaged(job, chosen[0].names, fit, remarks)
+    said = findings.ignored(crowd, ignored) + found.findings
+    return replace(found, findings=said, are_shares=chosen[0].few_items)
 
 
 def _by_default(job: _Job) -> ClassEstimate:
     crowd, (annotations, _) = job.crowd, (arrays := as_arrays(job.crowd, job.earlier))
-    plan = plan_default(default.CLASSES, crowd.answers, arrays, job.earlier, job.calibrates)
-    size = work.of_votes(annotations)
-    if plan.members.names:
-        check_job(crowd, METHODS[plan.members.names[0]], job.options)
-        size = work.of_table(annotations)
+    plan = plan_default(CLASSES, crowd, crowd.answers, arrays, job.earlier)
+    names = sorted(plan.shares, key=lambda name: -plan.shares[name])
+    for name in names:
+        check_job(crowd, METHODS[name], job.options)
+    size = work.of_table(annotations) if names else work.of_votes(annotations)
     fit = run_default(annotations, plan, size, job.options)
-    found = _averaged(job, plan.members, fit, plan.calibrate_on)
-    if not fit.fits:
-        found = replace(found, findings=[findings.LITTLE_CHECKS], are_shares=True)
-    said = findings.ignored(crowd, plan.ignored) + how_it_was_dealt(crowd, plan) + found.findings
-    return replace(found, findings=said, blocs=blocs_of(plan), plan=plan)
+    found = _averaged(job, names, fit, [_FEW_ITEMS] * plan.few_items + default.checked(plan, fit))
+    unchecked = not names and not plan.few_items
+    return replace(
+        found,
+        findings=default.planned(crowd, plan)
+        + [default.LITTLE_CHECKS] * unchecked
+        + found.findings,
+        are_shares=plan.few_items or not names,
+        blocs=blocs_of(plan),
+        plan=plan,
+        model_holds=not default.followed_the_wrong_camp(plan, fit),
+    )
 
 
 _ESTIMATORS = {"vote": _by_votes, "blend": _by_blend, "guarded": _by_default}
 
 
-def how_it_was_dealt(crowd: Crowd, plan: auto.Plan) -> list[Finding]:
-    """What the default allowed for in the way that the work was handed out."""
-    found: list[Finding] = []
-    if plan.one_sided is not None and plan.one_sided.any():
-        found.append(OneSided(crowd.workers[plan.one_sided[: len(crowd.workers)]]))
-    return [*found, findings.UNEVEN] if plan.uneven else found
-
-
 def _averaged(
-    job: _Job, members: Members, fit: aggregation.BlendFit | auto.Fit, tested: np.ndarray | None
+    job: _Job, names: Sequence[str], fit: aggregation.BlendFit | auto.Fit, remarks: list[Finding]
 ) -> ClassEstimate:
-    weights = {name: float(fit.weights[name]) for name in (*members.names, VOTE.name)}
-    fits: dict[str, em.Fit | ClassFit] = {
-        name: cast(em.Fit, fit.fits[name]) for name in members.names
-    }
-    limits = {
-        _TOO_LARGE: members.too_large_for_matrices,
-        _TOO_SLOW: members.too_large_for_ebcc,
-        _FEW_ITEMS: members.few_items,
-    }
-    said: list[Finding] = [Averaged(weights), *(note for note, holds in limits.items() if holds)]
-    if tested is not None and fit.sharpness is not None:
-        said.append(Calibrated(float(fit.sharpness), int(tested.sum())))
-    said += [Stopped.of(aggregator_of(METHODS[name]).title, one) for name, one in fits.items()]
+    """``names`` are the models', with the main one first."""
+    weights = {name: float(fit.weights[name]) for name in (*names, VOTE.name)}
+    fits: dict[str, em.Fit | ClassFit] = {name: cast(em.Fit, fit.fits[name]) for name in names}
+    ended = (Stopped.of(aggregator_of(METHODS[name]).title, one) for name, one in fits.items())
     return ClassEstimate(
         method=job.method.name,
         probabilities=np.asarray(fit.posterior)[: len(job.crowd.items)],
         fits=fits,
-        findings=said,
-        are_shares=members.few_items,
+        findings=[*[Averaged(weights)] * bool(names), *remarks, *ended],
     )
 
 
@@ -263,17 +265,19 @@ def _predict_trusted(job: _Job, split: Split, gold: Gold) -> np.ndarray:
     with the trusted answers behind it, to find how sure the others may be.
     """
 
-    def estimate(crowd: Crowd) -> np.ndarray:
-        return estimate_classes(crowd, job.method, job.earlier, job.options, False).probabilities
+    def estimate(crowd: Crowd) -> ClassEstimate:
+        crowd = replace(crowd, anchors=crowd.known, calibrates=False)
+        return estimate_classes(crowd, job.method, job.earlier, job.options)
 
     crowd, known = split.crowd, np.asarray(gold.known)
     by_trusted = split.trusted[crowd.worker]
-    p = np.array(estimate(replace(crowd, gold=gold)))
+    found = estimate(replace(crowd, gold=gold))
+    p = np.array(found.probabilities)
     others = np.bincount(crowd.item[~by_trusted], minlength=len(known)) > 0
     hidden = known & others & (np.random.default_rng(0).random(len(known)) < 1 / 3)
     if job.method is VOTE or hidden.sum() < LEAST_GOLD:
         return p
     blind = crowd.answers_where(~(by_trusted & hidden[crowd.item]))
     guess = estimate(replace(blind, gold=Gold(gold.label, known & ~hidden)))
-    p = p ** fit_sharpness(guess[hidden], np.asarray(gold.label)[hidden])
+    p = p ** fit_sharpness(guess.probabilities[hidden], np.asarray(gold.label)[hidden])
     return p / p.sum(1, keepdims=True)

@@ -75,6 +75,7 @@ def tabulate_classes(crowd: Crowd, found: ClassEstimate, earlier: SavedFit | Non
     if len(classes) == 1:
         said.append(Note("there is only one class, so every item gets it.", warns=True))
     prior = own.prior if isinstance(own, em.Fit) else p.mean(0, float)
+    prior = np.pad(prior, (0, len(classes) - len(prior)))
     shown = p.astype(float) if p.size <= _MOST_DOUBLES else p
     return Tables(
         items=items,

@@ -1,6 +1,7 @@
 """``--task multilabel``: any number of an item's classes are true, and a tick says that one is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold.classes import GoldSource
+from lfc_jax.io.gold.classes import GOLD, GoldSource
 from lfc_jax.io.gold.ticks import UNKNOWN, open_true_ticks, read_true_ticks, with_true_ticks
 from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.limits import MAX_DECISIONS, check_limit
@@ -33,13 +34,17 @@ from lfc_jax.tasks.multilabel.tables import MultilabelView, tabulate_ticks
 from lfc_jax.tasks.result import Aggregation, Tables
 from lfc_jax.tasks.task import (
     PoolsQuestions,
+    TakesCorrections,
     TakesTrusted,
     TrainsOnTables,
 )
 
 
 class Multilabel(
-    TrainsOnTables[ClassEstimate], TakesTrusted[ClassEstimate], PoolsQuestions[ClassEstimate]
+    TrainsOnTables[ClassEstimate],
+    TakesCorrections[ClassEstimate],
+    TakesTrusted[ClassEstimate],
+    PoolsQuestions[ClassEstimate],
 ):
     name = "multilabel"
     kind = TICKS
@@ -51,9 +56,15 @@ class Multilabel(
         crowd = read_crowd(source, TICKS, **reading)
         size, remedy = crowd.label.size, "split it by class"
         check_limit(crowd.name, size, MAX_DECISIONS, "annotations × classes", remedy)
-        if gold is None:
-            return crowd
-        return with_true_ticks(crowd, open_true_ticks(crowd, gold, reading, "gold"))
+        return crowd if gold is None else self.with_gold(crowd, gold, reading, GOLD)
+
+    def with_gold(self, crowd: Crowd, source: GoldSource, reading: Reading, what: str) -> Crowd:
+        return with_true_ticks(crowd, open_true_ticks(crowd, source, reading, what), what)
+
+    def fixed(self, crowd: Crowd, found: ClassEstimate) -> ClassEstimate:
+        truth = np.asarray(crowd.gold.label) if crowd.gold else UNKNOWN
+        p = found.probabilities
+        return replace(found, probabilities=np.where(truth == UNKNOWN, p, truth).astype(p.dtype))
 
     def read_labels(
         self, crowd: Crowd, source: GoldSource, reading: Reading

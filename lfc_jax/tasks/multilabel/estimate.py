@@ -14,7 +14,7 @@ from lfc_jax.aggregation import work
 from lfc_jax.aggregation.multilabel import multilabel, tick_shares, yes_or_no
 from lfc_jax.annotations import Gold
 from lfc_jax.answers import Answers
-from lfc_jax.auto import ticks as default
+from lfc_jax.auto import ticks
 from lfc_jax.auto.content import Opinion
 from lfc_jax.auto.refit import Start, refit_ticks
 from lfc_jax.data.crowd import Crowd
@@ -24,7 +24,7 @@ from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import VOTE, Method
 from lfc_jax.ridge import Learner
-from lfc_jax.tasks import findings
+from lfc_jax.tasks import default
 from lfc_jax.tasks.classes import content
 from lfc_jax.tasks.classes.estimate import ClassEstimate
 from lfc_jax.tasks.padding import Arrays, as_arrays
@@ -85,19 +85,20 @@ def _by_model(crowd: Crowd, method: Method, options: FitOptions, shrink: bool) -
 
 def _by_default(crowd: Crowd, method: Method, options: FitOptions) -> ClassEstimate:
     arrays = _as_arrays(crowd)
-    plan = plan_default(default.TICKS, answers_of(crowd), arrays, None)
+    plan = plan_default(ticks.TICKS, crowd, answers_of(crowd), arrays, None)
     fit = run_default(arrays.annotations, plan, work.of_ticks(arrays.annotations), options)
-    said = findings.ignored(crowd, plan.ignored) + [findings.UNEVEN] * plan.uneven
+    said = default.planned(crowd, plan) + default.checked(plan, fit)
     for name, one in fit.fits.items():
         said += [AveragedByClass(float(fit.weights[name])), Stopped.of(_TITLE, one)]
     return ClassEstimate(
         method=method.name,
         probabilities=np.asarray(fit.posterior)[: len(crowd.items)],
         fits={name: cast(em.Fit, one) for name, one in fit.fits.items()},
-        findings=said if fit.fits else [*said, findings.LITTLE_CHECKS],
-        are_shares=plan.members.few_items or not fit.fits,
+        findings=said if fit.fits else [*said, default.LITTLE_CHECKS],
+        are_shares=plan.few_items or not fit.fits,
         blocs=blocs_of(plan),
         plan=plan,
+        model_holds=not default.followed_the_wrong_camp(plan, fit),
     )
 
 
@@ -118,10 +119,10 @@ def ticks_with_content(
         return content.moved_to(plain, moved[..., 1]), opinion
     crowd = content.pooled(crowd)
     arrays = _as_arrays(crowd)
-    plan = plain.plan or plan_default(default.TICKS, answers_of(crowd), arrays, None)
+    plan = plain.plan or plan_default(ticks.TICKS, crowd, answers_of(crowd), arrays, None)
     start = Start(arrays.annotations, plan, plain.probabilities, plain.main)
     found = refit_ticks(start, learner, stopping(options))
-    said, titles = findings.ignored(crowd, plan.ignored), dict.fromkeys(found.fits, _TITLE)
+    said, titles = default.planned(crowd, plan), dict.fromkeys(found.fits, _TITLE)
     return content.refitted(plain, found, said, titles), found.opinion
 
 
@@ -132,7 +133,7 @@ def answers_of(crowd: Crowd) -> Answers:
 
 def by_decision(crowd: Crowd) -> Crowd:
     """The crowd in which each class of each item is an item, with the classes no and yes."""
-    each = default.by_decision(answers_of(crowd))
+    each = ticks.by_decision(answers_of(crowd))
     return replace(
         crowd,
         item=each.item,
@@ -147,7 +148,7 @@ def by_decision(crowd: Crowd) -> Crowd:
 
 def with_none(crowd: Crowd) -> Crowd:
     """The crowd in which an answer with no tick has the tick `NONE`, so that no set is empty."""
-    label = default.TICKS.comparable(crowd.answers).label
+    label = ticks.TICKS.comparable(crowd.answers).label
     if label is crowd.label:
         return crowd
     return replace(crowd, label=label, classes=pd.Index([*crowd.classes, NONE], dtype=object))
@@ -162,7 +163,8 @@ def _settle(
     p, tied = np.where(overruled, share, own.probabilities), share == 0.5
     if tied.any():
         truth = np.where(tied, UNKNOWN, p > 0.5).astype(np.int8)
-        told = replace(split.crowd, gold=Gold(truth, ~tied.any(1)))
+        gold, anchors = Gold(truth, ~tied.any(1)), np.ones(len(tied), bool)
+        told = replace(split.crowd, gold=gold, anchors=anchors, calibrates=False)
         p[tied] = estimate_ticks(told, method, options).probabilities[tied]
     return replace(own, probabilities=p, plan=None), int(tied[split.covered].sum())
 

@@ -11,7 +11,7 @@ from lfc_jax.auto.outliers import far_ratings
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold.classes import GoldSource
+from lfc_jax.io.gold.classes import GOLD, GoldSource
 from lfc_jax.io.labels.kinds import NUMBERS
 from lfc_jax.io.rated import read_gold_ratings, read_rated, with_gold_ratings
 from lfc_jax.io.reading import Reading
@@ -23,7 +23,7 @@ from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import history, pooling
 from lfc_jax.tasks.ratings.content import ratings_with_content
-from lfc_jax.tasks.ratings.estimate import RatingEstimate, estimate_ratings
+from lfc_jax.tasks.ratings.estimate import RatingEstimate, at_known_numbers, estimate_ratings
 from lfc_jax.tasks.ratings.labels import RatingHead, RatingMarking
 from lfc_jax.tasks.ratings.tables import RatingView, intervals, tabulate_ratings
 from lfc_jax.tasks.result import Aggregation, Tables
@@ -31,6 +31,7 @@ from lfc_jax.tasks.task import (
     PoolsQuestions,
     SavesFits,
     Scored,
+    TakesCorrections,
     TakesTrusted,
     TrainsOnTables,
     gold_table,
@@ -39,6 +40,7 @@ from lfc_jax.tasks.task import (
 
 class Ratings(
     TrainsOnTables[RatingEstimate],
+    TakesCorrections[RatingEstimate],
     TakesTrusted[RatingEstimate],
     SavesFits[RatingEstimate],
     PoolsQuestions[RatingEstimate],
@@ -53,7 +55,13 @@ class Ratings(
 
     def read(self, source: Source, gold: GoldSource | None, reading: Reading) -> Crowd:
         crowd = read_rated(source, reading)
-        return crowd if gold is None else with_gold_ratings(crowd, gold_table(gold, reading))
+        return crowd if gold is None else self.with_gold(crowd, gold, reading, GOLD)
+
+    def with_gold(self, crowd: Crowd, source: GoldSource, reading: Reading, what: str) -> Crowd:
+        return with_gold_ratings(crowd, gold_table(source, reading, what), what)
+
+    def fixed(self, crowd: Crowd, found: RatingEstimate) -> RatingEstimate:
+        return at_known_numbers(found, crowd.gold, corrects=False)
 
     def read_labels(
         self, crowd: Crowd, source: GoldSource, reading: Reading

@@ -21,8 +21,8 @@ from lfc_jax.aggregation.ratings import (
     medians,
 )
 from lfc_jax.annotations import Gold
-from lfc_jax.auto import ratings as default
 from lfc_jax.auto.outliers import far_ratings
+from lfc_jax.auto.ratings import RATINGS, scale_of
 from lfc_jax.auto.settings import DEFAULTS
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Estimate, Finding, Note
@@ -30,7 +30,7 @@ from lfc_jax.errors import count
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import VOTE, Method
 from lfc_jax.storage.saved_fit import SavedFit
-from lfc_jax.tasks import findings
+from lfc_jax.tasks import default, findings
 from lfc_jax.tasks.padding import as_arrays
 from lfc_jax.tasks.running import (
     aggregator_of,
@@ -47,7 +47,15 @@ Columns = dict[str, np.ndarray]
 _MEANS = Note("Labels are the ratings' means.")
 _UNCOMPARED = Note("no item has two ratings, so the intervals are only a guess.", warns=True)
 _FEW_ITEMS = Note("So few items show little about the workers. Labels are mostly the mean.")
-_NO_GOLD = Note("Without gold labels, the intervals leave out any error that workers share.")
+_LEVELLED = Note(
+    "So few items show little about the workers but their offsets. Labels are mostly the mean "
+    "without those."
+)
+_NO_GOLD = Note(
+    "The intervals are for the crowd's consensus. Without random gold labels they leave out any "
+    "error that the workers share."
+)
+_OWN_UNITS = Note("Larger items have noisier ratings, so each item was measured in its own unit.")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,6 +64,8 @@ class RatingEstimate(Estimate):
 
     belief: Normal[np.ndarray]
     workers: Columns
+    ends: tuple[float, float] = -np.inf, np.inf
+    """No label lies beyond these."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +99,7 @@ def estimate_ratings(
 def _by_mean(
     crowd: Crowd, method: Method, earlier: SavedFit | None, options: FitOptions
 ) -> RatingEstimate:
-    return _with_gold(_uncompared(crowd, earlier, _mean(crowd)), crowd.gold, corrects=False)
+    return at_known_numbers(_uncompared(crowd, earlier, _mean(crowd)), crowd.gold, corrects=False)
 
 
 def _by_median(
@@ -102,44 +112,49 @@ def _by_median(
     deviation = found.belief.deviation * np.where(n > 2, np.sqrt(np.pi / 2), 1)
     found = replace(found, belief=Normal(median, deviation, median, deviation))
     found = replace(found, method=method.name, findings=[Note("Labels are the ratings' medians.")])
-    return _with_gold(_uncompared(crowd, earlier, found), crowd.gold, corrects=False)
+    return at_known_numbers(_uncompared(crowd, earlier, found), crowd.gold, corrects=False)
 
 
 def _by_gaussian(
     crowd: Crowd, method: Method, earlier: SavedFit | None, options: FitOptions
 ) -> RatingEstimate:
-    ignored = default.RATINGS.ignored(crowd.answers, DEFAULTS)
+    ignored = RATINGS.ignored(crowd.answers, DEFAULTS)
     heard = crowd.answers_where(~ignored[crowd.worker])
     if heard.answers_per_item().max() > 1 or earlier is not None:
         # Gold is not on the crowd's scale, so it stays out of the fit and corrects the result.
         a, gold = as_arrays(replace(heard, gold=None), earlier)
         fit = on_host(fit_in_own_units, aggregation.gaussian, a, gold, **stopping(options))
         found = _modelled(crowd, method, fit, Normal.of(fit))
+        found = replace(found, findings=found.findings + [_NO_GOLD] * (crowd.gold is None))
     else:
         found = _uncompared(heard, earlier, _mean(heard))
     found = replace(found, findings=findings.ignored(crowd, ignored) + found.findings)
-    return _with_gold(found, crowd.gold, corrects=True)
+    return at_known_numbers(found, crowd.gold, corrects=True)
 
 
 def _by_default(
     crowd: Crowd, method: Method, earlier: SavedFit | None, options: FitOptions
 ) -> RatingEstimate:
     arrays = as_arrays(crowd, earlier)
-    plan = plan_default(default.RATINGS, crowd.answers, arrays, earlier)
+    plan = plan_default(RATINGS, crowd, crowd.answers, arrays, earlier)
     # Only the model leaves the host, so that the means keep all their digits.
     fit = on_host(bound(auto.fit, options), annotations=arrays.annotations, plan=plan)
-    belief, said = cast(Normal, fit.posterior), findings.ignored(crowd, plan.ignored)
+    belief, scale = cast(Normal, fit.posterior), scale_of(plan)
+    heard = crowd.answers_where(~plan.ignored[crowd.worker])
     if fit.fits:
         found = _modelled(crowd, method, cast(RatingsFit, fit.fits[method.name]), belief)
-        found = replace(found, blocs=blocs_of(plan))
-        said += [_FEW_ITEMS] * plan.members.few_items
     else:
-        heard = crowd.answers_where(~plan.ignored[crowd.worker])
         found = replace(_uncompared(heard, earlier, _mean(heard)), belief=_own(belief, crowd))
-    said += found.findings
-    if fit.correction is not None:
+    said = default.planned(crowd, plan) + [_OWN_UNITS] * (scale.power > 0)
+    if plan.few_items:
+        said.append(_LEVELLED if scale.offset.any() else _FEW_ITEMS)
+    said += [one for one in found.findings if not (one is _MEANS and plan.few_items)]
+    said += default.checked(plan, fit)
+    if isinstance(fit.correction, Correction):
         said.append(Corrected(int(crowd.known.sum()), fit.correction))
-    return replace(found, findings=said)
+    elif _UNCOMPARED not in said:
+        said.append(_NO_GOLD)
+    return replace(found, findings=said, blocs=blocs_of(plan), ends=(scale.low, scale.high))
 
 
 _ESTIMATORS = {
@@ -159,10 +174,13 @@ def _settle(
     if not covered.all():
         rest = crowd.answers_where(~split.trusted[crowd.worker])
         both = covered & (rest.answers_per_item() > 0)
-        others = _with_gold(estimate(replace(rest, gold=None)), Gold(mean, both), corrects=True)
+        others = at_known_numbers(
+            estimate(replace(rest, gold=None)), Gold(mean, both), corrects=True
+        )
         mean = np.where(covered, mean, others.belief.mean)
         deviation = np.where(covered, deviation, others.belief.deviation)
-    found = replace(own, belief=Normal(mean, deviation, mean, deviation))
+    ends = min(own.ends[0], float(crowd.label.min())), max(own.ends[1], float(crowd.label.max()))
+    found = replace(own, belief=Normal(mean, deviation, mean, deviation), ends=ends)
     return replace(found, workers=against(crowd, mean, deviation)), 0
 
 
@@ -203,12 +221,12 @@ def _modelled(crowd: Crowd, method: Method, fit: RatingsFit, belief: Normal) -> 
         method=method.name,
         workers={name: np.asarray(x, float)[: len(crowd.workers)] for name, x in columns.items()},
         changes={method.name: np.asarray(fit.changes)},
-        findings=how_it_ended(aggregator_of(method), fit) + [_NO_GOLD] * (crowd.gold is None),
+        findings=how_it_ended(aggregator_of(method), fit),
         belief=_own(belief, crowd),
     )
 
 
-def _with_gold(found: RatingEstimate, gold: Gold | None, corrects: bool) -> RatingEstimate:
+def at_known_numbers(found: RatingEstimate, gold: Gold | None, corrects: bool) -> RatingEstimate:
     """Fix the gold items. With enough of them, correct the others and widen their intervals."""
     if gold is None:
         return found

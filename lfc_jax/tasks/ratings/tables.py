@@ -1,6 +1,6 @@
 """An estimate of numbers as tables, and as the report reads it."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -77,6 +77,8 @@ def tabulate_ratings(crowd: Crowd, found: RatingEstimate, earlier: SavedFit | No
     """As `Task.tabulate`."""
     mean, deviation, _, own_deviation = found.belief
     items = intervals(mean, deviation) | {"annotations": crowd.answers_per_item()}
+    items |= _within(crowd, found.ends, items)
+    mean = np.asarray(items["label"])
     flag = uninformative(crowd.answers)
     workers = pd.DataFrame(found.workers, crowd.workers)
     workers[flag != ""] = np.nan
@@ -105,6 +107,20 @@ def intervals(mean: np.ndarray, deviation: np.ndarray | float) -> dict[str, np.n
         "upper": mean + _Z_90 * deviation,
         "deviation": deviation,
     }
+
+
+def _within(
+    crowd: Crowd, ends: tuple[float, float], items: Mapping[str, np.ndarray | float]
+) -> dict[str, np.ndarray]:
+    """The labels between the scale's ends, and the intervals too where an end is a real limit.
+
+    An end that only one item reached may be where a continuous scale happened to stop.
+    """
+    label = np.where(crowd.known, items["label"], np.clip(items["label"], *ends))
+    low, high = (x if len(np.unique(crowd.item[crowd.label == x])) > 1 else np.nan for x in ends)
+    low = np.fmax(low, 0 if ends[0] >= 0 else np.nan)
+    lower, upper = np.fmax(items["lower"], low), np.fmin(items["upper"], high)
+    return {"label": label, "lower": np.minimum(lower, label), "upper": np.maximum(upper, label)}
 
 
 class RatingView(IntervalView):

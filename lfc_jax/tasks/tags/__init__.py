@@ -14,7 +14,7 @@ from lfc_jax.data.estimate import Note
 from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.features import FeatureSource, Inputs
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold.classes import GoldSource, with_classes
+from lfc_jax.io.gold.classes import GOLD, GoldSource, with_classes
 from lfc_jax.io.labels.kinds import TAGS
 from lfc_jax.io.limits import MAX_LABEL_CELLS, check_limit
 from lfc_jax.io.reading import Reading
@@ -40,6 +40,7 @@ from lfc_jax.tasks.tags.marking import TagMarking
 from lfc_jax.tasks.task import (
     Labelled,
     PoolsQuestions,
+    TakesCorrections,
     TakesTrusted,
     TrainingFiles,
     Trains,
@@ -77,7 +78,12 @@ class TagView(ClassView):
         return {"name": name, "before": " ".join(before), "after": " ".join(after)}
 
 
-class Tags(Trains[ClassEstimate], TakesTrusted[ClassEstimate], PoolsQuestions[ClassEstimate]):
+class Tags(
+    Trains[ClassEstimate],
+    TakesCorrections[ClassEstimate],
+    TakesTrusted[ClassEstimate],
+    PoolsQuestions[ClassEstimate],
+):
     name = "sequence"
     kind = TAGS
     default_method = HMM
@@ -87,7 +93,13 @@ class Tags(Trains[ClassEstimate], TakesTrusted[ClassEstimate], PoolsQuestions[Cl
 
     def read(self, source: Source, gold: GoldSource | None, reading: Reading) -> Crowd:
         crowd = read_sequences(source, **reading)[0]
-        return crowd if gold is None else with_gold_tags(crowd, gold, reading.get("encoding"))
+        return crowd if gold is None else self.with_gold(crowd, gold, reading, GOLD)
+
+    def with_gold(self, crowd: Crowd, source: GoldSource, reading: Reading, what: str) -> Crowd:
+        return with_gold_tags(crowd, source, reading.get("encoding"), what)
+
+    def fixed(self, crowd: Crowd, found: ClassEstimate) -> ClassEstimate:
+        return found.fixed(by_token(crowd))
 
     def read_inputs(self, source: FeatureSource, item_col: str | None) -> Inputs:
         return read_conll(source).inputs()

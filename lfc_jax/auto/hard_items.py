@@ -1,0 +1,159 @@
+"""The default's model: each worker has a matrix, and each item is easy or hard.
+
+On a hard item a worker often cannot tell, and falls back on a habit or on a guess. A model without
+such items takes their scattered answers for a class of its own, or for careless workers. Here each
+class has two states, the easy ones first, so the table EM fits it as a job with twice the classes.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import jax
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, PyTree
+
+from lfc_jax import em
+from lfc_jax._kernels.sparse import Incidence, Matches
+from lfc_jax._numerics import xp
+from lfc_jax.aggregation.anchored import anchored
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.annotators import AnnotatorModel
+from lfc_jax.annotators.base import Distinct, Params, Table
+from lfc_jax.auto.settings import Settings
+from lfc_jax.em.priors import Counts
+from lfc_jax.em.table import Options
+
+_STATIC = {"static": True}
+# A worker's habits start from the crowd's, with the weight of this many answers.
+_HABIT_PRIOR_COUNT = 10.0
+
+
+class States(NamedTuple):
+    """A fit by state: easy and hard, or only one state for a model that has no hard items."""
+
+    posterior: Float[Array, "items states classes"]
+    params: Float[Array, "states workers *rest"]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _HardAnswers(Distinct):
+    """An `AnnotatorModel` around one with a matrix. The workers are learned from the easy items."""
+
+    easy: AnnotatorModel
+    fallback: Float[Array, "workers classes"]
+    rate: float = field(metadata=_STATIC)
+
+    @property
+    def smoothing(self) -> ArrayLike:
+        return self.easy.smoothing
+
+    def hard(self, params: Params) -> Params:
+        return (1 - self.rate) * params + self.rate * self.fallback[:, None]
+
+    def incidence(self, annotations: Annotations) -> Incidence | Matches:
+        return self.easy.incidence(annotations)
+
+    def log_table(self, params: Params, annotations: Annotations) -> Table:
+        tables = [self.easy.log_table(x, annotations) for x in (params, self.hard(params))]
+        return xp.concatenate(tables, -1)
+
+    def update(self, counts: Table, annotations: Annotations) -> Params:
+        return self.easy.update(counts[:, : annotations.n_classes], annotations)
+
+    def log_prior(self, params: Params) -> Float[Array, ""]:
+        return self.easy.log_prior(params)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _HardShare:
+    """A `lfc_jax.em.ClassPrior` that splits each class of the ``inner`` one into easy and hard."""
+
+    inner: em.ClassPrior
+    usual: float = field(metadata=_STATIC)
+    pull: float = field(metadata=_STATIC)
+
+    @property
+    def is_light(self) -> bool:
+        return getattr(self.inner, "is_light", False)
+
+    def init(self, key: PRNGKeyArray, counts: Counts) -> tuple[PyTree, Array]:
+        """The first counts are of classes."""
+        return self.inner.init(key, counts), xp.full((), self.usual, counts.dtype)
+
+    def update(self, state: tuple[PyTree, Array], counts: Counts) -> tuple[PyTree, Array]:
+        easy, hard = xp.split(counts, 2, -1)
+        share = (1 - self.pull) * hard.sum() / counts.sum() + self.pull * self.usual
+        return self.inner.update(state[0], easy + hard), share
+
+    def probabilities(self, state: tuple[PyTree, Array]) -> Float[Array, "*items states"]:
+        p, share = self.inner.probabilities(state[0]), state[1]
+        return xp.concatenate([(1 - share) * p, share * p], -1)
+
+
+def fit_with_hard_items(
+    key: PRNGKeyArray,
+    annotations: Annotations,
+    model: AnnotatorModel,
+    prior: em.ClassPrior | None,
+    votes: Array,
+    gold: Gold | None,
+    settings: Settings,
+    options: Options,
+    first: Array | None = None,
+) -> tuple[em.Fit, States]:
+    """The table EM, anchored to the vote. ``model`` has a matrix for each worker.
+
+    The fit is of classes, and its parameters are those on easy items. Gold items count as easy.
+    """
+    fallback = _fallback(annotations, settings.habit_share)
+    both = _HardAnswers(model, fallback, settings.hard_noise)
+    prior = em.ClassFrequencies(model.smoothing) if prior is None else prior
+    split = _HardShare(prior, settings.hard_share, settings.hard_share_pull)
+    options = options | Options(align=False)
+    fit = anchored(
+        key, annotations, both, split, votes, settings.anchor, gold=gold, first=first, **options
+    )
+    return _by_class(fit, both)
+
+
+def fit_tied(
+    key: PRNGKeyArray,
+    annotations: Annotations,
+    model: AnnotatorModel,
+    prior: em.ClassPrior | None,
+    votes: Array,
+    gold: Gold | None,
+    settings: Settings,
+    options: Options,
+    first: Array | None = None,
+) -> tuple[em.Fit, States]:
+    """The same for a model with one or two rates for each worker, which has no hard items."""
+    fit = anchored(
+        key, annotations, model, prior, votes, settings.anchor, gold=gold, first=first, **options
+    )
+    return fit, States(fit.posterior[:, None], fit.params[None])
+
+
+@jax.jit
+def _fallback(a: Annotations, habit_share: ArrayLike) -> Float[Array, "workers classes"]:
+    """How often each worker gives each class on an item where they cannot tell."""
+    if a.has_sets:
+        given = xp.segment_sum(a.weight[:, None] * a.label, a.worker, a.n_workers)
+        answers = xp.segment_sum(a.weight, a.worker, a.n_workers)[:, None]
+    else:
+        cells = xp.segment_sum(
+            a.weight, a.worker * a.n_classes + a.label, a.n_workers * a.n_classes
+        )
+        given = cells.reshape(a.n_workers, a.n_classes)
+        answers = given.sum(1, keepdims=True)
+    usual = given.sum(0) / answers.sum()
+    habit = (given + _HABIT_PRIOR_COUNT * usual) / (answers + _HABIT_PRIOR_COUNT)
+    return habit_share * habit + (1 - habit_share) * habit.mean(1, keepdims=True)
+
+
+@jax.jit
+def _by_class(fit: em.Fit, model: _HardAnswers) -> tuple[em.Fit, States]:
+    posterior, prior = (x.reshape(*x.shape[:-1], 2, -1) for x in (fit.posterior, fit.prior))
+    states = States(posterior, xp.stack([fit.params, model.hard(fit.params)]))
+    return fit._replace(posterior=posterior.sum(-2), prior=prior.sum(-2)), states
