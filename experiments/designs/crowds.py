@@ -328,7 +328,7 @@ CLASSES: dict[str, Callable[[Generator], Job]] = {
     "templates": templates,
     "templates, 5% exceptions": partial(templates, exceptions=0.05),
     "unseen class": unseen_class,
-    "unseen class, 3 answers of 85%": partial(unseen_class, skill=0.85, each=3),
+    "unseen class, 3 answers": partial(unseen_class, each=3),
     "repeater": repeater,
 }
 TICKS: dict[str, Callable[[Generator], Job]] = {

@@ -85,6 +85,9 @@ def anchored(
 def _anchor(votes: Array, weight: Array, take: Take, posteriors: Posteriors) -> Posteriors:
     shares = take(votes)
     winners = normalise((shares >= shares.max(-1, keepdims=True) - _TIE).astype(shares.dtype))
-    # A model with further states of each class has the plain ones first.
-    winners = xp.pad(winners, [(0, 0), (0, posteriors.shape[-1] - shares.shape[-1])])
-    return (1 - weight) * posteriors + weight * winners[:, None]
+    if posteriors.shape[-1] == shares.shape[-1]:
+        return (1 - weight) * posteriors + weight * winners[:, None]
+    # A model with several states of each class keeps its belief in the states.
+    states = posteriors.reshape(*posteriors.shape[:-1], -1, shares.shape[-1]).sum(-1, keepdims=True)
+    voted = (states * winners[:, None, None]).reshape(posteriors.shape)
+    return (1 - weight) * posteriors + weight * voted

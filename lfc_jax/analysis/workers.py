@@ -58,6 +58,7 @@ def assess_workers(
     probabilities: np.ndarray,
     model: np.ndarray | None = None,
     earlier: np.ndarray | None = None,
+    reviewers: np.ndarray | None = None,
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The columns of the workers' table, and the `Record` of this batch as one array.
 
@@ -69,9 +70,13 @@ def assess_workers(
         model: A model's posterior, which a guesser's own vote does not sway. Without one,
             ``probabilities`` are shares of the votes, and their winners are taken for the truth.
         earlier: The record of earlier batches.
+        reviewers: The workers who answer only where the others are wrong or tied, so that those
+            cannot check them.
     """
     flag = uninformative(crowd)
     answers, ticks, checked = _count(crowd, flag == "")
+    if reviewers is not None:
+        checked &= ~reviewers[crowd.worker] | crowd.checked[crowd.item]
     own = np.array(_record(crowd, checked, probabilities, model))
     columns = accuracy_columns(own if earlier is None else own + earlier)
     flag = np.where(flag == "", columns.pop("flag"), flag)

@@ -24,8 +24,8 @@ class Assignment(NamedTuple):
     """Those who give one answer or none, and answer where the others tend to agree."""
     follow_up: np.ndarray
     """Those who are called in because of earlier answers."""
-    corrector: np.ndarray
-    """Those of them who answer only to contradict the earlier answers."""
+    reviewer: np.ndarray
+    """Those of them who only contradict the earlier answers, or break their ties."""
     informative: float
     """From 0 where the workers agree by chance, to 1 where they clearly agree more. It is 1 too if
     the way of asking them hides how well they do."""
@@ -61,10 +61,7 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     if one_sided.any():
         one_sided &= constant_workers(whole, settings)[0]
     follow_up = _follow_up(crowd, n, checked, agreed, settings) & ~one_sided
-    # How often a worker with these habits would agree with the others by chance.
-    by_chance = own @ usual
-    shortfall, noise = (by_worker @ x for x in (by_chance - agreed, by_chance * (1 - by_chance)))
-    corrector = follow_up & (shortfall > settings.corrector_z * np.sqrt(noise))
+    reviewer = follow_up & (by_worker @ (agreed > 0.5 + 1e-6) < settings.most_seconded * seen)
     ordinary = (seen > 0) & ~follow_up & ~one_sided
     spread, active = (chi_square - 1)[ordinary].sum(), np.count_nonzero(ordinary)
     together = spread > max(
@@ -76,7 +73,7 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     # Items that get more answers for what was said of them show too little agreement.
     informative = ramp(_above_chance(item, agreed, own.mean(0) @ usual), *settings.chance_z)
     informative = max(informative, float(asked_again_for_cause(crowd, settings)))
-    return Assignment(uneven, own_mix, one_sided, follow_up, corrector, informative)
+    return Assignment(uneven, own_mix, one_sided, follow_up, reviewer, informative)
 
 
 def _follow_up(

@@ -26,6 +26,8 @@ from lfc_jax.auto.settings import Settings, ramp
 from lfc_jax.em.table import Options
 
 _ROUNDING = 1e-6
+# A label that would be overtaken keeps this share of its lead.
+_LEAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,9 @@ class Classes(Family[Array]):
         # Shares of sets are far flatter than any chance, so they only stand in for a model.
         most = 1.0 if heard.has_sets else settings.model_share
         plan = with_shares(plan, job, assignment, {SHRUNK: own, ONE_COIN: coins - own}, most)
-        plan = with_correctors(plan, job, assignment.corrector)
+        plan = with_reviewers(plan, job, assignment.reviewer)
+        if not heard.has_sets:
+            plan = replace(plan, panel=_panel(job, settings))
         if plan.shares and (assignment.own_mix.any() or assignment.one_sided.any()):
             # The prior reads the one-sided workers, so the model must not read them again.
             one_sided = job.by_worker(assignment.one_sided)
@@ -104,6 +108,7 @@ class Classes(Family[Array]):
         return Member(fit, fit.posterior, check(pairs_of(plan, a), states, plan.settings))
 
     def soften(self, posterior: Array, votes: Array, plan: Plan) -> Array:
+        posterior = towards(posterior, votes, plan.panel)
         best = posterior.max(1, keepdims=True)
         leads = votes >= votes.max(1, keepdims=True) - _ROUNDING
         tied = leads & (posterior > best - plan.settings.tie)
@@ -156,29 +161,46 @@ def with_shares(
     Where nothing checks the answers, a model would only find patterns in noise.
     """
     settings, enough = plan.settings, sum(by_size.values())
-    by_gold = ramp(float(job.heard.checked.sum()), 0.0, settings.least_gold * 2.0)
-    checked = max(assignment.informative, by_gold, float(job.earlier_items > 0))
+    checked = max(assignment.informative, _by_gold(job, settings), float(job.earlier_items > 0))
     shares = {name: most * checked * part for name, part in by_size.items() if checked * part > 0}
     doubt = checked * settings.unseen_error + (1 - checked) * settings.unchecked_doubt
     return replace(plan, shares=shares, doubt=enough * doubt, few_items=enough < 0.5)
 
 
-def with_correctors(plan: Plan, job: Job, correctors: np.ndarray) -> Plan:
-    """A worker who answers only where the others are wrong would seem to be always wrong.
+def _panel(job: Job, settings: Settings) -> float:
+    share = np.bincount(job.heard.worker) / len(job.heard.worker)
+    few = 1 - ramp(float(1 / (share @ share)), *settings.panel_sizes)
+    return settings.panel_doubt * few * (1 - _by_gold(job, settings))
 
-    Nothing can show how good such a worker is, so their items get the vote, in which they break
-    the tie that they make.
+
+def _by_gold(job: Job, settings: Settings) -> float:
+    """How far gold labels check the workers."""
+    return ramp(float(job.heard.checked.sum()), 0.0, settings.least_gold * 2.0)
+
+
+def towards(p: Array, target: Array, share: ArrayLike) -> Array:
+    """Move ``p`` this share of the way to ``target``, or less where its label would lose the lead."""
+    leader = xp.one_hot(p.argmax(1), p.shape[1])
+    lead, then = ((leader * x).sum(1, keepdims=True) - x for x in (p, target))
+    room = xp.where(then < _LEAD * lead, ratio((1 - _LEAD) * lead, lead - then), 1).min(1, keepdims=True)
+    return p + xp.minimum(room, share) * (target - p)
+
+
+def with_reviewers(plan: Plan, job: Job, reviewers: np.ndarray) -> Plan:
+    """A worker who answers only where the others are wrong or tied would seem to be guessing.
+
+    Nothing can show how good such a worker is, so their items get the vote, whose ties they break.
     """
-    if not correctors.any():
+    if not reviewers.any():
         return plan
-    a, correctors = job.annotations, job.by_worker(correctors)
-    theirs = correctors[a.worker] & plan.items[a.item] & (a.weight > 0)
-    weight = np.where(theirs, plan.settings.corrector_weight, 1).astype(np.float32)
+    a, reviewers = job.annotations, job.by_worker(reviewers)
+    theirs = reviewers[a.worker] & plan.items[a.item] & (a.weight > 0)
+    weight = np.where(theirs, plan.settings.reviewer_weight, 1).astype(np.float32)
     return replace(
-        muted(plan, job, correctors),
+        muted(plan, job, reviewers),
         weight=times(plan.weight, weight),
         modelled=np.bincount(a.item[theirs], minlength=a.n_items) == 0,
-        correctors=correctors,
+        reviewers=reviewers,
     )
 
 
@@ -197,6 +219,8 @@ def with_pairs(plan: Plan, job: Job, width: int) -> Plan:
     rows = pair_rows(job.heard.item, job.heard.worker, most)
     if not isinstance(job.rows, slice):
         rows = job.rows[rows]
+    if plan.model_weight is not None:
+        rows = rows[:, (plan.model_weight[rows] > plan.settings.muted_weight * 2).all(0)]
     padding = 0, padded_size(rows.shape[1], 256) - rows.shape[1]
     weight = np.pad(np.ones(rows.shape[1], np.float32), padding)
     return replace(plan, pairs=PairRows(np.pad(rows, [(0, 0), padding]).astype(np.int32), weight))

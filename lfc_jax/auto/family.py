@@ -44,10 +44,11 @@ class Plan:
         own_mix: The workers whose items are no random sample, and so set those items' prior. With
             several labels it has a row for each class. It is None if there is no such worker.
         one_sided: The workers who give one answer or none, likewise.
-        correctors: The workers who answer only to correct the others, or None.
+        reviewers: The workers who answer only to correct the others or to break their ties, or None.
         uneven: Whether the workers were shown to have met different mixes of the classes.
         few_items: Whether the items are too few to learn much about the workers.
         doubt: The weight of a guess in the result.
+        panel: How far confidence goes back to the vote, since the workers are few.
         scale: For ratings, their range, how their noise grows, and the raters' offsets.
         known: All the checked labels, which are fixed in the result.
         gold: Those that the models are told, with any that stand for an earlier batch.
@@ -67,10 +68,11 @@ class Plan:
     pairs: PairRows | Pairs | None = None
     own_mix: Bool[np.ndarray, "*classes workers"] | None = None
     one_sided: Bool[np.ndarray, " workers"] | None = None
-    correctors: Bool[np.ndarray, " workers"] | None = None
+    reviewers: Bool[np.ndarray, " workers"] | None = None
     uneven: bool = False
     few_items: bool = False
     doubt: float = 0.0
+    panel: float = 0.0
     scale: Scale | None = None
     known: Gold | None = None
     gold: Gold | None = None

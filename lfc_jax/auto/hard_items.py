@@ -1,6 +1,6 @@
 """The default's model: each worker has a matrix, and each item is easy or hard.
 
-On a hard item a worker often cannot tell, and falls back on a habit or on a guess. A model without
+On a hard item a worker often cannot tell, and guesses. A model without
 such items takes their scattered answers for a class of its own, or for careless workers. Here each
 class has two states, the easy ones first, so the table EM fits it as a job with twice the classes.
 """
@@ -23,8 +23,6 @@ from lfc_jax.em.priors import Counts
 from lfc_jax.em.table import Options
 
 _STATIC = {"static": True}
-# A worker's habits start from the crowd's, with the weight of this many answers.
-_HABIT_PRIOR_COUNT = 10.0
 
 
 class States(NamedTuple):
@@ -40,7 +38,7 @@ class _HardAnswers(Distinct):
     """An `AnnotatorModel` around one with a matrix. The workers are learned from the easy items."""
 
     easy: AnnotatorModel
-    fallback: Float[Array, "workers classes"]
+    guess: Float[Array, " workers"]
     rate: float = field(metadata=_STATIC)
 
     @property
@@ -48,7 +46,7 @@ class _HardAnswers(Distinct):
         return self.easy.smoothing
 
     def hard(self, params: Params) -> Params:
-        return (1 - self.rate) * params + self.rate * self.fallback[:, None]
+        return (1 - self.rate) * params + self.rate * self.guess[:, None, None]
 
     def incidence(self, annotations: Annotations) -> Incidence | Matches:
         return self.easy.incidence(annotations)
@@ -70,8 +68,7 @@ class _HardShare:
     """A `lfc_jax.em.ClassPrior` that splits each class of the ``inner`` one into easy and hard."""
 
     inner: em.ClassPrior
-    usual: float = field(metadata=_STATIC)
-    pull: float = field(metadata=_STATIC)
+    least: float = field(metadata=_STATIC)
 
     @property
     def is_light(self) -> bool:
@@ -79,11 +76,11 @@ class _HardShare:
 
     def init(self, key: PRNGKeyArray, counts: Counts) -> tuple[PyTree, Array]:
         """The first counts are of classes."""
-        return self.inner.init(key, counts), xp.full((), self.usual, counts.dtype)
+        return self.inner.init(key, counts), xp.full((), self.least, counts.dtype)
 
     def update(self, state: tuple[PyTree, Array], counts: Counts) -> tuple[PyTree, Array]:
         easy, hard = xp.split(counts, 2, -1)
-        share = (1 - self.pull) * hard.sum() / counts.sum() + self.pull * self.usual
+        share = xp.maximum(hard.sum() / counts.sum(), self.least)
         return self.inner.update(state[0], easy + hard), share
 
     def probabilities(self, state: tuple[PyTree, Array]) -> Float[Array, "*items states"]:
@@ -106,10 +103,9 @@ def fit_with_hard_items(
 
     The fit is of classes, and its parameters are those on easy items. Gold items count as easy.
     """
-    fallback = _fallback(annotations, settings.habit_share)
-    both = _HardAnswers(model, fallback, settings.hard_noise)
+    both = _HardAnswers(model, _guess(annotations), settings.hard_noise)
     prior = em.ClassFrequencies(model.smoothing) if prior is None else prior
-    split = _HardShare(prior, settings.hard_share, settings.hard_share_pull)
+    split = _HardShare(prior, settings.least_hard_share)
     options = options | Options(align=False)
     fit = anchored(
         key, annotations, both, split, votes, settings.anchor, gold=gold, first=first, **options
@@ -136,20 +132,12 @@ def fit_tied(
 
 
 @jax.jit
-def _fallback(a: Annotations, habit_share: ArrayLike) -> Float[Array, "workers classes"]:
-    """How often each worker gives each class on an item where they cannot tell."""
-    if a.has_sets:
-        given = xp.segment_sum(a.weight[:, None] * a.label, a.worker, a.n_workers)
-        answers = xp.segment_sum(a.weight, a.worker, a.n_workers)[:, None]
-    else:
-        cells = xp.segment_sum(
-            a.weight, a.worker * a.n_classes + a.label, a.n_workers * a.n_classes
-        )
-        given = cells.reshape(a.n_workers, a.n_classes)
-        answers = given.sum(1, keepdims=True)
-    usual = given.sum(0) / answers.sum()
-    habit = (given + _HABIT_PRIOR_COUNT * usual) / (answers + _HABIT_PRIOR_COUNT)
-    return habit_share * habit + (1 - habit_share) * habit.mean(1, keepdims=True)
+def _guess(a: Annotations) -> Float[Array, " workers"]:
+    """The chance that a worker who cannot tell gives, or ticks, any one class."""
+    if not a.has_sets:
+        return xp.full(a.n_workers, 1 / a.n_classes)
+    ticks, answers = (xp.segment_sum(a.weight * x, a.worker, a.n_workers) for x in (a.label.mean(1), 1))
+    return (ticks + 1 / a.n_classes) / (answers + 1)
 
 
 @jax.jit

@@ -9,13 +9,13 @@ from jaxtyping import Array, ArrayLike
 
 from lfc_jax import em
 from lfc_jax._kernels.sharding import is_worth_sharding, shard
-from lfc_jax._numerics import by_size, xp
+from lfc_jax._numerics import by_size, on_host, xp
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.blend import ONE_COIN, SHRUNK
 from lfc_jax.aggregation.multilabel import for_decisions, tick_shares, yes_or_no
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.auto.classes import fit_workers
+from lfc_jax.auto.classes import fit_workers, towards
 from lfc_jax.auto.content import Opinion, in_rounds, lone_reliability
 from lfc_jax.auto.family import Plan
 from lfc_jax.auto.settings import ramp
@@ -24,8 +24,6 @@ from lfc_jax.em.priors import Given
 from lfc_jax.em.table import Options
 from lfc_jax.ridge import Learner
 
-# A label that content would overrule keeps this share of its lead.
-_LEAD = 0.02
 
 
 class Shares(NamedTuple):
@@ -116,7 +114,8 @@ def refit_classes(
     p, shares = _average(plan, *members, trust, doubt, alone and not sets)
     believed = np.zeros(n, bool)
     if reliability is not None and not plan.shares:
-        p[:, 0], believed = _believed(p[:, 0], plain, careful[:, 0] > 1 - 1e-3)
+        believed = (careful[:, 0] > 1 - 1e-3) & (p[:, 0].argmax(1) != plain.argmax(1)) & ~known[:, 0]
+        p[believed, 0] = on_host(towards, plain[believed], p[believed, 0], 1.0)
     leads = votes[np.arange(n), opinion.held_out.argmax(1)] >= votes.max(1) - 1e-5
     opinion = opinion._replace(disagrees=opinion.disagrees & ~leads)
     return Refit(np.where(known, plain, p[:, 0]), opinion, fits, shares, int(believed.sum()))
@@ -152,17 +151,6 @@ def refit_ticks(start: Start, learner: Learner, stop: Options) -> Refit:
     p, shares = _average(plan, *members, ramp(n / 2, *settings.model_items), 0, voices.mean() < 1.5)
     fixed = known if plan.known is None else np.asarray(plan.known.known)[:n]
     return Refit(np.where(fixed, plain, p[..., 1]), opinion, fits, shares)
-
-
-def _believed(
-    p: np.ndarray, plain: np.ndarray, careful: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Move back towards ``plain`` just until the ``careful`` workers' labels lead; and where."""
-    label = plain.argmax(1)[:, None]
-    lead, behind = (np.take_along_axis(x, label, 1) - x for x in (plain, p))
-    back = np.where(lead > 0, (_LEAD * lead - behind) / np.maximum(lead - behind, 1e-9), 0).max(1)
-    back = careful * back.clip(0, 1)
-    return p + back[:, None] * (plain - p), (back > 0) & (behind.min(1) < 0)
 
 
 def _padded(p: np.ndarray, n_items: int) -> np.ndarray:

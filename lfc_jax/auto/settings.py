@@ -66,10 +66,10 @@ class Settings:
     """The items with the fewest answers are at least this share of all."""
     chance_z: tuple[float, float] = 1.0, 3.0
     """Agreement becomes informative as it rises this far above chance."""
-    corrector_z: float = 3.0
-    """A worker enters only corrections if they agree with the others this far below chance."""
-    corrector_weight: float = 1.5
-    """Such an answer breaks the tie that it makes."""
+    most_seconded: float = 0.1
+    """A worker who is called in, and sides with the others' majority less often, only reviews."""
+    reviewer_weight: float = 1.5
+    """A reviewer's answer breaks the tie that it makes."""
     muted_weight: float = 1e-6
     """An answer of this weight says nothing, but its item still counts as labelled."""
 
@@ -83,14 +83,10 @@ class Settings:
     """The most weight that the model can have. The vote has the rest."""
     anchor: float = 0.1
     """The vote's share of each M-step."""
-    hard_share: float = 0.2
-    """The usual share of hard items."""
-    hard_share_pull: float = 0.5
-    """The job's own share is pulled this far towards that, since few answers hardly show it."""
+    least_hard_share: float = 0.25
+    """The share of hard items is learned, but few answers an item cannot show that it is small."""
     hard_noise: float = 0.7
     """The chance that a worker cannot tell on a hard item."""
-    habit_share: float = 0.5
-    """Such a worker then answers by habit this often, and otherwise at random."""
 
     # The check of the fit.
     most_checked_numbers: int = 2**19
@@ -98,11 +94,11 @@ class Settings:
     check_z: float = 1.0
     least_worker_variance: float = 0.002
     """Even among equal workers, a model gains this much from the classes' shares and confusions."""
-    item_variance_cost: float = 2.5
+    item_variance_cost: float = 3.0
     """A unit of unexplained variance between items cancels this many between workers."""
     typical_ranks: tuple[float, float] = 0.3, 0.55
     """The workers who are typical, by their share of the answers from the least accurate up."""
-    wrong_camp: tuple[float, float] = 0.35, 0.6
+    wrong_camp: tuple[float, float] = 0.25, 0.5
     """The model loses its weight as this share of their agreement is unexplained."""
 
     # Doubt.
@@ -110,6 +106,10 @@ class Settings:
     """The share of a label's probability that is kept for mistakes which all workers share."""
     unchecked_doubt: float = 0.5
     """The same share where nothing checks the answers."""
+    panel_sizes: tuple[float, float] = 6.0, 16.0
+    """A panel becomes a crowd over this many workers, counted by their shares of the answers."""
+    panel_doubt: float = 0.7
+    """A panel's shared mistakes do not average out, so confidence goes this far back to the vote."""
     tie: float = 0.01
     """Classes that tie in the vote stay tied, unless the model parts them by more than this."""
 

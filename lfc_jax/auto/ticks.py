@@ -24,7 +24,7 @@ from lfc_jax.annotators.ticks import ShrunkTicks
 from lfc_jax.answers import Answers, tally
 from lfc_jax.auto.assignment import read_assignment
 from lfc_jax.auto.check import Check, Pairs, check
-from lfc_jax.auto.classes import pairs_of, with_correctors, with_pairs, with_shares
+from lfc_jax.auto.classes import pairs_of, with_reviewers, with_pairs, with_shares
 from lfc_jax.auto.family import Family, Job, Member, Plan, weighted
 from lfc_jax.auto.gold import Recalibration, Sample, kind_of_sample, mostly_mistakes, recalibration
 from lfc_jax.auto.hard_items import States, fit_with_hard_items
@@ -76,7 +76,7 @@ class Ticks(Family[Array]):
         whole = read_assignment(self.comparable(job.heard), settings)
         by_size = {SHRUNK: ramp(job.items / 2, *settings.model_items)}
         plan = with_shares(plan, job, whole, by_size, settings.model_share)
-        plan = with_correctors(plan, job, whole.corrector)
+        plan = with_reviewers(plan, job, whole.reviewer)
         if not plan.shares:
             return plan
         some = job.heard.sample()

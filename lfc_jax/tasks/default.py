@@ -40,14 +40,14 @@ class OneSided(Finding):
 
 
 @dataclass(frozen=True)
-class Correctors(Finding):
+class Reviewers(Finding):
     workers: pd.Index
 
     def sentence(self) -> str:
         return (
-            f"Took {count(len(self.workers), 'worker')} to enter only corrections: "
-            f"{first_few(self.workers)}. Their items get the vote, and they break its ties. To let "
-            "them overrule it, give --trusted."
+            f"Took {count(len(self.workers), 'worker')} to answer only where the others are wrong "
+            f"or tied: {first_few(self.workers)}. Nothing checks such answers, so their items get "
+            "the vote, whose ties they break. To let them overrule it, give --trusted."
         )
 
 
@@ -105,7 +105,7 @@ class Distrusted(Finding):
 def planned(crowd: Crowd, plan: auto.Plan) -> list[Finding]:
     """What the default allowed for in the workers, in how they were asked, and in the gold."""
     found = ignored(crowd, plan.ignored)
-    for finding, marks in (OneSided, plan.one_sided), (Correctors, plan.correctors):
+    for finding, marks in (OneSided, plan.one_sided), (Reviewers, plan.reviewers):
         if marks is not None and marks.any():
             found.append(finding(crowd.workers[marks[: len(crowd.workers)]]))
     if plan.uneven:

@@ -71,6 +71,10 @@ class ClassEstimate(Estimate):
         """The first table EM among the fits."""
         return next((fit for fit in self.fits.values() if isinstance(fit, em.Fit)), None)
 
+    @property
+    def reviewers(self) -> np.ndarray | None:
+        return self.plan and self.plan.reviewers
+
     def judged_by(self, crowd: Crowd) -> np.ndarray:
         """The posterior that workers are judged by. Their own vote sways a model's the least."""
         if self.main is None or crowd.trusted is not None or not self.model_holds:

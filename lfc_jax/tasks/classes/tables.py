@@ -54,7 +54,8 @@ def tabulate_classes(crowd: Crowd, found: ClassEstimate, earlier: SavedFit | Non
         items["label"] = crowd.classes[labels].array
         items["confidence"] = p[np.arange(len(p)), labels].astype(float)
     model = None if found.are_shares else found.judged_by(crowd)
-    columns, record = assess_workers(crowd.answers, p, model, history.record_of(crowd, earlier))
+    before = history.record_of(crowd, earlier)
+    columns, record = assess_workers(crowd.answers, p, model, before, found.reviewers)
     workers = pd.DataFrame(columns, crowd.workers)
     aggregator, own = aggregator_of(METHODS[found.method]), found.fits.get(found.method)
     for table, names in (items, aggregator.item_columns), (workers, aggregator.worker_columns):
