@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import betaincinv
 
 from lfc_jax.answers import Answers
@@ -15,6 +16,7 @@ from lfc_jax.auto.assignment import asked_again_for_cause
 from lfc_jax.auto.screening import uninformative
 
 GUESSING = "no better than guessing"
+NEARLY_CONSTANT = "nearly always the same answer"
 
 SHARED_DEVIATION = 0.045
 """How far the mistakes that workers share leave an accuracy from the one that gold would show."""
@@ -24,6 +26,9 @@ SHARED_DEVIATION = 0.045
 _GUESSING_MARGIN = 0.2
 # One whose own vote decides more than this share of the items cannot be judged by those votes.
 _MOST_DECIDED = 0.3
+# A worker is nearly constant with at most this share of other answers, if the usual answer is wrong
+# this many times as often. One who shows more than this share of the possible skill picks the items.
+_MOST_VARIED, _TIMES_WRONG, _PICKS_ITEMS = 0.02, 5, 0.3
 _LEAST_EFFECTIVE = 0.4
 _Z_90 = 1.6448536
 _TIE = 1e-5
@@ -79,7 +84,9 @@ def assess_workers(
         checked &= ~reviewers[crowd.worker] | crowd.checked[crowd.item]
     own = np.array(_record(crowd, checked, probabilities, model))
     columns = accuracy_columns(own if earlier is None else own + earlier)
-    flag = np.where(flag == "", columns.pop("flag"), flag)
+    guessing = columns.pop("flag")
+    stuck = _nearly_constant(crowd, answers, Record(*own))
+    flag = np.where(flag == "", np.where(stuck, NEARLY_CONSTANT, guessing), flag)
     sizes = ticks / np.maximum(answers, 1)
     return {"annotations": answers, **columns, "mean_set_size": sizes, "flag": flag}, own
 
@@ -247,6 +254,25 @@ def _own_vote(part: _Part, shares: np.ndarray) -> np.ndarray:
     own, n = _held(part, shares), np.bincount(part.item)[part.item]
     lead = np.round((own - np.where(own < best, best, second)) * n)
     return (np.sign(lead) - np.sign(lead - 1)) / 2
+
+
+def _nearly_constant(crowd: Answers, answers: np.ndarray, record: Record) -> np.ndarray:
+    """Who keeps to one class, with a few exceptions, though it is often wrong."""
+    wrong = record.checked - record.hits
+    suspect = (record.skill < _PICKS_ITEMS * record.room) & (wrong > 2 * _TIMES_WRONG)
+    if crowd.has_sets or not suspect.any():
+        return np.zeros(crowd.n_workers, bool)
+    rows = suspect[crowd.worker]
+    given = sparse.csr_array(
+        (np.ones(rows.sum()), (crowd.worker[rows], crowd.label[rows])),
+        (crowd.n_workers, crowd.n_classes),
+    )
+    varied = answers - given.max(1).toarray().ravel()
+    return (
+        suspect
+        & (varied > 0)
+        & (varied <= np.minimum(_MOST_VARIED * answers, wrong / _TIMES_WRONG))
+    )
 
 
 def _guessing(record: Record, reach: np.ndarray) -> np.ndarray:

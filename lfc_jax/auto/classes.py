@@ -21,7 +21,7 @@ from lfc_jax.auto.assignment import Assignment, read_assignment
 from lfc_jax.auto.check import PairRows, Pairs, check, pair_rows
 from lfc_jax.auto.family import Family, Job, Member, Plan, times, weighted
 from lfc_jax.auto.gold import Recalibration, Sample, kind_of_sample, mostly_mistakes, recalibration
-from lfc_jax.auto.hard_items import States, fit_tied, fit_with_hard_items
+from lfc_jax.auto.hard_items import States, fit_with_hard_items, fit_without_hard_items
 from lfc_jax.auto.settings import Settings, ramp
 from lfc_jax.em.table import Options
 
@@ -148,7 +148,9 @@ def fit_workers(
     """Fit the model of this name. A single run may start from the posteriors ``first``."""
     sets, given = annotations.has_sets, (prior, votes, gold, settings, options, first)
     if name == ONE_COIN:
-        return fit_tied(key, annotations, (TwoCoin if sets else OneCoin)(smoothing), *given)
+        return fit_without_hard_items(
+            key, annotations, (TwoCoin if sets else OneCoin)(smoothing), *given
+        )
     model = (ShrunkCandidateSet if sets else ShrunkConfusionMatrix)(smoothing)
     return fit_with_hard_items(key, annotations, model, *given)
 
@@ -182,7 +184,9 @@ def towards(p: Array, target: Array, share: ArrayLike) -> Array:
     """Move ``p`` this share of the way to ``target``, or less where its label would lose the lead."""
     leader = xp.one_hot(p.argmax(1), p.shape[1])
     lead, then = ((leader * x).sum(1, keepdims=True) - x for x in (p, target))
-    room = xp.where(then < _LEAD * lead, ratio((1 - _LEAD) * lead, lead - then), 1).min(1, keepdims=True)
+    room = xp.where(then < _LEAD * lead, ratio((1 - _LEAD) * lead, lead - then), 1).min(
+        1, keepdims=True
+    )
     return p + xp.minimum(room, share) * (target - p)
 
 

@@ -113,7 +113,7 @@ def fit_with_hard_items(
     return _by_class(fit, both)
 
 
-def fit_tied(
+def fit_without_hard_items(
     key: PRNGKeyArray,
     annotations: Annotations,
     model: AnnotatorModel,
@@ -124,7 +124,7 @@ def fit_tied(
     options: Options,
     first: Array | None = None,
 ) -> tuple[em.Fit, States]:
-    """The same for a model with one or two rates for each worker, which has no hard items."""
+    """The same for a model with only one or two rates for each worker, or for each decision."""
     fit = anchored(
         key, annotations, model, prior, votes, settings.anchor, gold=gold, first=first, **options
     )
@@ -136,7 +136,9 @@ def _guess(a: Annotations) -> Float[Array, " workers"]:
     """The chance that a worker who cannot tell gives, or ticks, any one class."""
     if not a.has_sets:
         return xp.full(a.n_workers, 1 / a.n_classes)
-    ticks, answers = (xp.segment_sum(a.weight * x, a.worker, a.n_workers) for x in (a.label.mean(1), 1))
+    ticks, answers = (
+        xp.segment_sum(a.weight * x, a.worker, a.n_workers) for x in (a.label.mean(1), 1)
+    )
     return (ticks + 1 / a.n_classes) / (answers + 1)
 
 

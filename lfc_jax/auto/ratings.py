@@ -111,7 +111,8 @@ class Ratings(Family[Normal]):
         """Only gold can show that an interval may be narrower than the plain mean's."""
         if plan.calibrate_on is not None:
             return posterior
-        return posterior._replace(deviation=xp.maximum(posterior.deviation, votes.deviation))
+        least = xp.sqrt(votes.deviation**2 + (posterior.mean - votes.mean) ** 2)
+        return posterior._replace(deviation=xp.maximum(posterior.deviation, least))
 
     def correct(
         self, posterior: Normal, votes: Normal, blind: tuple[Normal, Normal], plan: Plan

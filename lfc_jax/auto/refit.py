@@ -19,11 +19,10 @@ from lfc_jax.auto.classes import fit_workers, towards
 from lfc_jax.auto.content import Opinion, in_rounds, lone_reliability
 from lfc_jax.auto.family import Plan
 from lfc_jax.auto.settings import ramp
-from lfc_jax.auto.ticks import fit_ticks
+from lfc_jax.auto.ticks import fit_ticks, without_hard_classes
 from lfc_jax.em.priors import Given
 from lfc_jax.em.table import Options
 from lfc_jax.ridge import Learner
-
 
 
 class Shares(NamedTuple):
@@ -114,7 +113,9 @@ def refit_classes(
     p, shares = _average(plan, *members, trust, doubt, alone and not sets)
     believed = np.zeros(n, bool)
     if reliability is not None and not plan.shares:
-        believed = (careful[:, 0] > 1 - 1e-3) & (p[:, 0].argmax(1) != plain.argmax(1)) & ~known[:, 0]
+        believed = (
+            (careful[:, 0] > 1 - 1e-3) & (p[:, 0].argmax(1) != plain.argmax(1)) & ~known[:, 0]
+        )
         p[believed, 0] = on_host(towards, plain[believed], p[believed, 0], 1.0)
     leads = votes[np.arange(n), opinion.held_out.argmax(1)] >= votes.max(1) - 1e-5
     opinion = opinion._replace(disagrees=opinion.disagrees & ~leads)
@@ -139,7 +140,8 @@ def refit_ticks(start: Start, learner: Learner, stop: Options) -> Refit:
         fits[SHRUNK] = by_size(
             work.of_ticks(a), run, a, gold, *(_padded(x, a.n_items) for x in each)
         )
-        return yes_or_no(fits[SHRUNK].posterior[:n])
+        found = fits[SHRUNK].posterior[:n], votes, np.ones(n, bool), settings
+        return yes_or_no(on_host(without_hard_classes, *found))
 
     first = yes_or_no(votes if main is None else plain)
     baseline = first.mean(0) if main is None else yes_or_no(main.prior[:n])

@@ -83,7 +83,8 @@ def _floor(mean: np.ndarray, settings: Settings) -> float:
 def _power(size: np.ndarray, squares: np.ndarray, freedom: np.ndarray, settings: Settings) -> float:
     """The likeliest, if each item's deviation is exponential, which a few wild items move little.
 
-    It fades out where the sizes are alike, as on a scale of stars, or where it explains little.
+    It fades out where it explains little, where the sizes are alike, as on a scale of stars, and
+    where the ratings are too noisy to show an item's size.
     """
     size, squares, freedom = (x[freedom > 0.5] for x in (size, squares, freedom))
     if not squares.any():
@@ -93,9 +94,9 @@ def _power(size: np.ndarray, squares: np.ndarray, freedom: np.ndarray, settings:
     loss = np.array([np.log(freedom * deviation @ np.exp(-p * log_size)) for p in _POWERS])
     z = float(np.sqrt(2 * freedom.sum() * (loss[0] - loss.min())))
     width = float(np.exp(np.ptp(np.quantile(log_size, [0.02, 0.98]))))
-    return (
-        float(_POWERS[loss.argmin()]) * ramp(z, *settings.power_z) * ramp(width, *settings.widths)
-    )
+    clear = 1 - ramp(float(np.median(deviation / size)), *settings.relative_noise)
+    shown = ramp(z, *settings.power_z) * ramp(width, *settings.widths) * clear
+    return float(_POWERS[loss.argmin()]) * shown
 
 
 def _offsets(
@@ -130,4 +131,7 @@ def _offsets(
     freedom, variance = max(within - (len(given) - teams), 0), squares / within
     left = max(squares - solve(1e-6) @ total, 0)
     noise = (left + settings.offset_doubt * variance) / (freedom + settings.offset_doubt)
-    return solve(noise / (variance - noise)) if noise < 0.999 * variance else np.zeros(len(given))
+    if noise > 0.999 * variance:
+        return np.zeros(len(given))
+    offset = solve(noise / (variance - noise))
+    return offset - given @ offset / given.sum()

@@ -41,6 +41,8 @@ class Settings:
     """Items get their own units as the evidence that noise grows with size rises this far."""
     widths: tuple[float, float] = 4.0, 8.0
     """They also need the large items to be this many times the small ones."""
+    relative_noise: tuple[float, float] = 0.6, 0.9
+    """They fade out as the usual item's noise rises to this share of its size."""
     offset_doubt: float = 0.5
     """The prior that raters have no offsets is worth this many ratings."""
 
@@ -87,6 +89,9 @@ class Settings:
     """The share of hard items is learned, but few answers an item cannot show that it is small."""
     hard_noise: float = 0.7
     """The chance that a worker cannot tell on a hard item."""
+    hit_rates: tuple[float, float] = 0.5, 0.75
+    """With several labels, a class is modelled as its hit rate rises to this share of the usual."""
+    least_usual_hit_rate: float = 0.6
 
     # The check of the fit.
     most_checked_numbers: int = 2**19

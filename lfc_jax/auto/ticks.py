@@ -9,6 +9,7 @@ from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from lfc_jax import em
 from lfc_jax._numerics import xp
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.aggregation.blend import SHRUNK
 from lfc_jax.aggregation.multilabel import (
     decisions,
@@ -24,10 +25,10 @@ from lfc_jax.annotators.ticks import ShrunkTicks
 from lfc_jax.answers import Answers, tally
 from lfc_jax.auto.assignment import read_assignment
 from lfc_jax.auto.check import Check, Pairs, check
-from lfc_jax.auto.classes import pairs_of, with_reviewers, with_pairs, with_shares
+from lfc_jax.auto.classes import pairs_of, with_pairs, with_reviewers, with_shares
 from lfc_jax.auto.family import Family, Job, Member, Plan, weighted
 from lfc_jax.auto.gold import Recalibration, Sample, kind_of_sample, mostly_mistakes, recalibration
-from lfc_jax.auto.hard_items import States, fit_with_hard_items
+from lfc_jax.auto.hard_items import States, fit_without_hard_items
 from lfc_jax.auto.screening import CONSTANT, EVERYTHING, uninformative
 from lfc_jax.auto.settings import DEFAULTS, Settings, ramp
 from lfc_jax.em.table import Options
@@ -106,9 +107,8 @@ class Ticks(Family[Array]):
         a = plan.for_models(annotations)
         prior = each_class(a, smoothing, plan.own_mix)
         fit, states = fit_ticks(key, a, prior, votes, gold, plan.settings, smoothing, options)
-        return Member(
-            fit, fit.posterior, _check(pairs_of(plan, a), states, a.n_classes, plan.settings)
-        )
+        posterior = without_hard_classes(fit.posterior, votes, plan.items, plan.settings)
+        return Member(fit, posterior, _check(pairs_of(plan, a), states, a.n_classes, plan.settings))
 
     def soften(self, posterior: Array, votes: Array, plan: Plan) -> Array:
         """The guess is a class's share of the ticks, and never changes a label."""
@@ -159,7 +159,7 @@ def fit_ticks(
     """The model of classes, on `decisions`. The fit is by item, and its states are by decision."""
     a, model = annotations, ShrunkTicks(smoothing, annotations.n_classes)
     start, votes = None if first is None else for_decisions(first), for_decisions(votes)
-    fit, states = fit_with_hard_items(
+    fit, states = fit_without_hard_items(
         key,
         jax.jit(decisions)(a),
         model,
@@ -171,6 +171,21 @@ def fit_ticks(
         start,
     )
     return fit_by_item(fit, a), states
+
+
+@partial(jax.jit, static_argnames="settings")
+def without_hard_classes(
+    posterior: Array, votes: Array, items: ArrayLike, settings: Settings
+) -> Array:
+    """The vote, for a class whose supposed members are ticked far less than other classes' are.
+
+    The model finds the items on which a class is ticked more than usual, however seldom. Such items
+    are hard, and tempt some workers, but they do not have the class.
+    """
+    members = posterior * xp.asarray(items)[:, None]
+    hits, size = (members * votes).sum(0), members.sum(0)
+    usual = xp.maximum(ratio(hits.sum(), size.sum()), settings.least_usual_hit_rate)
+    return votes + ramp(ratio(hits, size) / usual, *settings.hit_rates) * (posterior - votes)
 
 
 @partial(jax.jit, static_argnums=(2, 3))

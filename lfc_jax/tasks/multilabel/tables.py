@@ -68,7 +68,9 @@ def tabulate_ticks(crowd: Crowd, found: ClassEstimate) -> Tables:
         "tie": (sureness <= 0.5 + TIE).any(1),
     }
     items = pd.DataFrame(columns, crowd.items)
-    workers, record = _workers(crowd, p, None if found.are_shares else found.judged_by(crowd))
+    workers, record = _workers(
+        crowd, p, None if found.are_shares else found.judged_by(crowd), found.reviewers
+    )
     workers, matches = findings.beside_the_trusted(shown, workers)
     said = notes(crowd.describe()) + found.findings
     said.append(LabelSizes(float(ticked.sum(1).mean()), int((~ticked.any(1)).sum())))
@@ -140,11 +142,13 @@ def _decided(shares: np.ndarray) -> np.ndarray:
 
 
 def _workers(
-    crowd: Crowd, p: np.ndarray, model: np.ndarray | None
+    crowd: Crowd, p: np.ndarray, model: np.ndarray | None, reviewers: np.ndarray | None
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Each class of each answer is right or wrong, and so counts towards the accuracy."""
     truth = None if model is None else yes_or_no(model.ravel())
-    columns, record = assess_workers(by_decision(crowd).answers, yes_or_no(p.ravel()), truth)
+    columns, record = assess_workers(
+        by_decision(crowd).answers, yes_or_no(p.ravel()), truth, None, reviewers
+    )
     n = len(crowd.workers)
     answers = np.bincount(crowd.worker, minlength=n)
     hits, true, ticks, _ = tick_counts(crowd.answers, _decided(p) if model is None else p).sum(2)
