@@ -12,6 +12,7 @@ from lfc_jax.api.questions import aggregate_each
 from lfc_jax.api.result import AggregateResult, saved_fit
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Estimate, Finding
+from lfc_jax.data.files_read import files_so_far, recording
 from lfc_jax.errors import InputError
 from lfc_jax.io.content.column import with_content_aside
 from lfc_jax.io.content.features import FeatureSource
@@ -41,6 +42,7 @@ from lfc_jax.tasks.task import (
 from lfc_jax.tasks.trusted import with_trusted
 
 
+@recording()
 def aggregate(
     annotations: Source,
     method: str = "auto",
@@ -184,6 +186,7 @@ def aggregate(
         if informed is None:
             found = finish(chosen_task.estimate(crowd, suited, earlier, options))
             tables = chosen_task.tabulate(corrected, found, earlier)
+        tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
         result = AggregateResult.of(task, job, found, tables)
         if checked is None:
             return result

@@ -1,21 +1,23 @@
 """From texts or images to a table of features."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lfc_jax.data.files_read import files_so_far, recording
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few, warn
 from lfc_jax.io.content.features import Inputs, read_features
-from lfc_jax.io.output import check_output, check_writable, replacing, write_table
+from lfc_jax.io.destinations import check_writable, writing
+from lfc_jax.io.output import check_output, write_table
 from lfc_jax.io.sources.files import PathLike, hold, is_file
 from lfc_jax.io.tags.conll import read_conll
 from lfc_jax.models.pretrained import DEFAULT_IMAGE_ENCODER, Encoder, load_encoder
 
 
+@recording()
 def embed(
     inputs: Any,
     encoder: PathLike | Encoder | None = None,
@@ -46,14 +48,18 @@ def embed(
     if layer is not None and not words:
         raise InputError("--layer needs --words; a whole text's features are the last layer's")
     is_array = out is not None and Path(out).suffix.lower() == ".npy"
-    if out is not None:
-        on_disk = [inputs] if isinstance(inputs, str | os.PathLike) else []
-        (check_writable if is_array else check_output)(out, on_disk)
+
+    def check_out() -> None:
+        if out is not None:
+            (check_writable if is_array else check_output)(out, files_so_far())
+
+    check_out()
     inputs = hold(inputs) if is_file(inputs) else inputs  # A wrong path starts no download.
     if encoder is not None and not isinstance(encoder, Encoder):
         encoder = load_encoder(encoder, progress=progress)
     kind = encoder.kind if encoder else None
     read = _sentences(inputs) if words else read_features(inputs, item_col, wanted=kind)
+    check_out()
     order = _array_order(read, out) if is_array and not words else slice(None)
     encoder = encoder or load_encoder(_default_encoder(read), progress=progress)
     if words:
@@ -67,8 +73,9 @@ def embed(
     for note in read.notes:
         if note.startswith("Warning: "):
             warn(note.removeprefix("Warning: "))
+    check_out()  # The encoder's own files are known only now.
     if out is not None and is_array:
-        with replacing(out) as draft, draft.open("wb") as file:
+        with writing(out) as file:
             np.save(file, features[order])
     elif out is not None:
         write_table(table, out)

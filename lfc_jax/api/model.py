@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
+from lfc_jax.data.files_read import FilesRead
 from lfc_jax.errors import InputError, count, warn
 from lfc_jax.io.content.features import FeatureSource
-from lfc_jax.io.output import write_results
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.models import predictors
 from lfc_jax.models.head import Head
@@ -42,6 +42,7 @@ class Model:
         summary: What was read, what was chosen and how it scored, in words.
         curves: The learning curve of each method's best run: ``method``, ``epoch``, ``loss`` and
             ``score``. It is empty for a folder of format 1.
+        files: Those that it was trained from. `save` replaces none, and stores only their names.
     """
 
     task: str
@@ -53,6 +54,7 @@ class Model:
     curves: pd.DataFrame = field(default_factory=pd.DataFrame)
     members: tuple[str, ...] = ()
     predictor: Predictor
+    files: FilesRead = field(default_factory=FilesRead)
 
     def predict(self, features: FeatureSource, *, item_col: str | None = None) -> pd.DataFrame:
         """The table that ``lfc predict`` writes, for inputs of the kind that trained the model.
@@ -81,7 +83,7 @@ class Model:
             "task": self.task,
             "method": self.method,
             "members": self.members,
-            "summary": self.summary,
+            "summary": self.files.without_folders(self.summary),
             "classes": self.classes.tolist(),
             "backbone": backbone,
             **self.predictor.head.to_json(),
@@ -89,9 +91,7 @@ class Model:
         }
         for title, table in tables.items():
             manifest[title] = table.astype(object).where(table.notna(), None).to_dict("list")
-        model_folder.write_model(folder, manifest, arrays)
-        for title, table in tables.items():
-            write_results(table, Path(folder, f"{title}.csv"))
+        model_folder.write_model(folder, manifest, arrays, tables, self.files)
 
     @classmethod
     def load(cls, folder: PathLike, *, encoder: EncoderSource = None) -> Self:

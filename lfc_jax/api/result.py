@@ -10,7 +10,7 @@ from lfc_jax.io.gold.audit import write_sheet
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.output import check_output, write_results
 from lfc_jax.io.sources.files import PathLike
-from lfc_jax.storage.saved_fit import SavedFit, write_fit
+from lfc_jax.storage.saved_fit import SavedFit, check_fit_writable, write_fit
 from lfc_jax.tasks import find_task, history, view_of
 from lfc_jax.tasks.result import Aggregation, Audit, job_of
 from lfc_jax.tasks.task import Audits, SavesFits
@@ -52,7 +52,7 @@ class AggregateResult(Aggregation):
 
     def write(self, path: PathLike) -> None:
         """Write `to_frame` as CSV, TSV, Parquet or a workbook, by the extension."""
-        check_output(path)
+        check_output(path, self.crowd.files)
         write_results(self.to_frame(), path)
 
     def report(
@@ -97,7 +97,7 @@ class AggregateResult(Aggregation):
         find_task(self.task).require(Audits)
         sheet = draw(self, size, seed)
         if out is not None:
-            write_sheet(sheet, job_of(self).crowd.items, out)
+            write_sheet(sheet, job_of(self).crowd.items, out, self.crowd.files)
         return sheet
 
     def audit(self, gold: GoldSource, max_error: float | None = None) -> Audit:
@@ -134,6 +134,7 @@ class AggregateResult(Aggregation):
 
     def save_fit(self, path: PathLike) -> None:
         """Write what is known of the workers, earlier batches included, for a later ``prior``."""
+        check_fit_writable(path, self.crowd.files)
         write_fit(saved_fit(self), path)
 
     def _repr_html_(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from lfc_jax.annotations import Gold
 from lfc_jax.api.model import Model, Predictor
 from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.files_read import files_so_far, recording
 from lfc_jax.errors import InputError, check_choice
 from lfc_jax.io.content.features import FeatureSource
 from lfc_jax.io.formats.tables import Source
@@ -37,6 +38,7 @@ from lfc_jax.tasks.task import Trains, ValidationFiles
 from lfc_jax.training.run import Callback
 
 
+@recording()
 def train(
     annotations: Source,
     features: FeatureSource | None = None,
@@ -218,6 +220,7 @@ def train(
         curves=outcome.curves_table(trained.searches, head),
         summary="\n".join(lines + trained.lines),
         predictor=Predictor(trained.inputs, trained.parts, head),
+        files=files_so_far(),
     )
 
 

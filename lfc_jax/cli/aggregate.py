@@ -9,6 +9,7 @@ from typer import Argument, Option
 from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Out, Seed, Task, as_source, say
 from lfc_jax.cli.reading import with_reading_flags
+from lfc_jax.data.files_read import files_so_far, note_read, recording
 
 if TYPE_CHECKING:
     from lfc_jax.io.reading import Reading
@@ -22,6 +23,7 @@ _AUDIT_SIZE = 200
 
 
 @with_reading_flags
+@recording()
 def aggregate(
     annotations: Annotated[
         list[Path],
@@ -120,32 +122,30 @@ def aggregate(
     cache_compilations()
     from lfc_jax.api.aggregate import aggregate
     from lfc_jax.errors import InputError, count
-    from lfc_jax.io.content.column import content_read, names_a_column
-    from lfc_jax.io.formats.tables import files_read
+    from lfc_jax.io.content.column import names_a_column
+    from lfc_jax.io.destinations import check_distinct, check_writable
     from lfc_jax.io.gold.audit import check_unfilled
-    from lfc_jax.io.output import check_output, check_writable, write_results
+    from lfc_jax.io.output import check_output, write_results
     from lfc_jax.options import whole
+    from lfc_jax.storage.saved_fit import check_fit_writable
     from lfc_jax.tasks import find_task
     from lfc_jax.tasks.task import Audits, HasTargets, SavesFits
 
-    outputs = save_fit, report, out, workers_out, suggest_out, answers_needed_out, audit_out
+    tables = [path for path in (workers_out, suggest_out, answers_needed_out, audit_out) if path]
+
+    def check_outputs() -> None:
+        for path in (out, *tables):
+            check_output(path, files_so_far())
+        if report:
+            check_writable(report, files_so_far())
+        if save_fit:
+            check_fit_writable(save_fit, files_so_far())
+
     content = None if features is None or names_a_column(features) else Path(features).expanduser()
-    taken = [
-        *files_read(annotations, outputs),
-        gold,
-        corrections,
-        audit,
-        *content_read(content, outputs),
-    ]
-    # A fit may replace the prior that it grew from.
-    for path, earlier in ((save_fit, []), (report, [prior])):
-        if path:
-            check_writable(path, taken + earlier)
-            taken.append(path)
-    for path in (out, workers_out, suggest_out, answers_needed_out, audit_out):
-        if path:
-            check_output(path, [*taken, prior])
-            taken.append(path)
+    others = gold, corrections, audit, prior, content
+    note_read(*annotations, *filter(None, others))
+    check_distinct(filter(None, (save_fit, report, out, *tables)))
+    check_outputs()
     if show_content and not report:
         raise InputError("--show-content needs --report")
     if show_content and features is None and encoder is None:
@@ -161,7 +161,7 @@ def aggregate(
         raise InputError("--audit-size needs --audit-out")
     size = whole("--audit-size", _AUDIT_SIZE if audit_size is None else audit_size, 1)
     result = aggregate(
-        as_source(annotations, gold, corrections, audit, prior, content),
+        as_source(annotations, *others),
         method,
         task=task,
         features=features,
@@ -183,6 +183,7 @@ def aggregate(
         align=align,
         **reading,
     )
+    check_outputs()  # The files in folders, and those that a table names, are known only now.
     # What this file cannot give is refused before anything is written.
     for flag, path in (("--save-fit", save_fit), ("--workers-out", workers_out)):
         if path and result.workers.empty:
@@ -210,8 +211,14 @@ def aggregate(
         write_results(curve, answers_needed_out)
     if report:
         result.report(report, answers_needed=curve, show_content=show_content)
-    # Last of the files, so that a run that failed can be repeated without counting its batch twice.
+    cut_short = None
+    try:
+        if not out:
+            write_results(result.to_frame())
+    except BrokenPipeError as error:
+        cut_short = error  # A reader such as `head` has had enough, and the run has not failed.
+    # This comes last, so that a run that fails leaves the fit as it was.
     if save_fit:
         result.save_fit(save_fit)
-    if not out:
-        write_results(result.to_frame())
+    if cut_short:
+        raise cut_short

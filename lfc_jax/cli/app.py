@@ -4,7 +4,8 @@ import atexit
 import gc
 import sys
 import warnings
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, TextIO
 
 import typer
 
@@ -50,11 +51,28 @@ def main(arguments: list[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             status = app(arguments or ["--help"], prog_name="lfc", standalone_mode=False)
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except InputError as error:
         status = _refuse(str(error))
     except typer.TyperException as error:
         status = _refuse(error.format_message())
+    except BrokenPipeError:
+        status = 1
+    except OSError as error:
+        status = _refuse(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        _drop_unwritten(stream)
     sys.exit(status or 0)
+
+
+def _drop_unwritten(stream: TextIO) -> None:
+    """Python would try again as it exits, print the error, and change the exit status."""
+    try:
+        stream.flush()
+    except OSError:
+        with suppress(OSError):
+            stream.close()
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
@@ -63,5 +81,6 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def _refuse(cause: str) -> int:
-    print(f"lfc: error: {' '.join(cause.splitlines())}", file=sys.stderr)
+    with suppress(OSError):
+        say(f"lfc: error: {' '.join(cause.splitlines())}")
     return 2

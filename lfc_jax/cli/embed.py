@@ -40,10 +40,13 @@ def embed(
     """Turn texts or images into features, with a pretrained encoder."""
     cache_compilations()
     from lfc_jax.api.embed import embed
-    from lfc_jax.io.output import write_table
+    from lfc_jax.data.files_read import recording
+    from lfc_jax.io.output import check_output, write_table
 
-    with warnings.catch_warnings(record=True) as caught:
+    with recording() as read, warnings.catch_warnings(record=True) as caught:
         table = embed(inputs, encoder, out=out, words=words, layer=layer, item_col=item_col)
+    if out is None:
+        check_output(None, read)
     summary = table.attrs["summary"]
     say(summary)
     for warning in caught:

@@ -23,12 +23,13 @@ def predict(
     """Label new items with a trained model."""
     cache_compilations()
     from lfc_jax.api.model import Model
+    from lfc_jax.data.files_read import recording
     from lfc_jax.io.output import check_output, write_results
 
-    if out:
-        check_output(out, [features])
-    with warnings.catch_warnings():
+    with recording() as read, warnings.catch_warnings():
+        check_output(out, read)
         warnings.filterwarnings("ignore", module="lfc_jax")  # The summary has them too.
         table = Model.load(folder, encoder=encoder).predict(features, item_col=item_col)
+    check_output(out, read)
     say(table.attrs["summary"])
     write_results(table, out)

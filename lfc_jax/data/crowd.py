@@ -10,6 +10,7 @@ import pandas as pd
 from lfc_jax._numerics import ragged
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.answers import Answers
+from lfc_jax.data.files_read import FilesRead
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.data.names import Spelling, look_alikes, look_up
 from lfc_jax.errors import InputError, count, first_few
@@ -60,6 +61,8 @@ class Crowd:
     """If the file gives shares and no counts, a row stands for a class, and this is its share."""
     how_read: str = ""
     """The layout, and the column that played each role, as a sentence."""
+    files: FilesRead = field(default_factory=FilesRead)
+    """All that was read for a result: the annotations, and any gold, content or prior."""
     content: Content | None = None
     other_gold: pd.Series | None = None
     """The gold labels of items with no annotation, as they were read."""

@@ -1,12 +1,7 @@
-"""Write results whole or not at all."""
+"""Write a table in the format that its file's extension names."""
 
 import json
-import os
-import shutil
-import sys
-import uuid
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lfc_jax.data.codes import as_text
+from lfc_jax.data.files_read import FilesRead
 from lfc_jax.errors import InputError
+from lfc_jax.io.destinations import check_writable, writing
 from lfc_jax.io.sources.files import PathLike
 
 _NOT_WRITTEN = (
@@ -37,50 +34,10 @@ _BLOCK_CELLS = 2_000_000
 _MEASURES = ("lower", "upper", "deviation", "bias", "gain", "rmse", "expected_rmse")
 
 
-def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
-    """Refuse, before any work is done, a path that a table cannot or should not be written to."""
-    check_writable(path, inputs)
+def check_output(path: PathLike | None, read: FilesRead) -> None:
+    """Refuse a path that a table cannot or should not be written to. None is standard output."""
+    check_writable(path, read)
     _suffix(path)
-
-
-def check_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
-    """Likewise for a file of any kind."""
-    target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{path}: is a folder; give a file name")
-    if not target.parent.is_dir():
-        raise InputError(f"{path}: the folder {target.parent} does not exist")
-    if any(source and Path(source).resolve() == target.resolve() for source in inputs):
-        raise InputError(f"{path}: the same run reads or writes this file; choose another name")
-
-
-def make_folder(path: PathLike) -> None:
-    """Create a folder and its parents, or say why that cannot be done."""
-    try:
-        Path(path).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be made a folder: {error.strerror}") from error
-
-
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of ``path`` only if the block succeeds."""
-    if Path(path).exists() and not Path(path).is_file():
-        yield Path(path)  # A pipe or a device can be written to, but must not be replaced.
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
-    try:
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def rounded(results: pd.DataFrame) -> pd.DataFrame:
@@ -118,16 +75,12 @@ def _write(
 ) -> None:
     size = max(_BLOCK_CELLS // max(frame.shape[1], 1), 1)
     blocks = (prepare(frame.iloc[at : at + size]) for at in range(0, max(len(frame), 1), size))
-    if path is None:
-        _write_delimited(blocks, sys.stdout.buffer, ",")
-        sys.stdout.buffer.flush()
-        return
     suffix = _suffix(path)
-    with replacing(path) as draft, draft.open("wb") as file:
+    with writing(path) as file:
         if suffix == ".xlsx":
             from lfc_jax.io.formats.workbook import write_workbook
 
-            write_workbook(path, frame.shape, blocks, file)
+            write_workbook(str(path), frame.shape, blocks, file)
         elif suffix in (".parquet", ".pq"):
             from lfc_jax.io.formats.parquet import write_parquet
 
@@ -138,8 +91,8 @@ def _write(
             _write_delimited(blocks, file, "\t" if suffix in (".tsv", ".tab") else ",")
 
 
-def _suffix(path: PathLike) -> str:
-    suffix = Path(path).suffix.lower()
+def _suffix(path: PathLike | None) -> str:
+    suffix = Path(path or "").suffix.lower()
     if suffix in _NOT_WRITTEN:
         raise InputError(
             f"{path}: results are written as CSV or TSV, or as .parquet, .xlsx or .jsonl, "

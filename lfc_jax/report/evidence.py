@@ -1,7 +1,6 @@
 """The facts about a result that the verdict rests on, and that the page shows beside it."""
 
 import math
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lfc_jax.data.estimate import Finding
 from lfc_jax.report.reliability import agreement_among, agreement_table, compared
 from lfc_jax.tasks import labels_of
 from lfc_jax.tasks.findings import ContentEffect
@@ -39,7 +39,7 @@ class Evidence:
     def summary(self) -> dict[str, list[str]]:
         """The summary's lines, as ``content``, ``warnings``, ``convergence`` and the ``rest``."""
         parts: dict[str, list[str]] = {"content": [], "warnings": [], "convergence": [], "rest": []}
-        audited, content = self.result.audited, self.result.crowd.content
+        audited = self.result.audited
         for finding in self.result.findings:
             if isinstance(finding, ContentEffect):
                 part = "content"
@@ -49,18 +49,18 @@ class Evidence:
                 continue
             else:
                 part = "convergence" if isinstance(finding, Stopped | KeptRestart) else "rest"
-            line = str(finding)
-            if content is not None:
-                # The page is sent on, and need not say where the content is kept.
-                line = line.replace(content.name, re.sub(r"\S*/(?=\S)", "", content.name))
-            parts[part].append(line)
+            parts[part].append(self._line(finding))
         return parts
 
     @cached_property
     def audit_lines(self) -> list[str]:
         """What the summary says of an audit, less any warning."""
         findings = [] if self.result.audited is None else self.result.audited.findings
-        return [str(finding) for finding in findings if not finding.is_warning]
+        return [self._line(finding) for finding in findings if not finding.is_warning]
+
+    def _line(self, finding: Finding) -> str:
+        """The page is sent on, and must not say where its author keeps the files."""
+        return self.result.crowd.files.without_folders(str(finding))
 
     @cached_property
     def measures(self) -> dict[str, dict[Hashable, Any]]:

@@ -4,7 +4,6 @@ import base64
 import hashlib
 from collections.abc import Hashable
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,7 +13,7 @@ import pandas as pd
 
 from lfc_jax import __version__
 from lfc_jax.errors import InputError, count
-from lfc_jax.io.output import replacing
+from lfc_jax.io.destinations import check_writable, writing
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.report import leaderboard, lookup, plots, previews, wording
 from lfc_jax.report.confusion import (
@@ -57,6 +56,7 @@ def write_report(
     """
     if show_content and result.crowd.content is None:
         raise InputError("show_content needs a result that was made with features")
+    check_writable(path, result.crowd.files)
     shown = _MOST_ITEMS if show_content else 0
     view = find_task(result.task).view(result)
     if result.questions:
@@ -71,14 +71,14 @@ def write_report(
         .get_template(template)
         .render(
             version=__version__,
-            name=Path(result.crowd.name).name,
+            name=result.crowd.files.without_folders(result.crowd.name),
             script=script,
             script_hash=_base64(hashlib.sha256(script.encode()).digest()),
             **contents,
         )
     )
-    with replacing(path) as draft:
-        draft.write_bytes(page.encode("utf-8", "replace"))
+    with writing(path) as file:
+        file.write(page.encode("utf-8", "replace"))
 
 
 def notebook_html(result: Aggregation) -> str:
@@ -89,7 +89,8 @@ def notebook_html(result: Aggregation) -> str:
         ("Items", "the first", result.items.head(5), len(result.items)),
         ("Workers", "the least reliable", weakest, len(workers)),
     ]
-    return _templates().get_template("notebook.html").render(summary=result.summary, tables=tables)
+    summary = result.crowd.files.without_folders(result.summary)
+    return _templates().get_template("notebook.html").render(summary=summary, tables=tables)
 
 
 def _questions(result: Aggregation, shown: int) -> dict[str, object]:
@@ -124,7 +125,11 @@ def _questions(result: Aggregation, shown: int) -> dict[str, object]:
         "most_questions": _MOST_QUESTIONS,
         "worst": worst,
         "n_worst": sum(row["verdict"].level is worst.level for row in page),
-        "notes": [str(one) for one in result.findings[1:] if not isinstance(one, OfQuestion)],
+        "notes": [
+            result.crowd.files.without_folders(str(one))
+            for one in result.findings[1:]
+            if not isinstance(one, OfQuestion)
+        ],
         "kind": contents["kind"],
         "workers": workers.reset_index(names="name").to_dict("records"),
         "n_workers": len(result.workers),

@@ -16,7 +16,7 @@ import jax
 
 from lfc_jax import __version__
 from lfc_jax.errors import InputError, count, warn
-from lfc_jax.io.output import make_folder, replacing
+from lfc_jax.io.destinations import make_folder, writing
 from lfc_jax.storage.arrays import pack, read_metadata, unpack
 from lfc_jax.storage.fingerprints import fingerprint
 
@@ -45,8 +45,8 @@ class Checkpoints:
     def save(self, name: str, tree: Any, *, finished: bool) -> None:
         make_folder(self.folder)
         metadata = {"format": FORMAT, "version": str(VERSION), "checksum": fingerprint("", tree)}
-        with replacing(self._path(name, finished)) as draft:
-            draft.write_bytes(pack(tree, metadata))
+        with writing(self._path(name, finished)) as file:
+            file.write(pack(tree, metadata))
         if finished:
             self._path(name, finished=False).unlink(missing_ok=True)
 

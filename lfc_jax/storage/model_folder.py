@@ -10,11 +10,16 @@ n-grams and pretrained encoders. Format 1 is read as it is.
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from lfc_jax.data.files_read import FilesRead
 from lfc_jax.errors import InputError
-from lfc_jax.io.output import make_folder, replacing
+from lfc_jax.io.destinations import check_writable, locked, make_folder, writing
+from lfc_jax.io.output import write_results
 from lfc_jax.io.sources.files import PathLike, read_bytes
 from lfc_jax.storage.arrays import pack, unpack
 from lfc_jax.storage.versioned import read_versioned
@@ -37,20 +42,35 @@ def check_model_folder(folder: PathLike) -> None:
         raise InputError(f"{folder}: holds other files and no model; choose a new or empty folder")
 
 
-def write_model(folder: PathLike, manifest: dict[str, Any], variables: Any) -> None:
-    """Write a model, in place of any that the folder holds."""
+def write_model(
+    folder: PathLike,
+    manifest: dict[str, Any],
+    variables: Any,
+    tables: Mapping[str, pd.DataFrame],
+    read: FilesRead,
+) -> None:
+    """Write a model in place of any that the folder holds, with its ``tables`` as CSV files.
+
+    Two saves at once take turns, since each removes the other's weights.
+    """
     check_model_folder(folder)
     make_folder(folder)
+    files = {Path(folder, f"{title}.csv"): table for title, table in tables.items()}
+    for path in files:
+        check_writable(path, read)
     weights = pack(variables)
     name = _weights_name(weights)
-    with replacing(Path(folder, name)) as draft:
-        draft.write_bytes(weights)
     whole = {"format": FORMAT, "version": VERSION, "weights": name, **manifest}
-    with replacing(Path(folder, MANIFEST)) as draft:
-        draft.write_text(json.dumps(whole, indent=1, default=str), "utf-8")
-    for earlier in Path(folder).iterdir():
-        if _WEIGHTS.fullmatch(earlier.name) and earlier.name != name:
-            earlier.unlink()
+    with locked(Path(folder, MANIFEST)):
+        with writing(Path(folder, name)) as file:
+            file.write(weights)
+        with writing(Path(folder, MANIFEST)) as file:
+            file.write(json.dumps(whole, indent=1, default=str).encode())
+        for earlier in Path(folder).iterdir():
+            if _WEIGHTS.fullmatch(earlier.name) and earlier.name != name:
+                earlier.unlink()
+        for path, table in files.items():
+            write_results(table, path)
 
 
 def read_manifest(folder: PathLike) -> dict[str, Any]:

@@ -1,15 +1,18 @@
 """A saved fit: how often each worker gave each answer to each truth, as JSON."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.analysis.raters import record_of_ratings
 from lfc_jax.analysis.workers import record_of_counts
+from lfc_jax.data.files_read import FilesRead, unrecorded
 from lfc_jax.errors import InputError
-from lfc_jax.io.output import replacing
+from lfc_jax.io.destinations import check_writable, is_stream, writing
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.storage.versioned import read_versioned
 
@@ -36,6 +39,21 @@ class SavedFit:
     record: np.ndarray
 
 
+def check_fit_writable(path: PathLike, read: FilesRead) -> None:
+    """A fit may replace the prior that it grew from, and no other input."""
+    try:
+        check_writable(path, read)
+    except InputError:
+        if is_stream(path) or not Path(path).is_file() or not _is_fit(path):
+            raise
+
+
+def _is_fit(path: PathLike) -> bool:
+    with suppress(InputError), unrecorded():
+        return bool(read_versioned(path, FORMAT, VERSION))
+    return False
+
+
 def write_fit(fit: SavedFit, path: PathLike) -> None:
     """A set is stored as the list of its classes' codes."""
     label = (
@@ -55,8 +73,8 @@ def write_fit(fit: SavedFit, path: PathLike) -> None:
         "weight": fit.weight.astype(float).round(5).tolist(),
         "record": fit.record.tolist(),
     }
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(stored, separators=(",", ":"), default=str) + "\n", "utf-8")
+    with writing(path) as file:
+        file.write(json.dumps(stored, separators=(",", ":"), default=str).encode() + b"\n")
 
 
 def read_fit(path: PathLike) -> SavedFit:

@@ -51,7 +51,7 @@ def test_coverage_is_searched_and_the_score_stands_beside_votes(lfc, truth):
     runs = pd.read_csv("model/runs.csv").query("method == 'select-feature'")
     assert len(runs) == 9
     assert runs["score"][runs["chosen"]].item() == runs["score"].max()
-    assert {p.suffix for p in Path("model").iterdir()} == {".json", ".safetensors", ".csv"}
+    assert {p.suffix for p in Path("model").glob("[!.]*")} == {".json", ".safetensors", ".csv"}
 
 
 @pytest.mark.parametrize("method", ["ds", "raykar", "jlc", "select-class"])

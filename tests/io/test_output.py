@@ -12,14 +12,15 @@ from openpyxl import load_workbook
 import lfc_jax
 from lfc_jax import InputError
 from lfc_jax.io import output
-from lfc_jax.io.output import replacing, write_results, write_table
+from lfc_jax.io.destinations import writing
+from lfc_jax.io.output import write_results, write_table
 from tests.io.helpers import FORMATS
 
 
 def test_a_failed_write_leaves_the_earlier_file_whole(write, tmp_path):
     path = write("earlier", "out.csv")
-    with pytest.raises(InputError, match=r"out\.csv.*No space"), replacing(path) as draft:
-        draft.write_text("half")
+    with pytest.raises(InputError, match=r"out\.csv.*No space"), writing(path) as file:
+        file.write(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
     assert path.read_text() == "earlier"
     assert list(tmp_path.iterdir()) == [path]
@@ -28,8 +29,8 @@ def test_a_failed_write_leaves_the_earlier_file_whole(write, tmp_path):
 def test_a_link_is_written_through(write, tmp_path):
     path, link = write("earlier", "out.csv"), tmp_path / "link.csv"
     link.symlink_to(path)
-    with replacing(link) as draft:
-        draft.write_text("later")
+    with writing(link) as file:
+        file.write(b"later")
     assert link.is_symlink()
     assert path.read_text() == "later"
 

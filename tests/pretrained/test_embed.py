@@ -85,3 +85,14 @@ lfc_jax.embed, lfc_jax.load_encoder
 print(*{"huggingface_hub", "tokenizers", "PIL", "torch", "transformers"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_the_output_replaces_no_image_and_no_part_of_the_encoder(photos, image_folder, write):
+    listed = write("item,image\na,photos/1.png\n", "list.csv")
+    encoder, photo = lfc_jax.load_encoder(image_folder), photos / "1.png"
+    weights = image_folder / "model.safetensors"
+    for inputs, out in ((photos, photo), (listed, photo), ([photo], photo), (photo, weights)):
+        before = out.read_bytes()
+        with pytest.raises(lfc_jax.InputError, match="the same run reads"):
+            lfc_jax.embed(inputs, encoder, out=out)
+        assert out.read_bytes() == before

@@ -120,7 +120,7 @@ def test_the_command_takes_a_column_and_keeps_the_features_safe(lfc, write, tmp_
     assert status == 0 and pd.read_csv(io.StringIO(out))["answered"].sum() == 90
     assert "secret" in (tmp_path / "r.html").read_text("utf-8")
     (tmp_path / "parts").mkdir()
-    write("item,text\ni0,a\n", "parts/f.csv")
+    write(pets()[["item", "text"]].drop_duplicates().to_csv(index=False), "parts/f.csv")
     for flags, cause in (
         ("--features parts/f.csv --out parts/f.csv", "choose another name"),
         ("--features parts --workers-out parts/f.csv", "choose another name"),

@@ -14,6 +14,7 @@ from lfc_jax.api.aggregate import aggregate
 from lfc_jax.api.comparing.comparison import RUN_COLUMNS, Comparison, check_baseline
 from lfc_jax.api.comparing.scores import Scorer, check_apart, validation_score
 from lfc_jax.api.sweep import sweep
+from lfc_jax.data.files_read import files_so_far, recording
 from lfc_jax.errors import DivergedError, InputError, first_few
 from lfc_jax.io.progress import progress_bar
 from lfc_jax.io.sources.files import PathLike
@@ -29,6 +30,7 @@ Grid = dict[str, list[Any]]
 Row = dict[str, Any]
 
 
+@recording()
 def compare(
     methods: Mapping[str, Any] | Iterable[str],
     data: Any,
@@ -105,7 +107,9 @@ def compare(
         else:
             rows += _called(entry, seeds, scoring, progress)
     record["methods"] = {name: describe(_without_data(method)) for name, method in methods.items()}
-    return Comparison(pd.DataFrame(rows).assign(code=record["code"]), baseline, level, record)
+    found = Comparison(pd.DataFrame(rows).assign(code=record["code"]), baseline, level, record)
+    found.files = files_so_far()
+    return found
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ import pandas as pd
 
 from lfc_jax.analysis.paired import paired_interval
 from lfc_jax.api.comparing import pages
+from lfc_jax.data.files_read import FilesRead
 from lfc_jax.errors import InputError, check_choice, count, first_few
-from lfc_jax.io.output import check_writable, replacing, write_table
+from lfc_jax.io.destinations import check_writable, writing
+from lfc_jax.io.output import write_table
 from lfc_jax.io.sources.files import PathLike
 
 if TYPE_CHECKING:
@@ -50,6 +52,7 @@ class Comparison:
         baseline: The method that the others are paired with.
         level: Of the intervals.
         provenance: That of `lfc_jax.provenance`, and a description of each of the ``methods``.
+        files: Those that `lfc_jax.compare` read, which `write` does not replace.
     """
 
     def __init__(
@@ -62,6 +65,7 @@ class Comparison:
         runs = _checked(runs)
         self.baseline = check_baseline(list(runs["method"].unique()), baseline, level)
         self.level, self.provenance = level, dict(provenance or {})
+        self.files = FilesRead()
         measures = [name for name in runs.columns if name not in RUN_COLUMNS]
         if not measures:
             raise InputError("no run has a measure: all diverged, or evaluate gave none")
@@ -94,14 +98,14 @@ class Comparison:
 
     def write(self, path: PathLike) -> None:
         """By the extension: Markdown, LaTeX, the plot, the `provenance` as JSON, or the `table`."""
-        check_writable(path)
+        check_writable(path, self.files)
         texts = {".md": self.to_markdown, ".tex": self.to_latex, ".json": self._to_json}
         if (suffix := Path(path).suffix.lower()) in _PICTURES:
-            with replacing(path) as draft:
-                self.plot().savefig(draft, dpi=150)
+            with writing(path) as file:
+                self.plot().savefig(file, format=suffix[1:], dpi=150)
         elif suffix in texts:
-            with replacing(path) as draft:
-                draft.write_text(texts[suffix](), "utf-8")
+            with writing(path) as file:
+                file.write(texts[suffix]().encode())
         else:
             write_table(self.table, path)
 

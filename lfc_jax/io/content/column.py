@@ -6,9 +6,8 @@ from the table as it was opened, and the layout only says which item each row is
 
 import os
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,6 @@ from lfc_jax.errors import InputError, count
 from lfc_jax.io.columns import all_names, bare_name, is_of_an_export
 from lfc_jax.io.content.cells import to_inputs
 from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
-from lfc_jax.io.content.images import is_image_name, list_images
 from lfc_jax.io.detect import read_detected
 from lfc_jax.io.detect.content import content_columns, matching, plays_a_role
 from lfc_jax.io.exports.export import joined_names
@@ -27,7 +25,6 @@ from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.layouts.nested import cell_values, fields, first_values, shape_of
 from lfc_jax.io.reading import Reading, listed
-from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.sources.parts import Source, gather
 from lfc_jax.io.table import SEPARATOR, Table
 
@@ -87,16 +84,6 @@ def read_content(
     cells = pd.concat([table.column(name) for name in names], axis=1).iloc[row]
     inputs = to_inputs(replace(table, frame=cells), item, items, crowd.items)
     return replace(inputs, notes=inputs.notes + notes)
-
-
-def content_read(features: Path | None, outputs: Iterable[Path | None]) -> list[PathLike]:
-    """A file of content, or those ``outputs`` that would replace one in a folder of content."""
-    if features is None or not features.is_dir():
-        return [features] if features else []
-    inside = [x for x in outputs if x and x.is_file() and features.resolve() in x.resolve().parents]
-    if inside and list_images(features) is None:
-        return list(inside)
-    return [path for path in inside if is_image_name(path)]
 
 
 def _check_not_both(table: Table, name: str) -> None:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from lfc_jax._numerics.rows import lazy
 from lfc_jax.data.codes import trimmed
+from lfc_jax.data.files_read import note_read
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import is_unnamed, simplify
@@ -197,6 +198,7 @@ def _as_strings(source: object) -> list[str] | None:
 
 def _from_folder(source: PathLike) -> Inputs | None:
     """A folder of images, or one image."""
+    note_read(source)
     with opening(source) as path:
         if path.is_file() and is_image_name(path):
             items = pd.Index([path.stem], name="item")

@@ -9,6 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from lfc_jax.data.files_read import note_read
 from lfc_jax.data.names import encode, look_up
 from lfc_jax.errors import InputError, count, first_few
 
@@ -50,6 +51,7 @@ def resolve(paths: Sequence[str], folder: Path | None, place: Callable[[int], st
         cause = f"there is no image {path!r}{where}" if path else "the image's path is blank"
         also = f" (and {count(others, 'more image')} cannot be found)" if others else ""
         raise InputError(f"{place(absent[0])}: {cause}{also}")
+    note_read(*found)
     return found
 
 
@@ -85,6 +87,7 @@ def list_images(folder: Path) -> tuple[pd.Index, list[str], list[str]] | None:
     if len(items) < len(images) or codes.min() < 0:
         codes, items = np.arange(len(images)), pd.Index(images)
     paths = [str(folder.absolute() / images[row]) for row in np.argsort(codes)]
+    note_read(*paths)
     passed = f"Passed over {count(len(others), 'file')} in {folder} as no image: "
     return items.rename("item"), paths, [f"{passed}{first_few(others)}."] if others else []
 

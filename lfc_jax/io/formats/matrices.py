@@ -7,6 +7,7 @@ import warnings
 import numpy as np
 
 from lfc_jax._numerics.rows import blocks
+from lfc_jax.data.files_read import note_read
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.limits import MAX_FLOAT
 from lfc_jax.io.sources.files import File, Held, opening
@@ -21,6 +22,7 @@ def load_npy(path: File) -> np.ndarray:
         try:
             if isinstance(path, Held):
                 return np.lib.format.read_array(io.BytesIO(path.content), allow_pickle=False)
+            note_read(path)
             array = np.lib.format.open_memmap(file, "r")
         except _DAMAGED as error:
             raise InputError(f"{path}: not a whole .npy array of numbers: {error}") from error

@@ -1,14 +1,13 @@
 """One way in for every table: annotations, gold labels and features, as files or as frames."""
 
 import re
-from collections.abc import Iterable
-from pathlib import Path
 from typing import cast
 from urllib.parse import unquote
 
 import pandas as pd
 
 from lfc_jax.data.codes import trimmed
+from lfc_jax.data.files_read import recording
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import Roles, candidates, is_unnamed
 from lfc_jax.io.formats.arrow import as_pandas
@@ -20,7 +19,7 @@ from lfc_jax.io.limits import MAX_ROWS, check_limit
 from lfc_jax.io.reading import Reading, chosen_layout, roles_of, spelling_of
 from lfc_jax.io.sources.archives import plain_name
 from lfc_jax.io.sources.decoding import NO_FLAG, EmptyError, Encoding, read_utf8
-from lfc_jax.io.sources.files import PARQUET, ZIP, PathLike, first_bytes, is_file
+from lfc_jax.io.sources.files import PARQUET, ZIP, first_bytes, is_file
 from lfc_jax.io.sources.parts import OURS, Part, Source, gather, is_stray, stray_name
 from lfc_jax.io.table import JoinItem, Table
 
@@ -49,13 +48,15 @@ def open_table(
     for part in found.parts:
         may_stray = is_main and several and part.inside is not None
         try:
-            if may_stray and (why := stray_name(part)):
-                raise EmptyError(f"{part.name}: {why}")
-            table = _read_part(part, roles, what, options, encoding, only_roles)
-            if may_stray and is_stray(table.frame):
-                raise EmptyError(f"{part.name}: {OURS}")
-            if not len(table.frame):
-                raise EmptyError(f"{table.name}: there is a header but no rows")
+            # A file that is passed over is no input, so an output may replace it.
+            with recording():
+                if may_stray and (why := stray_name(part)):
+                    raise EmptyError(f"{part.name}: {why}")
+                table = _read_part(part, roles, what, options, encoding, only_roles)
+                if may_stray and is_stray(table.frame):
+                    raise EmptyError(f"{part.name}: {OURS}")
+                if not len(table.frame):
+                    raise EmptyError(f"{table.name}: there is a header but no rows")
         except EmptyError as error:
             if not several:
                 raise
@@ -104,22 +105,6 @@ def or_usual(table: Table, roles: Roles) -> Roles:
         if not has_item and not trimmed(frame.iloc[:, 0]).str.isdecimal().any():
             found["item"] = str(frame.columns[0])
     return found
-
-
-def files_read(sources: Iterable[Path], outputs: Iterable[Path | None]) -> list[PathLike]:
-    """The sources, and the outputs that would replace annotations in a folder among them."""
-    sources = list(sources)
-    folders = [source for source in sources if source.is_dir()]
-    written = {path.resolve() for path in outputs if path and path.is_file()}
-    taken: list[PathLike] = [*sources]
-    for part in gather(folders, "annotations").parts if folders and written else []:
-        if is_file(part.content) and Path(part.name).resolve() in written and not stray_name(part):
-            try:
-                is_ours = is_stray(open_table(part.content, {"item": None}, "results").frame)
-            except InputError as error:
-                is_ours = isinstance(error, EmptyError)
-            taken += [] if is_ours else [part.name]
-    return taken
 
 
 def _add_partitions(table: Table, part: Part) -> None:

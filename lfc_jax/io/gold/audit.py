@@ -9,9 +9,11 @@ import pandas as pd
 
 from lfc_jax.data.codes import as_text, trimmed
 from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.files_read import FilesRead, unrecorded
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import called
+from lfc_jax.io.destinations import is_stream
 from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.gold.classes import GoldSource, read_gold_table
 from lfc_jax.io.output import check_output, write_table
@@ -36,10 +38,11 @@ class Checked(NamedTuple):
 
 def check_unfilled(path: PathLike) -> None:
     """Refuse to replace any file but an empty one, or an audit file that nobody has written in."""
-    if not Path(path).is_file() or not Path(path).stat().st_size:
+    if is_stream(path) or not Path(path).is_file() or not Path(path).stat().st_size:
         return
     try:
-        table = open_table(path, {"item": None, "label": None}, "audit")
+        with unrecorded():
+            table = open_table(path, {"item": None, "label": None}, "audit")
     except InputError as error:
         raise InputError(
             f"{path}: exists, and is no blank audit file; choose another name"
@@ -52,9 +55,9 @@ def check_unfilled(path: PathLike) -> None:
         )
 
 
-def write_sheet(sheet: pd.DataFrame, items: pd.Index, path: PathLike) -> None:
+def write_sheet(sheet: pd.DataFrame, items: pd.Index, path: PathLike, read: FilesRead) -> None:
     """Write some of a crowd's ``items`` to be checked, with ids that read back as they are."""
-    check_output(path)
+    check_output(path, read)
     check_unfilled(path)
     if items.dtype.kind not in "iu":
         # A workbook rounds fractions, and each format spells dates in its own way.

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, TextIO, TypeGuard
 
+from lfc_jax.data.files_read import note_piped, note_read
 from lfc_jax.errors import InputError
 from lfc_jax.io.limits import MAX_TEXT_BYTES, check_limit
 
@@ -52,6 +53,14 @@ def opening(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def binary(file: File) -> Iterator[IO[bytes]]:
     """Yield the file, open at its start."""
+    if not isinstance(file, Held):
+        note_read(file)
+    with _opened(file) as opened:
+        yield opened
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[IO[bytes]]:
     if isinstance(file, Held):
         yield io.BytesIO(file.content)
     else:
@@ -62,14 +71,21 @@ def binary(file: File) -> Iterator[IO[bytes]]:
 def hold(file: File) -> File:
     """Read a pipe to its end, since it can be read only once. ``-`` is standard input."""
     if isinstance(file, Held):
+        note_read(file.name)
         return file
     if os.fspath(file) == "-":
-        return _standard_input(sys.stdin)
-    with opening(file) as path:
-        if path.is_file() or path.is_dir():
-            return file
-        with path.open("rb") as pipe:
-            return Held(str(file), read_at_most(file, pipe, MAX_TEXT_BYTES, "save it as Parquet"))
+        held = _standard_input(sys.stdin)
+        note_read("/dev/stdin")
+    else:
+        note_read(file)
+        with opening(file) as path:
+            if path.is_file() or path.is_dir():
+                return file
+            with path.open("rb") as pipe:
+                content = read_at_most(file, pipe, MAX_TEXT_BYTES, "save it as Parquet")
+        held = Held(str(file), content)
+    note_piped(held.content)
+    return held
 
 
 @lru_cache(maxsize=1)
@@ -97,12 +113,13 @@ def read_bytes(file: File) -> bytes:
     """The content of a file, or an error that says why it cannot be read."""
     if isinstance(file, Held):
         return file.content
+    note_read(file)
     with opening(file) as path:
         check_limit(file, path.stat().st_size, MAX_TEXT_BYTES, "bytes", "save it as Parquet")
         return path.read_bytes()
 
 
 def first_bytes(file: File, size: int = 8) -> bytes:
-    """How a file begins. A pipe must be held first."""
-    with binary(file) as opened:
+    """How a file begins. A pipe must be held first. A file that is only looked at is not read."""
+    with _opened(file) as opened:
         return opened.read(size)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lfc_jax.data.files_read import note_read
 from lfc_jax.errors import InputError
 from lfc_jax.io.content.features import Inputs, read_features
 from lfc_jax.models.pretrained.cache import FeatureCache
@@ -106,6 +107,7 @@ class Encoder(ABC):
         """Each content's flat features. ``compute`` gets the numbers of those that are new."""
         from lfc_jax.io.progress import progress_bar
 
+        note_read(self._files.folder, *self._files.used)
         salt = f"1 {self.weights_hash} {purpose}\n".encode()
         keys = [hashlib.sha256(salt + content).digest() for content in contents]
         with FeatureCache() as cache:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ class ModelFiles:
 
     name: str
     folder: Path
+    used: set[Path] = field(default_factory=set)
+    """The files that have been asked for and found."""
 
     @contextmanager
     def understanding(self) -> Iterator[None]:
@@ -39,7 +41,9 @@ class ModelFiles:
             ) from error
 
     def has(self, file: str) -> bool:
-        return (self.folder / file).is_file()
+        if found := (self.folder / file).is_file():
+            self.used.add(self.folder / file)
+        return found
 
     def json(self, file: str, default: Any = None) -> Any:
         """A file that may be absent if it has a default."""
@@ -87,4 +91,4 @@ class ModelFiles:
 
     def _weights(self) -> list[Path]:
         present = [path.name for path in self.folder.iterdir() if path.is_file()]
-        return [self.folder / file for file in self.weight_files(present)]
+        return [self.folder / file for file in self.weight_files(present) if self.has(file)]
