@@ -8,8 +8,9 @@ import pandas as pd
 
 from lfc_jax.api.audit import check_max_error, judge, read_audit
 from lfc_jax.api.content import aggregate_with_content
+from lfc_jax.api.prior import Prior
 from lfc_jax.api.questions import aggregate_each
-from lfc_jax.api.result import AggregateResult, saved_fit
+from lfc_jax.api.result import AggregateResult
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Estimate, Finding
 from lfc_jax.data.files_read import files_so_far, recording
@@ -25,8 +26,7 @@ from lfc_jax.io.sources.parts import gather
 from lfc_jax.models.representations import EncoderSource
 from lfc_jax.options import em_options
 from lfc_jax.registry import Method
-from lfc_jax.storage.saved_fit import SavedFit, read_fit
-from lfc_jax.tasks import TASKS, find_task, history
+from lfc_jax.tasks import TASKS, find_task
 from lfc_jax.tasks.result import Job
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.stale import without_stale
@@ -89,7 +89,8 @@ def aggregate(
             sample they also calibrate ``auto``, which otherwise treats them as corrections.
         corrections: Labels that you found wrong and fixed, written as ``gold`` is. They replace
             those items' labels, and change no other.
-        prior: An earlier batch's result, or the file of its `AggregateResult.save_fit`.
+        prior: An earlier batch's result, or the file of its `AggregateResult.save_fit`. If it
+            holds this very batch, that is left out of it.
         trusted: The workers who define the truth, as a list or between commas; ``*`` matches any
             characters. The others label only what those leave open, and are compared with them.
         margin: With ``trusted``, the gap in agreement within which a worker matches as well as one
@@ -150,15 +151,12 @@ def aggregate(
             raise InputError(
                 "--max-error needs --audit: draw items with --audit-out, and fill in their labels"
             )
-    saved = None if prior is None else _read_prior(chosen_task, chosen, prior)
+    saved = Prior() if prior is None else _read_prior(chosen_task, chosen, prior)
 
     def fit(crowd: Crowd, reading: Reading, corrections: GoldSource | None) -> AggregateResult:
         suited = chosen_task.anonymous_method(method, crowd) if crowd.anonymous else chosen
-        earlier = saved
         changed: list[Finding] = []
-        if earlier is not None:
-            crowd.check_has_workers("--prior")
-            crowd, earlier = history.match(crowd, earlier)
+        crowd, earlier = saved.for_batch(crowd)
         if trusted is not None:
             crowd = with_trusted(crowd, trusted, margin)
         # The fit never sees the corrections, so they cannot move another item.
@@ -187,7 +185,7 @@ def aggregate(
             found = finish(chosen_task.estimate(crowd, suited, earlier, options))
             tables = chosen_task.tabulate(corrected, found, earlier)
         tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-        result = AggregateResult.of(task, job, found, tables)
+        result = replace(AggregateResult.of(task, job, found, tables), prior=saved)
         if checked is None:
             return result
         audited = judge(result, checked, max_error)
@@ -207,13 +205,13 @@ def aggregate(
     return fit(chosen_task.read(annotations, gold, reading), reading, corrections)
 
 
-def _read_prior(task: Task, method: Method, prior: PathLike | AggregateResult) -> SavedFit:
+def _read_prior(task: Task, method: Method, prior: PathLike | AggregateResult) -> Prior:
     task = task.require(SavesFits)
     if not aggregator_of(method).takes_prior:
         raise InputError(f"{method.name} cannot start from a prior")
-    earlier = saved_fit(prior) if isinstance(prior, AggregateResult) else read_fit(prior)
-    if not task.can_start_from(earlier):
+    found = prior.prior.after(prior) if isinstance(prior, AggregateResult) else Prior.read(prior)
+    if (earlier := found.fit) is not None and not task.can_start_from(earlier):
         saving = (other for other in TASKS.values() if isinstance(other, SavesFits))
         name = next(other.name for other in saving if other.can_start_from(earlier))
         raise InputError(f"{earlier.name}: is a fit for --task {name}")
-    return earlier
+    return found

@@ -1,21 +1,23 @@
 """What `lfc_jax.aggregate` returns: the tables, and all that can be made of them."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from lfc_jax.api.answers_needed import answers_needed
 from lfc_jax.api.audit import check_max_error, draw, judge, read_audit
+from lfc_jax.api.prior import Prior
 from lfc_jax.io.gold.audit import write_sheet
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.output import check_output, write_results
 from lfc_jax.io.sources.files import PathLike
-from lfc_jax.storage.saved_fit import SavedFit, check_fit_writable, write_fit
-from lfc_jax.tasks import find_task, history, view_of
+from lfc_jax.tasks import find_task, view_of
 from lfc_jax.tasks.result import Aggregation, Audit, job_of
-from lfc_jax.tasks.task import Audits, SavesFits
+from lfc_jax.tasks.task import Audits
 
 
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class AggregateResult(Aggregation):
     """What `aggregate` found, under the table's own ids and class names.
 
@@ -46,9 +48,11 @@ class AggregateResult(Aggregation):
         audited: The `Audit` that ``aggregate(audit=...)`` made, or None.
         questions: With ``question="all"`` or a pattern, each question's own result. This one's
             tables then have ``question`` as their last index, and ``workers`` pools them all.
+        prior: The earlier batches, which `save_fit` writes beside this one.
     """
 
-    questions: Mapping[str, "AggregateResult"]
+    questions: Mapping[str, "AggregateResult"] = field(default_factory=dict)
+    prior: Prior = field(default_factory=Prior)
 
     def write(self, path: PathLike) -> None:
         """Write `to_frame` as CSV, TSV, Parquet or a workbook, by the extension."""
@@ -133,19 +137,14 @@ class AggregateResult(Aggregation):
         return answers_needed(self)
 
     def save_fit(self, path: PathLike) -> None:
-        """Write what is known of the workers, earlier batches included, for a later ``prior``."""
-        check_fit_writable(path, self.crowd.files)
-        write_fit(saved_fit(self), path)
+        """Write what is known of the workers, earlier batches included, for a later ``prior``.
+
+        A batch that the prior holds already is replaced. If ``path`` is the prior's own file, the
+        batches that other runs have saved there in the meantime are kept.
+        """
+        self.prior.save_with(self, path)
 
     def _repr_html_(self) -> str:
         from lfc_jax.report.page import notebook_html
 
         return notebook_html(self)
-
-
-def saved_fit(result: Aggregation) -> SavedFit:
-    """What a result shows about its workers, for a later batch to start from."""
-    task, job = find_task(result.task).require(SavesFits), job_of(result)
-    job.crowd.check_has_workers("a saved fit")
-    rows = task.learned(result.crowd, result.inference)
-    return history.saved_fit(result.crowd, rows, result.record, job.earlier)

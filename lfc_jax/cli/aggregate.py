@@ -10,6 +10,7 @@ from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Out, Seed, Task, as_source, say
 from lfc_jax.cli.reading import with_reading_flags
 from lfc_jax.data.files_read import files_so_far, note_read, recording
+from lfc_jax.io.destinations import check_distinct, check_writable, stamp
 
 if TYPE_CHECKING:
     from lfc_jax.io.reading import Reading
@@ -119,11 +120,11 @@ def aggregate(
     **reading: "Unpack[Reading]",
 ) -> None:
     """Estimate each item's true label, with a confidence."""
+    before = stamp(save_fit) if save_fit else None  # Ahead of the imports, which take seconds.
     cache_compilations()
     from lfc_jax.api.aggregate import aggregate
     from lfc_jax.errors import InputError, count
     from lfc_jax.io.content.column import names_a_column
-    from lfc_jax.io.destinations import check_distinct, check_writable
     from lfc_jax.io.gold.audit import check_unfilled
     from lfc_jax.io.output import check_output, write_results
     from lfc_jax.options import whole
@@ -219,6 +220,6 @@ def aggregate(
         cut_short = error  # A reader such as `head` has had enough, and the run has not failed.
     # This comes last, so that a run that fails leaves the fit as it was.
     if save_fit:
-        result.save_fit(save_fit)
+        result.prior.having_seen(save_fit, before).save_with(result, save_fit)
     if cut_short:
         raise cut_short

@@ -20,19 +20,17 @@ from lfc_jax.storage.saved_fit import SavedFit
 _NEGLIGIBLE = 1e-3
 
 
-def saved_fit(crowd: Crowd, rows: Rows, record: np.ndarray, earlier: SavedFit | None) -> SavedFit:
-    """This batch's rows and record, added to those of ``earlier``, which is from `match`."""
-    items, workers = int(crowd.item[-1]) + 1, crowd.workers
-    if earlier is not None:
-        label = earlier.label
-        if label.ndim > 1:  # A correction may have added a class.
-            label = np.pad(label, [(0, 0), (0, len(crowd.classes) - label.shape[1])])
-        before = earlier.worker, earlier.true, label, earlier.weight
-        rows = Rows(*(np.concatenate(pair) for pair in zip(before, rows, strict=True)))
-        items, workers = items + earlier.items, earlier.workers
-        record = earlier.record + np.pad(record, [(0, 0), (0, len(workers) - len(crowd.workers))])
-    rows = _summed(*rows) if len(crowd.classes) else _four_points(*rows)
-    return SavedFit("the earlier result", items, workers, crowd.classes, *rows, record)
+def saved_fit(crowd: Crowd, rows: Rows, record: np.ndarray) -> SavedFit:
+    """This batch's rows and record."""
+    items, rows = int(crowd.item[-1]) + 1, condensed(rows, len(crowd.classes))
+    return SavedFit(crowd.name, items, crowd.workers, crowd.classes, *rows, record)
+
+
+def condensed(rows: Rows, n_classes: int) -> Rows:
+    """As few rows as give the same statistics, with the weights rounded as they are stored."""
+    worker, true, label, weight = (column[rows.weight > 0] for column in rows)
+    rows = (_summed if n_classes else _four_points)(worker, true, label, weight.astype(float))
+    return rows._replace(weight=rows.weight.round(5))
 
 
 def record_of(crowd: Crowd, earlier: SavedFit | None) -> np.ndarray | None:
@@ -42,7 +40,7 @@ def record_of(crowd: Crowd, earlier: SavedFit | None) -> np.ndarray | None:
 
 def match(crowd: Crowd, earlier: SavedFit) -> tuple[Crowd, SavedFit]:
     """Both with the same classes and the same codes. Absent workers come after the crowd's."""
-    worker, workers = _union(crowd.workers, earlier.workers)
+    worker, workers = union(crowd.workers, earlier.workers)
     known = int((worker < len(crowd.workers)).sum())
     note = (
         f"Started from {earlier.name}, which was learned on {count(earlier.items, 'item')} and "
@@ -54,27 +52,29 @@ def match(crowd: Crowd, earlier: SavedFit) -> tuple[Crowd, SavedFit]:
     earlier = replace(earlier, workers=workers, worker=worker[earlier.worker], record=record)
     if not len(crowd.classes):
         return crowd, earlier
-    code, classes = _union(crowd.classes, earlier.classes, crowd.spelling.keep_case)
+    code, classes = union(crowd.classes, earlier.classes, crowd.spelling.keep_case)
     if len(classes) == len(crowd.classes) + len(earlier.classes):
         raise InputError(
             f"{earlier.name}: none of its classes ({first_few(earlier.classes, 3)}) is in "
             f"{crowd.name} ({first_few(crowd.classes, 3)})"
         )
     sets = crowd.has_sets or earlier.label.ndim > 1
-    own = _recoded(crowd.label, np.arange(len(crowd.classes)), len(classes), sets)
-    label = _recoded(earlier.label, code, len(classes), sets)
+    own = recoded(crowd.label, np.arange(len(crowd.classes)), len(classes), sets)
+    label = recoded(earlier.label, code, len(classes), sets)
     earlier = replace(earlier, classes=classes, true=code[earlier.true], label=label)
     return replace(crowd, classes=classes, label=own, kind=SETS if sets else crowd.kind), earlier
 
 
-def _union(ours: pd.Index, theirs: pd.Index, keep_case: bool = True) -> tuple[np.ndarray, pd.Index]:
+def union(ours: pd.Index, theirs: pd.Index, keep_case: bool = True) -> tuple[np.ndarray, pd.Index]:
+    """The code of each of ``theirs``, and ``ours`` followed by the names that it lacks."""
     code = look_up(ours, theirs, keep_case)
     new = code < 0
     code = np.where(new, len(ours) + np.cumsum(new) - 1, code).astype(np.int32)
     return code, ours.append(theirs[new]).rename(ours.name) if new.any() else ours
 
 
-def _recoded(label: np.ndarray, code: np.ndarray, k: int, sets: bool) -> np.ndarray:
+def recoded(label: np.ndarray, code: np.ndarray, k: int, sets: bool) -> np.ndarray:
+    """Labels with class i as ``code[i]`` of ``k``, and as rows of ticks if ``sets``."""
     if label.ndim == 1:
         return np.eye(k, dtype=bool)[code[label]] if sets else code[label].astype(np.int32)
     ticks = np.zeros((len(label), k), bool)

@@ -84,7 +84,7 @@ def test_items_with_no_answer_are_labelled_marked_audited_and_sent_out(tmp_path)
     assert curve["items"].tolist() == [ITEMS, ITEMS]
     assert curve["accuracy"][0] > 0.8
     result.save_fit(tmp_path / "fit.json")
-    assert accuracy(aggregate(frame, features=x, prior=tmp_path / "fit.json"), truth) > 0.88
+    assert accuracy(aggregate(frame[1:], features=x, prior=tmp_path / "fit.json"), truth) > 0.88
 
 
 def test_an_item_with_no_answer_keeps_its_gold_label():

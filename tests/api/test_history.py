@@ -40,7 +40,7 @@ def test_the_saved_counts_are_the_posteriors_sums_and_they_last(tmp_path):
         expected[worker, :, label] += result.probabilities.loc[item]
 
     def counts():
-        fit, total = read_fit(path), np.zeros((51, 3, 3))
+        fit, total = read_fit(path)[0], np.zeros((51, 3, 3))
         np.add.at(total, (fit.workers.to_numpy()[fit.worker], fit.true, fit.label), fit.weight)
         return total
 
@@ -48,7 +48,7 @@ def test_the_saved_counts_are_the_posteriors_sums_and_they_last(tmp_path):
     aggregate(DISPUTED, "ds", prior=path).save_fit(path)
     assert_allclose(counts()[2:7], expected[2:7], atol=1e-3)
     assert_allclose(counts().sum(), len(frame) + 4, atol=0.02)
-    assert read_fit(path).items == 202
+    assert read_fit(path)[0].items == 202
 
 
 def test_sets_after_single_labels_and_a_new_class(first):
@@ -76,7 +76,9 @@ def test_a_raters_bias_is_remembered(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "upgrade"),
+        ({"version": 4}, "upgrade"),
+        ({"batches": []}, "damaged"),
+        ({"batches": [{}]}, "damaged"),
         ({"format": "other"}, "not an lfc-jax fit"),
         ({"worker": [99]}, "damaged"),
         ({"weight": None}, "damaged"),
@@ -107,4 +109,5 @@ def test_the_workers_table_uses_the_history(first, tmp_path):
 def test_an_earlier_batch_that_nothing_checked_vouches_for_nobody(tmp_path):
     alone = pd.DataFrame({"item": range(200), "worker": 0, "label": np.arange(200) % 2})
     aggregate(alone).save_fit(tmp_path / "fit.json")
-    assert aggregate(alone, prior=tmp_path / "fit.json").workers.loc[0, "accuracy"] == 0.5
+    later = alone.assign(item=range(200, 400))
+    assert aggregate(later, prior=tmp_path / "fit.json").workers.loc[0, "accuracy"] == 0.5

@@ -35,8 +35,9 @@ def test_the_report_the_suggestions_and_the_next_batch(lfc, write, tmp_path, mon
     assert (
         (tmp_path / "s.csv").read_text("utf-8").startswith("item,label,confidence,annotations,gain")
     )
-    again = ["aggregate", write(VOTES), "--prior", "fit.json"]
+    again = ["aggregate", write(VOTES.replace("007", "008")), "--prior", "fit.json"]
     assert "learned on 2 items" in lfc(*again, "--save-fit", "fit.json")[2]
+    write(VOTES.replace("007", "009"))
     assert "learned on 4 items" in lfc(*again)[2]
     assert "same run" in lfc(*again, "--report", "fit.json")[2]
 

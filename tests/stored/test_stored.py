@@ -38,7 +38,7 @@ def test_a_version_1_fit_is_saved_again_whole(tmp_path):
     batch = pd.DataFrame({"item": "t", "worker": ["good", "poor"], "label": ["dog", "cat"]})
     aggregate(batch, "ds", prior=Path(__file__).with_name("fit-v1.json")).save_fit(tmp_path / "f")
     stored = json.loads((tmp_path / "f").read_text())
-    assert (stored["version"], stored["items"], stored["record"][0]) == (2, 101, [101, 101])
+    assert (stored["version"], stored["items"], stored["record"][0]) == (3, 101, [101, 101])
     assert_allclose(sum(stored["weight"]), 202, atol=0.01)
 
 
