@@ -11,6 +11,7 @@ from typer import Argument, Option
 from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Seed, Task, as_source, say
 from lfc_jax.cli.reading import with_reading_flags
+from lfc_jax.data.files_read import FilesRead
 
 if TYPE_CHECKING:
     from lfc_jax.io.reading import Reading
@@ -128,5 +129,14 @@ def train(
                 out.rmdir()
         raise
     model.save(out)
-    shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
+    _remove_own(out / CHECKPOINTS, model.files)
     say(f"{model.summary}\nSaved the model in {out}.")
+
+
+def _remove_own(checkpoints: Path, read: FilesRead) -> None:
+    """Remove this run's checkpoints. Any others may be all that is left of another experiment."""
+    with contextlib.suppress(OSError):
+        for path in list(checkpoints.iterdir()):
+            if str(path) in read.paths:
+                path.unlink()
+        checkpoints.rmdir()

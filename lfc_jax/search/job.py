@@ -121,6 +121,7 @@ class Job:
             members,
             title=f"Training {method.name}" if self.progress else None,
             checkpoints=self.checkpoints,
+            tolerance_is_fixed=True,
             after_epoch=after_epoch if self.callback else None,
         )
         runs = [run for _, run in trained]

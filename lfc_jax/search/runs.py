@@ -10,6 +10,7 @@ import jax
 from lfc_jax.errors import first_few, warn
 from lfc_jax.io.progress import progress_bar
 from lfc_jax.io.sources.files import PathLike
+from lfc_jax.search.resuming import take_over
 from lfc_jax.storage.checkpoints import Checkpoints
 from lfc_jax.storage.fingerprints import describe, fingerprint
 from lfc_jax.storage.job_names import job_name
@@ -36,11 +37,13 @@ def train_members(
     checkpoints: PathLike | None = None,
     checkpoint_seconds: float = 30.0,
     memory: int | None = None,
+    tolerance_is_fixed: bool = False,
     after_epoch: Callable[[Member, CurveRow], object] | None = None,
 ) -> Generator[tuple[Member, Run], None, None]:
     """Each distinct member with its run, in order. Progress shows under ``title``, if there is one.
 
-    Calls of ``after_epoch`` come from other threads, one at a time.
+    Calls of ``after_epoch`` come from other threads, one at a time. `take_over` describes
+    ``tolerance_is_fixed``.
     """
     distinct, hyper = {name_of(member): member for member in members}, members[0][1]
     running, traced, store = trainer, None, None
@@ -53,6 +56,8 @@ def train_members(
     ):
         warn(f"nothing reads {first_few(unread)} from hyper.extra, so the grid repeats runs")
     plan, one_at_a_time = engine.plan(running, data, hyper, len(distinct), memory), threading.Lock()
+    if store is not None:
+        take_over(store, running, data, distinct, plan.size, tolerance_is_fixed=tolerance_is_fixed)
 
     def tell(name: str, row: CurveRow) -> None:
         assert after_epoch is not None

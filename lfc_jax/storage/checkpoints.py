@@ -2,7 +2,8 @@
 
 A name is ``job-member-software.program``, and ``-done`` once the run has finished. The first two
 parts hash the settings and the data, and stay the same between releases. ``program`` hashes the
-traced computation, and can be compared only under the same ``software``. Format 1 has neither.
+traced computation. Under other ``software``, the same experiment may have another hash. Format 1
+has neither.
 """
 
 import uuid
@@ -10,12 +11,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
 from lfc_jax import __version__
-from lfc_jax.errors import InputError, count, warn
+from lfc_jax.data.files_read import note_read
+from lfc_jax.errors import InputError, warn
 from lfc_jax.io.destinations import make_folder, writing
 from lfc_jax.storage.arrays import pack, read_metadata, unpack
 from lfc_jax.storage.fingerprints import fingerprint
@@ -26,6 +28,19 @@ FORMAT, VERSION = "lfc-jax checkpoint", 2
 _NOT_IN_FORMAT_1 = {"lowest_loss": 0.0}
 
 
+class Foreign(NamedTuple):
+    """A file with a member's settings, from other software. Format 1 has blanks for both names."""
+
+    path: Path
+    software: str
+    program: str
+    finished: bool
+
+    @property
+    def is_format_1(self) -> bool:
+        return not self.software
+
+
 class Checkpoints:
     """One job's files, in a folder that other jobs may share."""
 
@@ -33,14 +48,15 @@ class Checkpoints:
         self, folder: Path, job: str, program: str | None, members: Iterable[str], interval: float
     ) -> None:
         """``program`` is None if it cannot be known. ``interval`` is the seconds between saves."""
-        self.folder, self.job, self.interval = folder, job, interval
+        self.folder, self.job, self.program, self.interval = folder, job, program, interval
         self._own = f"-{software()}.{program or uuid.uuid4().hex[:16]}"
         if program is None:
             warn(
                 f"{folder}: these runs call back into Python, so no checkpoint can be shown to be "
                 "theirs, and they will not resume from the ones that they write"
             )
-        self._inherited = self._inherit(list(members))
+        self._members = set(members)
+        note_read(*(self._path(name, done) for name in self._members for done in (False, True)))
 
     def save(self, name: str, tree: Any, *, finished: bool) -> None:
         make_folder(self.folder)
@@ -52,8 +68,10 @@ class Checkpoints:
 
     def load(self, name: str, like: Any, *, finished: bool) -> Any:
         path = self._path(name, finished)
-        if not path.exists():
-            return None
+        return self.read(path, like) if path.exists() else None
+
+    def read(self, path: Path, like: Any) -> Any:
+        """A file of any format, or None, with a warning, if it is damaged."""
         try:
             metadata = read_metadata(path)
             tree = unpack(path, like, _NOT_IN_FORMAT_1 if metadata.get("version") == "1" else {})
@@ -63,42 +81,26 @@ class Checkpoints:
                 raise InputError(f"{path}: damaged: its content does not match its checksum")
         except InputError as error:
             warn(f"{error}. That run is trained again.")
-            self._inherited.pop(name, None)
             return None
         return tree
 
-    def _path(self, name: str, finished: bool) -> Path:
-        tag = self._inherited.get(name, self._own)
-        return self.folder / f"{self.job}-{name}{tag}{'-done' if finished else ''}.safetensors"
-
-    def _inherit(self, members: list[str]) -> dict[str, str]:
-        """The files of other software, for the members that have none of their own.
-
-        A run that resumes from one keeps its name, so that it is never taken for a checked one.
-        """
-        tags, ours = defaultdict(set), f"-{software()}."
-        for path in self.folder.glob(f"{self.job}-*.safetensors"):
+    def foreign(self) -> dict[str, list[Foreign]]:
+        """The files of other software, for the members that have none of their own."""
+        found, ours = defaultdict(list), software()
+        for path in sorted(self.folder.glob(f"{self.job}-*.safetensors")) if self.program else []:
             _, name, *tag = path.stem.removesuffix("-done").split("-")
-            tags[name].add("".join(f"-{part}" for part in tag))
-        others = {
-            name: [tag for tag in tags[name] if not tag.startswith(ours)]
-            for name in members
-            if self._own not in tags[name]
-        }
-        if unclear := sum(len(found) > 1 for found in others.values()):
-            warn(
-                f"{self.folder}: training {count(unclear, 'run')} again: other software left "
-                "several checkpoints with these settings, and there is no telling which is which"
-            )
-        inherited = {name: found[0] for name, found in others.items() if len(found) == 1}
-        if inherited:
-            warn(
-                f"{self.folder}: resuming {count(len(inherited), 'run')} that other versions of "
-                "lfc-jax or JAX, or another kind of device, saved. The settings and the data "
-                "match, but the code cannot be compared: if a loss, a schedule or a module has "
-                "changed since, use an empty folder"
-            )
-        return inherited
+            theirs, _, program = "-".join(tag).partition(".")
+            if theirs != ours and name in self._members and not self._has(name):
+                found[name].append(Foreign(path, theirs, program, path.stem.endswith("-done")))
+        return dict(found)
+
+    def _has(self, name: str) -> bool:
+        return self._path(name, finished=True).exists() or self._path(name, finished=False).exists()
+
+    def _path(self, name: str, finished: bool) -> Path:
+        return (
+            self.folder / f"{self.job}-{name}{self._own}{'-done' if finished else ''}.safetensors"
+        )
 
 
 def software() -> str:

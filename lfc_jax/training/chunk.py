@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array
 
 from lfc_jax._numerics.device import vmap
+from lfc_jax.devices import default_devices, own_devices
 from lfc_jax.objectives import Hyper
 from lfc_jax.training.examples import Data
 from lfc_jax.training.run import Run, State, curve_row, first_state, run_epoch, where
@@ -104,6 +105,19 @@ def finish(
     if store is not None:
         keep(state, store)
     return _unstacked(state.run, len(names))
+
+
+def first_epochs(
+    trainer: Trainer, data: Data, members: Mapping[str, Member], size: int, epochs: int
+) -> list[Run]:
+    """Up to ``size`` members after at most ``epochs``, from the programs that `finish` uses."""
+    device, program = own_devices(default_devices())[0], _program(trainer, data, size)
+    data, batch = jax.device_put(data, device), _stacked(list(members.values()), size)
+    state = jax.device_put(program.start(data, *batch), device)
+    for _ in range(epochs):
+        if not np.asarray(state.done).all():
+            state = program.advance(data, *batch, state)
+    return _unstacked(state.run, len(members))
 
 
 def _one_shape(states: State) -> State:

@@ -51,7 +51,7 @@ def test_coverage_is_searched_and_the_score_stands_beside_votes(lfc, truth):
     runs = pd.read_csv("model/runs.csv").query("method == 'select-feature'")
     assert len(runs) == 9
     assert runs["score"][runs["chosen"]].item() == runs["score"].max()
-    assert {p.suffix for p in Path("model").glob("[!.]*")} == {".json", ".safetensors", ".csv"}
+    assert {p.suffix for p in Path("model").iterdir()} == {".json", ".safetensors", ".csv", ".lock"}
 
 
 @pytest.mark.parametrize("method", ["ds", "raykar", "jlc", "select-class"])
@@ -198,3 +198,11 @@ def test_bad_input_is_one_line_and_status_2(lfc, arguments, cause):
     status, _, error = lfc(*TRAIN, *arguments.split())
     assert (status, error.count("\n"), Path("model").exists()) == (2, 1, False)
     assert re.search(cause, error)
+
+
+def test_training_removes_its_own_checkpoints_and_keeps_another_experiments(lfc, truth):
+    other = Path("model/.checkpoints/job-member-done.safetensors")
+    other.parent.mkdir(parents=True)
+    other.touch()
+    assert lfc(*TRAIN, "--method", "vote", "--epochs", 1, "--holdout", 0)[0] == 0
+    assert list(other.parent.iterdir()) == [other]

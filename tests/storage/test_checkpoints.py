@@ -1,9 +1,10 @@
-"""A checkpoint serves the run that wrote it, and no other without a word."""
+"""A checkpoint serves the run that wrote it, and no other."""
 
 import subprocess
 import sys
 import warnings
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import flax.linen as nn
@@ -16,8 +17,8 @@ from flax import nnx
 from lfc_jax import sweep
 from lfc_jax.backbones import MLP
 from lfc_jax.objectives import Consensus, LabelSelection, annotation_loss
-from lfc_jax.storage import checkpoints
-from lfc_jax.training import Data, Hyper, Trainer, examples, program
+from lfc_jax.registry import METHODS
+from lfc_jax.training import Data, Hyper, Trainer, examples, program, replay
 from tests import toy
 
 X, TRUTH, CROWD = toy.blobs()
@@ -136,18 +137,79 @@ def test_a_damaged_checkpoint_is_redone_with_a_notice(tmp_path, damage):
     assert run(TRAINER, tmp_path) == (expected, 0)
 
 
-def test_other_softwares_checkpoint_resumes_with_a_notice_unless_there_are_several(
-    tmp_path, monkeypatch
-):
+def leave_as(folder, tag):
+    """Rename the only checkpoint, as other software would have named it."""
+    (path,) = folder.iterdir()
+    job, member, own, _ = path.name.split("-")
+    return path.rename(folder / f"{job}-{member}{tag.format(own[9:])}-done.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("trainer", "tag"),
+    [(with_schedule(4), "-other.{}"), (TRAINER, "-other.program")],
+    ids=["same program", "replayed"],
+)
+def test_other_softwares_checkpoint_resumes_if_it_is_this_run(tmp_path, trainer, tag):
+    expected, _ = run(trainer, tmp_path)
+    content = (path := leave_as(tmp_path, tag)).read_bytes()
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert run(trainer, tmp_path) == (expected, 0)
+    assert path.read_bytes() == content
+
+
+def after_votes(scale):
+    return replace(with_loss(scale), pretrain_epochs=2)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        (after_votes(1.0), after_votes(1.01)),
+        (with_schedule(4), with_schedule(1000)),
+        (TRAINER, replace(TRAINER, tolerance=1.0)),
+    ],
+    ids=["loss", "schedule", "tolerance"],
+)
+def test_another_experiments_checkpoint_is_kept_and_not_resumed(tmp_path, theirs, ours):
+    run(theirs, tmp_path)
+    content = (path := leave_as(tmp_path, "-other.program")).read_bytes()
+    with pytest.warns(UserWarning, match="cannot be shown"):
+        assert run(ours, tmp_path)[1] == ours.total_epochs
+    assert path.read_bytes() == content
+
+
+def test_of_two_experiments_that_begin_alike_neither_is_resumed(tmp_path):
     expected, _ = run(TRAINER, tmp_path)
-    monkeypatch.setattr(checkpoints, "__version__", "99")
-    for _ in range(2):
-        with pytest.warns(UserWarning, match="the code cannot be compared"):
-            assert run(TRAINER, tmp_path) == (expected, 0)
-    (path,) = tmp_path.iterdir()
-    path.with_name(path.name.replace("-done", "0-done")).write_bytes(path.read_bytes())
-    with pytest.warns(UserWarning, match="no telling which"):
+    path = leave_as(tmp_path, "-other.one")
+    path.with_name(path.name.replace("one-", "two-")).write_bytes(path.read_bytes())
+    with pytest.warns(UserWarning, match="cannot be shown"):
         assert run(TRAINER, tmp_path) == (expected, 2)
+
+
+def test_a_run_that_went_another_way_after_its_first_epochs_does_not_agree(tmp_path):
+    found = sweep(TRAINER, DATA, checkpoints=tmp_path, evaluate=lambda r: {"run": r})["run"][0]
+    other_weights = found._replace(variables=jax.tree.map(np.negative, found.variables))
+    other_epoch = found._replace(epoch=3 - found.epoch)
+    each = found, other_weights, other_epoch
+    agree = [replay.agrees(TRAINER, DATA, stored, found, finished=True) for stored in each]
+    assert agree == [True, False, False]
+
+
+def test_only_known_parts_are_taken_to_have_no_schedule():
+    class Own(Consensus):
+        pass
+
+    decaying = replace(TRAINER, optimizer=partial(optax.adamw, weight_decay=0.1))
+    assert all(map(replay.has_no_schedule, [SELECTING, with_loss(2.0), decaying]))
+    for change in (
+        {"objective": Own()},
+        {"optimizer": lambda rate: optax.adam(rate)},
+        {"worker_optimizer": optax.adam(0.1)},
+        {"optimizer": partial(optax.adamw, weight_decay=optax.constant_schedule(0.1))},
+    ):
+        assert not replay.has_no_schedule(replace(TRAINER, **change))
+    objectives = [method.objective for method in METHODS.values() if method.objective]
+    assert all(replay.has_no_schedule(replace(TRAINER, objective=one)) for one in objectives)
 
 
 def test_a_result_that_python_computes_is_never_reused(tmp_path):

@@ -24,19 +24,22 @@ def run(folder, **options):
     return sweep(trainer, data, 2, checkpoints=folder, evaluate=lambda r: {"run": r}, **options)
 
 
-def resuming(folder):
-    """Files of these very libraries resume silently, and any others with a warning."""
-    ours = all(software() in path.name for path in folder.iterdir())
-    return warnings.catch_warnings(action="error") if ours else pytest.warns(match="resuming")
+def stored_in(folder):
+    return {path: path.read_bytes() for path in folder.iterdir()}
 
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_sweep_keeps_its_finished_run_and_resumes_the_other(version, tmp_path):
     folder = shutil.copytree(Path(__file__).with_name(f"checkpoint-v{version}"), tmp_path / "copy")
     stored = {path.stem.endswith("done"): load_file(path) for path in folder.iterdir()}
-    with resuming(folder):
-        kept, resumed = run(folder)["run"]
-    assert [path.stem[-4:] for path in folder.iterdir()] == ["done", "done"]
+    foreign = {
+        path: kept for path, kept in stored_in(folder).items() if software() not in path.name
+    }
+    heard = []
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        kept, resumed = run(folder, callback=heard.append)["run"]
+    assert [row["epoch"] for row in heard] == [2, 3]
+    assert foreign.items() <= stored_in(folder).items()
     kernel = kept.variables["params"]["output"]["kernel"]
     assert (kernel == stored[True]["variables/params/output/kernel"]).all()
     assert (stored[False]["run/epochs_run"], resumed.epochs_run) == (1, 3)
@@ -50,9 +53,11 @@ def test_a_stored_training_job_resumes(version, tmp_path):
     frame = pd.DataFrame(
         {"item": [0, 0, 1, 2, 3], "worker": list("ababb"), "label": [0, 0, 1, 0, 1]}
     )
-    with resuming(folder):
-        model = train(
-            frame, np.array([[0.0], [1], [2], [4]]), "select-simple", epochs=2, checkpoints=folder
-        )
     (path,) = folder.iterdir()
+    x, heard = np.array([[0.0], [1], [2], [4]]), []
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        model = train(
+            frame, x, "select-simple", epochs=2, checkpoints=folder, callback=heard.append
+        )
+    assert not heard
     assert model.curves["loss"].tolist() == load_file(path)["losses"].tolist()
