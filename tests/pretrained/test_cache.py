@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -43,6 +45,21 @@ def test_a_damaged_cache_is_done_without(bert, tmp_path):
     next(tmp_path.rglob("*.sqlite")).write_bytes(b"damaged" * 1000)
     with pytest.warns(UserWarning, match=r"not cached, as .*sqlite cannot be used"):
         assert_allclose(bert.pooled(["good"]), first)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda x: x[:-2] + bytes([x[-2] ^ 64]) + x[-1:], lambda x: x[:-3], lambda x: None, len],
+    ids=["bit", "cut", "null", "number"],
+)
+def test_a_damaged_entry_is_computed_again_and_replaced(bert, tmp_path, monkeypatch, damage):
+    first = bert.pooled(["good"])
+    with closing(sqlite3.connect(next(tmp_path.rglob("*.sqlite")))) as database, database:
+        database.create_function("damage", 1, damage)
+        database.execute("UPDATE features SET value = damage(value)")
+    assert_array_equal(bert.pooled(["good"]), first)
+    monkeypatch.delattr(texts, "pack")
+    assert_array_equal(bert.pooled(["good"]), first)
 
 
 def test_the_cache_can_be_turned_off(bert, monkeypatch, tmp_path):

@@ -1,5 +1,10 @@
-"""Features that were worked out before. SQLite keeps them whole through crashes and races."""
+"""Features that were worked out before. SQLite keeps them whole through crashes and races.
 
+SQLite has no checksums, so each entry begins with its own. Each key begins with the entry's format,
+and the entries of another format are never read, and are in time dropped as the oldest.
+"""
+
+import hashlib
 import math
 import os
 import sqlite3
@@ -14,6 +19,8 @@ from lfc_jax.errors import InputError, warn
 
 SIZE_VARIABLE = "LFC_JAX_CACHE_GB"
 
+_FORMAT = b"2"
+_CHECKSUM_BYTES = 8
 _DEFAULT_GB = 4
 _WAIT_SECONDS = 30
 _KEYS_AT_ONCE = 900
@@ -47,25 +54,29 @@ class FeatureCache:
             self._database = None
 
     def read(self, keys: Sequence[bytes]) -> dict[bytes, np.ndarray]:
-        """Those that are there."""
+        """Those that are there, and undamaged."""
         found: dict[bytes, np.ndarray] = {}
         if self._database is not None:
             with self._or_do_without():
                 for at in range(0, len(keys), _KEYS_AT_ONCE):
-                    some = keys[at : at + _KEYS_AT_ONCE]
+                    some = [_FORMAT + key for key in keys[at : at + _KEYS_AT_ONCE]]
                     marks = ",".join("?" * len(some))
-                    query = f"SELECT key, value FROM features WHERE key IN ({marks})"
-                    for key, value in self._database.execute(query, some):
-                        found[key] = np.frombuffer(value, "<f4")
+                    columns = "CAST(key AS BLOB), CAST(value AS BLOB)"
+                    query = f"SELECT {columns} FROM features WHERE key IN ({marks})"
+                    for key, entry in self._database.execute(query, some):
+                        if key and entry and entry == _entry(key, entry[_CHECKSUM_BYTES:]):
+                            vector = np.frombuffer(entry, "<f4", offset=_CHECKSUM_BYTES)
+                            found[key.removeprefix(_FORMAT)] = vector
         return found
 
     def write(self, features: Mapping[bytes, np.ndarray]) -> None:
         """Add all of these or none."""
         if (database := self._database) is None:
             return
-        rows = [(key, value.astype("<f4").tobytes()) for key, value in features.items()]
+        vectors = {_FORMAT + key: value.astype("<f4").tobytes() for key, value in features.items()}
+        rows = [(key, _entry(key, vector)) for key, vector in vectors.items()]
         with self._or_do_without(), database:
-            database.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", rows)
+            database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows)
             used = (
                 "SELECT (page_count - freelist_count) * page_size "
                 "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
@@ -85,6 +96,10 @@ class FeatureCache:
                 f"features are not cached, as {self._path} cannot be used ({error}); "
                 f"remove it, or set {SIZE_VARIABLE}=0"
             )
+
+
+def _entry(key: bytes, vector: bytes) -> bytes:
+    return hashlib.sha256(key + vector).digest()[:_CHECKSUM_BYTES] + vector
 
 
 def _size_in_gb() -> float:
