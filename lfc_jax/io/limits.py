@@ -19,6 +19,9 @@ MAX_TEXT_BYTES = 8_000_000_000
 MAX_JSON_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000
+# Long texts in Parquet or a workbook may come to this many bytes, or to this many times the file.
+MAX_REPEATED_BYTES, MAX_TEXT_RATIO = 200_000_000, 1_000
+MAX_JSON_DEPTH = 200
 
 
 def check_limit(name: object, found: int, most: int, what: str, remedy: str) -> None:

@@ -101,7 +101,7 @@ def gold_by_question(
     table = open_table(source, roles, "gold", reading={"encoding": reading.get("encoding")})
     frame, notes = table.frame, list(table.remarks)
     if (column := called(frame, "question")) and candidates(frame, "label"):
-        written = trimmed(frame[column[0]])
+        written = trimmed(table.column(column[0]))
         asked = written.map({x: next(iter(called(names, x)), "") for x in written.unique()})
         frame = frame.drop(columns=column)
         parts = {name: frame[asked == name] for name in names if (asked == name).any()}
@@ -114,9 +114,9 @@ def gold_by_question(
         columns = {name: found[0] for name in names if (found := called(frame, name))}
         rest = frame.drop(columns=[*{*columns.values(), *candidates(frame, "label")}])
         parts = {
-            name: rest.assign(label=frame[column])
+            name: rest.assign(label=table.column(column))
             for name, column in columns.items()
-            if is_answered(frame[column])
+            if is_answered(table.column(column))
         }
     if not parts:
         raise InputError(f"{table.name}: has no gold for {first_few(names)}; it must be {how}")

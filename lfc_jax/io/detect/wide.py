@@ -46,6 +46,8 @@ def find_wide(search: Search) -> Wide | None:
     table, reading = search.table, search.reading
     names, item_col = list(table.frame), reading.get("item_col")
     worker_cols, no_header = listed(reading.get("worker_cols")), bool(reading.get("no_header"))
+    if not names:  # The items' content was all that the table had.
+        return None
     item: Hashable = None
     if is_named := item_col is not None or bool(candidates(names, "item")):
         item = find_column(table.name, names, "item", item_col)

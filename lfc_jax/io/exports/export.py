@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -226,7 +227,9 @@ def what_it_holds(name: str, question: Question) -> str:
             return next(cell.what for cell in answers if isinstance(cell, Unsupported))
         if Regions in kinds:
             return SPANS
-    given = answers[answers.notna() & (answers != "")].iloc[:_SAMPLE].tolist()
+    # A cell may be an array, which pandas cannot compare with a text.
+    filled = (cell for cell in answers.dropna() if not isinstance(cell, str) or cell)
+    given = list(islice(filled, _SAMPLE))
     text = [cell.strip() for cell in given if isinstance(cell, str) and cell.strip()]
     if any(map(_has_objects, text[:50])) or any(map(_has_objects, given[:50])):
         return "boxes or other objects"

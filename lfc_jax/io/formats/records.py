@@ -13,6 +13,7 @@ from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import KEY, candidates, is_of_an_export, numbered
 from lfc_jax.io.labels.sets import Record
 from lfc_jax.io.limits import MAX_JSON_BYTES, MAX_OBJECT_CELLS, check_limit
+from lfc_jax.io.sources.nesting import check_nesting
 from lfc_jax.io.table import Table
 
 Json = dict[str, "Json"] | list["Json"] | str | float | None
@@ -31,6 +32,7 @@ def is_json(data: bytes) -> bool:
 def read_records(name: str, data: bytes) -> Table:
     """Each object is a row. Values keep their JSON types."""
     check_limit(name, len(data), MAX_JSON_BYTES, "bytes of JSON", "save it as CSV or Parquet")
+    check_nesting(name, data)
     text = data.decode()
     values = [x for one in _values(name, text) for x in (one if isinstance(one, list) else [one])]
     if not values:

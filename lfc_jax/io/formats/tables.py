@@ -14,9 +14,10 @@ from lfc_jax.io.formats.arrow import as_pandas
 from lfc_jax.io.formats.delimited import read_delimited, read_headerless
 from lfc_jax.io.formats.grid import name_columns
 from lfc_jax.io.formats.joining import check_copies, join, shortened
+from lfc_jax.io.formats.long_text import Wanted
 from lfc_jax.io.formats.records import is_json, read_records
 from lfc_jax.io.limits import MAX_ROWS, check_limit
-from lfc_jax.io.reading import Reading, chosen_layout, roles_of, spelling_of
+from lfc_jax.io.reading import Reading, chosen_layout, listed, roles_of, spelling_of
 from lfc_jax.io.sources.archives import plain_name
 from lfc_jax.io.sources.decoding import NO_FLAG, EmptyError, Encoding, read_utf8
 from lfc_jax.io.sources.files import PARQUET, ZIP, first_bytes, is_file
@@ -45,6 +46,9 @@ def open_table(
     encoding = NO_FLAG if reading is None else Encoding(options.get("encoding"), shared)
     tables, notes, rows = [], list(found.notes), 0
     only_roles = only_roles and found.content is None
+    named = [x for option, x in options.items() if option.endswith(("_col", "_cols", "question"))]
+    named.append("*" if what == "features" else found.content)
+    wanted = Wanted(roles, [str(one) for given in named for one in listed(given)])
     for part in found.parts:
         may_stray = is_main and several and part.inside is not None
         try:
@@ -52,7 +56,7 @@ def open_table(
             with recording():
                 if may_stray and (why := stray_name(part)):
                     raise EmptyError(f"{part.name}: {why}")
-                table = _read_part(part, roles, what, options, encoding, only_roles)
+                table = _read_part(part, wanted, what, options, encoding, only_roles)
                 if may_stray and is_stray(table.frame):
                     raise EmptyError(f"{part.name}: {OURS}")
                 if not len(table.frame):
@@ -136,10 +140,10 @@ def _check_widths(tables: list[Table]) -> None:
 
 
 def _read_part(
-    part: Part, roles: Roles, what: str, reading: Reading, encoding: Encoding, only_roles: bool
+    part: Part, wanted: Wanted, what: str, reading: Reading, encoding: Encoding, only_roles: bool
 ) -> Table:
     """Read one file in the format that its first bytes show, or take one frame."""
-    opened = part.opened()
+    opened, roles = part.opened(), wanted.roles
     file = opened if is_file(opened) else cast(pd.DataFrame, as_pandas(opened))
     sheet, no_header = reading.get("sheet"), bool(reading.get("no_header"))
     start = first_bytes(file) if is_file(file) else b""
@@ -152,12 +156,12 @@ def _read_part(
     if start.startswith(ZIP):
         from lfc_jax.io.formats.workbook import read_workbook
 
-        return read_workbook(file, roles, what, sheet, no_header)
+        return read_workbook(file, wanted, what, sheet, no_header)
     if start.startswith(PARQUET) and start[4:5] < b" ":
         from lfc_jax.io.formats.parquet import read_parquet
 
         _check_no_header(part, no_header)
-        return read_parquet(file, roles, only_roles)
+        return read_parquet(file, wanted, only_roles)
     data, notes = read_utf8(file, encoding)
     if is_json(data) or plain_name(file).suffix.lower() in (".json", ".jsonl", ".ndjson"):
         _check_no_header(part, no_header)

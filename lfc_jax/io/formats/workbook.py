@@ -2,11 +2,14 @@
 
 import datetime
 import math
+import os
 import re
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import BinaryIO
 
@@ -21,6 +24,7 @@ from openpyxl.writer.excel import ExcelWriter
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, called
 from lfc_jax.io.formats.grid import HEADER_SEARCH, Header, find_header, to_numbered, to_table
+from lfc_jax.io.formats.long_text import SHORT_BYTES, Wanted, unread_columns
 from lfc_jax.io.limits import MAX_OBJECT_CELLS, MAX_WORKBOOK_BYTES, check_limit
 from lfc_jax.io.sources.files import File, PathLike, binary
 from lfc_jax.io.table import Table
@@ -38,8 +42,11 @@ _NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SAVE_AS = "save it as CSV or Parquet"
 
 
-def read_workbook(path: File, roles: Roles, what: str, sheet: str | None, no_header: bool) -> Table:
+def read_workbook(
+    path: File, wanted: Wanted, what: str, sheet: str | None, no_header: bool
+) -> Table:
     """The sheet that is asked for, or is called ``what``, or alone has the needed columns."""
+    roles = wanted.roles
     with binary(path) as opened, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about styles and extensions.
         try:
@@ -51,6 +58,7 @@ def read_workbook(path: File, roles: Roles, what: str, sheet: str | None, no_hea
             above = 0 if no_header else header.row
             rows = list(islice(_rows(book, title), above, None))
             _fill_merged(rows, book, title, above, no_header)
+            file_bytes = opened.seek(0, os.SEEK_END)
         except InputError:
             raise
         except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -62,9 +70,15 @@ def read_workbook(path: File, roles: Roles, what: str, sheet: str | None, no_hea
         rows.pop()
     width = max(map(len, rows))
     check_limit(path, len(rows) * width, MAX_OBJECT_CELLS, "cells", _SAVE_AS)
-    cells = pd.DataFrame([row + [""] * (width - len(row)) for row in rows])
-    name = str(path)
+    name, rows = str(path), [row + [""] * (width - len(row)) for row in rows]
+    text = Counter[str]()
+    for heading, column in zip(rows[0], zip(*rows, strict=True), strict=True):
+        text[heading] += max(sum(map(len, column)) - SHORT_BYTES * len(column), 0)
+    unread, notes = unread_columns(name, file_bytes, text, wanted)
+    cells = pd.DataFrame(rows, dtype=object).loc[:, [x not in unread for x in rows[0]]]
+    cells = cells.set_axis(range(cells.shape[1]), axis=1).infer_objects()
     table = to_numbered(name, cells, roles) if no_header else to_table(name, cells, above, roles)
+    table.remarks += notes
     if others := [name for name in book.sheetnames if name != title]:
         table.remarks.append(f"Read sheet {title!r} of {path}, and not {first_few(others)}.")
     return table
@@ -158,7 +172,13 @@ def _text(cell: Cell | MergedCell) -> str:
         return str(value).zfill(len(cell.number_format))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
-    return str(value).replace("_x000D_", "").strip()
+    return _stripped(str(value))
+
+
+@lru_cache(maxsize=1024)
+def _stripped(text: str) -> str:
+    """The cells that share a text in the file go on sharing it."""
+    return text.replace("_x000D_", "").strip()
 
 
 def _cell(name: PathLike, sheet: Worksheet, value: object) -> object:

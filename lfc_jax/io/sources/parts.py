@@ -21,6 +21,7 @@ _DATA = re.compile(
     r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|conll\w*|iob2?|bio|npy)$", re.I
 )
 _HIDDEN = re.compile(r"\.[^.]|~\$|__MACOSX$|_temporary$")
+_LOCK = re.compile(r"(^|[/\\])\.[^/\\]+\.lock$")  # A saved fit has one beside it.
 _ABOUT = re.compile(r"(read_?me|licen[cs]e|changelog)\b", re.I)
 OURS = "it is this program's own output"
 
@@ -175,7 +176,7 @@ def _expand(file: File, notes: list[str], alone: bool) -> list[tuple[object, Par
             packed = members(content, shown[0].__eq__)
         inner = packed or {}
         keys = [(key, name) for name in inner]
-    others = [name for name in offered if name not in inner]
+    others = [name for name in offered if name not in inner and not _LOCK.search(name)]
     if not inner:
         holds = f", only {first_few(others)}; name the files" if others else ""
         raise InputError(f"{file}: holds no CSV, JSON, Parquet, xlsx or CoNLL file{holds}")

@@ -53,7 +53,7 @@ class ModelFiles:
             return default
         try:
             return json.loads((self.folder / file).read_bytes())
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"its {file} is not JSON ({error})") from error
 
     def module(self) -> Any:
