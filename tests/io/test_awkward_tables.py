@@ -106,7 +106,7 @@ def test_all_questions_of_a_table_whose_cells_are_arrays(write):
     assert "Not read: 'boxes'" in result.summary
 
 
-@pytest.mark.parametrize("names", [["x", "x"], ["item", "worker", "label", "x", "x"]])
+@pytest.mark.parametrize("names", [["x", "x", "y", "y"], ["item", "worker", "label", "x", "x"]])
 def test_features_of_one_name_are_refused(names):
     frame = pd.concat([pd.Series(VOTES.get(name, ITEM / 2), name=name) for name in names], axis=1)
     with pytest.raises(InputError, match="'x'"):
