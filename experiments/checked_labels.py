@@ -67,6 +67,7 @@ def main() -> None:
     args = parser.parse_args()
     folders = sorted(datasets.data_folder("truth_inference", args.data_dir).iterdir())
     framing = real(datasets.data_folder("panels", args.data_dir) / "framing")
+    framing = framing[0], framing[1][framing[1].isin(framing[0]["label"])]
     jobs = {folder.name: real(folder) for folder in folders} | {"framing": framing}
     jobs |= {f"simulated {seed}": simulated(seed) for seed in range(3)}
     runs = pd.DataFrame(row for name, job in jobs.items() for row in mistakes(name, *job))

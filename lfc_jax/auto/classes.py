@@ -6,7 +6,6 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from lfc_jax import em
 from lfc_jax._kernels.sparse import Incidence
 from lfc_jax._numerics import xp
 from lfc_jax._numerics.probability import ratio
@@ -14,14 +13,14 @@ from lfc_jax.aggregation.blend import ONE_COIN, SHRUNK
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.aggregation.who_answered import WhoAnswered
 from lfc_jax.annotations import Annotations, Gold, padded_size
-from lfc_jax.annotators import OneCoin, TwoCoin
+from lfc_jax.annotators import AnnotatorModel, OneCoin, TwoCoin
 from lfc_jax.annotators.shrunk import ShrunkCandidateSet, ShrunkConfusionMatrix
 from lfc_jax.answers import Answers, tally
 from lfc_jax.auto.assignment import Assignment, read_assignment
 from lfc_jax.auto.check import PairRows, Pairs, check, pair_rows
 from lfc_jax.auto.family import Family, Job, Member, Plan, times, weighted
 from lfc_jax.auto.gold import Recalibration, Sample, kind_of_sample, mostly_mistakes, recalibration
-from lfc_jax.auto.hard_items import States, fit_with_hard_items, fit_without_hard_items
+from lfc_jax.auto.hard_items import fit_with_hard_items, fit_without_hard_items
 from lfc_jax.auto.settings import Settings, ramp
 from lfc_jax.em.table import Options
 
@@ -41,6 +40,10 @@ class Classes(Family[Array]):
             annotations.classes()
         if gold is not None:
             gold.check(annotations.n_items)
+            if not np.isin(np.asarray(gold.label)[gold.known], range(annotations.n_classes)).all():
+                raise ValueError(
+                    f"gold labels must be classes from 0 to {annotations.n_classes - 1}"
+                )
         return gold
 
     def sample(self, answers: Answers, settings: Settings) -> Sample:
@@ -58,8 +61,9 @@ class Classes(Family[Array]):
         heard, settings = job.heard, plan.settings
         assignment = read_assignment(heard, settings)
         matrices = padded_size(heard.n_workers, 8) * heard.n_classes**2 * (1 + heard.has_sets)
-        coins = ramp(job.items / 2, *settings.model_items)
         own = ramp(job.items / max(heard.n_classes, 2), *settings.model_items)
+        # Shares of sets are so flat that even a light model would decide.
+        coins = own if heard.has_sets else ramp(job.items / 2, *settings.model_items)
         # A class that a team seldom meets would overfit correlated ticks.
         if matrices > settings.most_parameters or (heard.has_sets and assignment.uneven):
             own = 0.0
@@ -102,10 +106,15 @@ class Classes(Family[Array]):
             presence = Incidence(a.item, a.worker, present, a.n_items, a.n_workers)
             prior = WhoAnswered(presence, xp.asarray(plan.own_mix), xp.asarray(plan.one_sided))
         a = plan.for_models(annotations)
-        fit, states = fit_workers(
-            name, key, a, prior, votes, gold, plan.settings, smoothing, options
-        )
-        return Member(fit, fit.posterior, check(pairs_of(plan, a), states, plan.settings))
+        # One coin for each worker cannot tell a hard item from a slip.
+        run = fit_without_hard_items if name == ONE_COIN else fit_with_hard_items
+        model = worker_model(name, a.has_sets, smoothing)
+        fit, states = run(key, a, model, prior, votes, gold, plan.settings, options)
+        checked = check(pairs_of(plan, a), states, plan.settings)
+        if a.has_sets:
+            # Shares of sets are no chances, so only the wrong camp is a reason to go back to them.
+            checked = checked._replace(trust=checked.camp_trust)
+        return Member(fit, fit.posterior, checked)
 
     def soften(self, posterior: Array, votes: Array, plan: Plan) -> Array:
         posterior = towards(posterior, votes, plan.panel)
@@ -133,26 +142,10 @@ class Classes(Family[Array]):
 CLASSES = Classes()
 
 
-def fit_workers(
-    name: str,
-    key: PRNGKeyArray,
-    annotations: Annotations,
-    prior: em.ClassPrior | None,
-    votes: Array,
-    gold: Gold | None,
-    settings: Settings,
-    smoothing: ArrayLike,
-    options: Options,
-    first: Array | None = None,
-) -> tuple[em.Fit, States]:
-    """Fit the model of this name. A single run may start from the posteriors ``first``."""
-    sets, given = annotations.has_sets, (prior, votes, gold, settings, options, first)
+def worker_model(name: str, sets: bool, smoothing: ArrayLike) -> AnnotatorModel:
     if name == ONE_COIN:
-        return fit_without_hard_items(
-            key, annotations, (TwoCoin if sets else OneCoin)(smoothing), *given
-        )
-    model = (ShrunkCandidateSet if sets else ShrunkConfusionMatrix)(smoothing)
-    return fit_with_hard_items(key, annotations, model, *given)
+        return (TwoCoin if sets else OneCoin)(smoothing)
+    return (ShrunkCandidateSet if sets else ShrunkConfusionMatrix)(smoothing)
 
 
 def with_shares(
@@ -221,6 +214,9 @@ def with_pairs(plan: Plan, job: Job, width: int) -> Plan:
         return plan
     most = max(plan.settings.most_checked_numbers // width, 2**10)
     rows = pair_rows(job.heard.item, job.heard.worker, most)
+    # The model is told a gold item's class, so its answers would show the crowd's shared mistakes
+    # there, and the same fit would be trusted less for being given gold.
+    rows = rows[:, ~job.heard.checked[job.heard.item[rows[0]]]]
     if not isinstance(job.rows, slice):
         rows = job.rows[rows]
     if plan.model_weight is not None:

@@ -97,7 +97,6 @@ def fit_with_hard_items(
     gold: Gold | None,
     settings: Settings,
     options: Options,
-    first: Array | None = None,
 ) -> tuple[em.Fit, States]:
     """The table EM, anchored to the vote. ``model`` has a matrix for each worker.
 
@@ -108,7 +107,7 @@ def fit_with_hard_items(
     split = _HardShare(prior, settings.least_hard_share)
     options = options | Options(align=False)
     fit = anchored(
-        key, annotations, both, split, votes, settings.anchor, gold=gold, first=first, **options
+        key, annotations, both, split, votes, settings.anchor, gold=gold, **options
     )
     return _by_class(fit, both)
 
@@ -124,7 +123,7 @@ def fit_without_hard_items(
     options: Options,
     first: Array | None = None,
 ) -> tuple[em.Fit, States]:
-    """The same for a model with only one or two rates for each worker, or for each decision."""
+    """The same with only easy items. A single run may start from the posteriors ``first``."""
     fit = anchored(
         key, annotations, model, prior, votes, settings.anchor, gold=gold, first=first, **options
     )

@@ -15,9 +15,10 @@ from lfc_jax.aggregation.blend import ONE_COIN, SHRUNK
 from lfc_jax.aggregation.multilabel import for_decisions, tick_shares, yes_or_no
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.annotations import Annotations, Gold
-from lfc_jax.auto.classes import fit_workers, towards
+from lfc_jax.auto.classes import towards, worker_model
 from lfc_jax.auto.content import Opinion, in_rounds, lone_reliability
 from lfc_jax.auto.family import Plan
+from lfc_jax.auto.hard_items import fit_without_hard_items
 from lfc_jax.auto.settings import ramp
 from lfc_jax.auto.ticks import fit_ticks, without_hard_classes
 from lfc_jax.em.priors import Given
@@ -91,8 +92,10 @@ def refit_classes(
     def run(
         name: str, a: Annotations, prior: Given, votes: Array, gold: Gold | None, first: Array
     ) -> em.Fit:
-        given = prior, votes, gold, settings, smoothing, stop | Options(devices="all"), first
-        return fit_workers(name, xp.key(0), a, *given)[0]
+        # The content already speaks for the items whose answers say little, so none is set aside.
+        given = prior, votes, gold, settings, stop | Options(devices="all"), first
+        model = worker_model(name, sets, smoothing)
+        return fit_without_hard_items(xp.key(0), a, model, *given)[0]
 
     def refit(prior: np.ndarray, first: np.ndarray) -> np.ndarray:
         each = prior[:, 0], voted(prior[:, 0]), first[:, 0]

@@ -125,7 +125,7 @@ class Settings:
     """Each of two tests takes a random sample for a chosen one at most this often."""
     least_gold_accuracy: float = 0.5
     """On a random sample, the vote is right at least this share as often as workers support it."""
-    gold_deviations: tuple[float, float, float] = 0.5, 2.0, 1.0
+    gold_deviations: tuple[float, float, float] = 0.4, 1.0, 0.8
     """Of the priors on the sharpness, on the vote's coefficient and on each class's bias."""
 
     # An earlier batch.
