@@ -4,6 +4,7 @@ No method sees any gold. A pair is in order if the item with the higher truth sc
 """
 
 import argparse
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,29 @@ def simulate(
     return frame, pd.Series(truth)
 
 
+def simulate_prompts(
+    seed: int, prompts: int, effect: float = 1, items: int = 6, workers: int = 30, votes: int = 1500
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """On each prompt, an item does better or worse than usual by a deviation of ``effect``.
+
+    The truth is each item's ``score`` and ``share`` of wins over all possible prompts.
+    """
+    rng = np.random.default_rng(seed)
+    usual, prompt = rng.normal(size=items), rng.integers(prompts, size=votes)
+    left = rng.integers(items, size=votes)
+    right = (left + rng.integers(1, items, votes)) % items
+    seen = usual + rng.normal(0, effect, (prompts, items))
+    won = rng.random(votes) < expit(seen[prompt, left] - seen[prompt, right])
+    frame = pd.DataFrame({"worker": rng.integers(workers, size=votes), "prompt": prompt})
+    frame = frame.assign(left=left, right=right, label=np.where(won, "left", "right"))
+    nodes, weights = np.polynomial.hermite.hermgauss(31)
+    wins = expit((usual[:, None] - usual)[..., None] + 2 * effect * nodes) @ weights / weights.sum()
+    score = np.zeros(items)
+    for _ in range(300):
+        score += 3 * (wins - expit(score[:, None] - score)).mean(1)
+    return frame, pd.DataFrame({"score": score, "share": (wins.sum(1) - 0.5) / (items - 1)})
+
+
 def in_order(scores: pd.Series, truth: pd.Series) -> float:
     """Of the pairs whose truths differ. Equal scores get half."""
     ours, true = scores.to_numpy(), truth[scores.index].to_numpy()
@@ -94,6 +118,54 @@ def halves_agree(frame: pd.DataFrame, method: str, splits: int = 5) -> float:
     return float(np.mean(agree))
 
 
+def prompt_coverage(method: str, prompts: int, seeds: int, **options: Any) -> float:
+    """How often the 90% interval holds the truth of `simulate_prompts`."""
+    covered = []
+    for seed in range(seeds):
+        frame, truth = simulate_prompts(seed, prompts)
+        items = lfc_jax.aggregate(frame, method, task="pairwise", seed=seed, **options).items
+        true = truth["share" if method == "vote" else "score"][items.index]
+        covered.append(true.between(items["lower"], items["upper"]).mean())
+    return float(np.mean(covered))
+
+
+def prompt_halves_agree(
+    frame: pd.DataFrame, column: str, method: str, splits: int, **options: Any
+) -> float:
+    """How often two halves of the prompts differ by less than their 90% intervals allow."""
+    agree, prompt = [], pd.factorize(frame[column], sort=True)[0]
+    for seed in range(splits):
+        half = (np.random.default_rng(seed).permutation(prompt.max() + 1) % 2 == 0)[prompt]
+        a, b = (
+            lfc_jax.aggregate(frame[x], method, task="pairwise", **options).items
+            for x in (half, ~half)
+        )
+        a, b = a.align(b, "inner", axis=0)
+        allowed = np.hypot(a["upper"] - a["lower"], b["upper"] - b["lower"]) / 2
+        agree.append(((a["score"] - b["score"]).abs() < allowed).mean())
+    return float(np.mean(agree))
+
+
+def prompts(data_dir: str | None, seeds: int) -> pd.DataFrame:
+    """The intervals with the prompts' column, and without it."""
+    measures = {}
+    for name, column in ("mtbench", "question_id"), ("llmfao", "prompt"):
+        frame = pd.read_csv(datasets.data_folder(name, data_dir) / "annotations.csv", dtype=str)
+        measures[name, "halves agree"] = partial(prompt_halves_agree, frame, column, splits=seeds)
+    for n in 3, 10, 80:
+        measure = partial(prompt_coverage, prompts=n, seeds=seeds)
+        measures[f"{n} simulated prompts", "coverage"] = measure
+    rows = {
+        (*name, method): {
+            "by_prompt": measure(method),
+            "by_vote": measure(method, prompt_col="none"),
+        }
+        for name, measure in measures.items()
+        for method in METHODS
+    }
+    return pd.DataFrame(rows).T.rename_axis(["data", "measure", "method"])
+
+
 def real(data_dir: str | None) -> pd.DataFrame:
     rows = {}
     for name in ("readability", "face_age", "llmfao"):
@@ -110,11 +182,17 @@ def real(data_dir: str | None) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parts = {
+        "simulated": lambda: simulated(args.seeds),
+        "real": lambda: real(args.data_dir),
+        "prompts": lambda: prompts(args.data_dir, args.seeds),
+    }
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--data-dir")
     parser.add_argument("--seeds", type=int, default=20)
     args = parser.parse_args()
-    save(simulated(args.seeds), RESULTS / "pairwise_simulated.csv", args)
-    save(real(args.data_dir), RESULTS / "pairwise_real.csv", args)
+    for name in args.only:
+        save(parts[name](), RESULTS / f"pairwise_{name}.csv", args)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from scipy.special import betaincinv, expit
 
 from lfc_jax.analysis.workers import GUESSING
 from lfc_jax.auto.screening import CONSTANT
+from lfc_jax.ranking.prompts import Clusters
 from lfc_jax.ranking.votes import Votes
 
 CONTRARY = "votes for the worse"
@@ -38,18 +39,29 @@ def gaps_of_others(
     return np.where(alone.any(0), np.nan, without[0] - without[1])
 
 
-def assess_voters(votes: Votes, gap: np.ndarray, sided: bool) -> dict[str, np.ndarray]:
-    """The workers' table, with 90% intervals. ``gap`` is NaN for a vote that nothing checks."""
+def assess_voters(
+    votes: Votes, gap: np.ndarray, sided: bool, share: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The workers' table, with 90% intervals that allow for the votes' prompts.
+
+    ``gap`` is NaN for a vote that nothing checks, and ``share`` is each row's part of a vote.
+    """
     n, y, checked = votes.by_worker(np.ones(len(gap))), votes.outcome, ~np.isnan(gap)
     gap = np.nan_to_num(gap)
-    decided = (y != 0.5) & (gap != 0)
-    total, hits = votes.by_worker(decided), votes.by_worker(decided & ((y == 1) == (gap > 0)))
-    lower, upper = (betaincinv(hits + 1, total - hits + 1, q) for q in (0.05, 0.95))
-    slope, slope_sd, side, side_sd = _regress(votes, gap, checked, sided)
+    decided, right = share * ((y != 0.5) & (gap != 0)), (y == 1) == (gap > 0)
+    total, hits = votes.by_worker(decided), votes.by_worker(decided * right)
+    accuracy, clusters, worth = (hits + 1) / (total + 2), None, np.ones(len(n))
+    if votes.prompt is not None:
+        clusters = Clusters.of(votes.worker, votes.prompt, share, votes.n_workers)
+        worth = clusters.effective_size(right, decided) / np.where(total > 0, total, 1)
+    lower, upper = betaincinv(worth * hits + 1, worth * (total - hits) + 1, [[0.05], [0.95]])
+    if clusters is not None:
+        lower, upper = np.minimum(lower, accuracy), np.maximum(upper, accuracy)
+    slope, slope_sd, side, side_sd = _regress(votes, gap, share * checked, sided, clusters)
     unjudged = votes.by_worker(checked) == 0
     same = [votes.by_worker(y == x) == n for x in ((0, 0.5, 1) if sided else (0.5,))]
     flags = {
-        CONSTANT: np.any(same, 0) & (n >= _LEAST_CONSTANT),
+        CONSTANT: np.any(same, 0) & (votes.by_worker(share).round() >= _LEAST_CONSTANT),
         CONTRARY: slope + _Z_99 * slope_sd < 0,
         LEFT: side - _Z_99 * side_sd > _MOST_SIDE,
         RIGHT: side + _Z_99 * side_sd < -_MOST_SIDE,
@@ -57,7 +69,7 @@ def assess_voters(votes: Votes, gap: np.ndarray, sided: bool) -> dict[str, np.nd
     }
     table = {
         "annotations": n.astype(np.int64),
-        "accuracy": np.where(total > 0, (hits + 1) / (total + 2), np.nan),
+        "accuracy": np.where(total > 0, accuracy, np.nan),
         "accuracy_lower": lower,
         "accuracy_upper": upper,
     }
@@ -72,13 +84,13 @@ def assess_voters(votes: Votes, gap: np.ndarray, sided: bool) -> dict[str, np.nd
 
 
 def _regress(
-    votes: Votes, gap: np.ndarray, checked: np.ndarray, sided: bool
+    votes: Votes, gap: np.ndarray, weight: np.ndarray, sided: bool, clusters: Clusters | None
 ) -> tuple[np.ndarray, ...]:
     """Each worker's logistic regression on the gaps: the slope and the side, with deviations."""
     slope, side = np.zeros((2, votes.n_workers))
     for _ in range(_MOST_STEPS):
         p = expit(slope[votes.worker] * gap + side[votes.worker])
-        miss, h = checked * (votes.outcome - p), checked * p * (1 - p)
+        miss, h = weight * (votes.outcome - p), weight * p * (1 - p)
         g_slope = votes.by_worker(miss * gap) - _SLOPE_PRECISION * (slope - 1)
         g_side = sided * votes.by_worker(miss) - _SIDE_PRECISION * side
         h_slope = votes.by_worker(h * gap**2) + _SLOPE_PRECISION
@@ -90,4 +102,10 @@ def _regress(
         slope, side = slope + step[0], side + step[1]
         if np.abs(step).max(initial=0) < 1e-4:
             break
-    return slope, np.sqrt(h_side / determinant), side, np.sqrt(h_slope / determinant)
+    variances = np.array([h_side, h_slope]) / determinant
+    if clusters is not None:
+        # How far a unit of each vote's miss moves the slope, and the side.
+        inverse = (np.array([h_side, -h_both, h_slope]) / determinant)[:, votes.worker]
+        levers = inverse[:2] * gap + inverse[1:] * sided
+        variances += [clusters.excess(miss * x, h * np.abs(x)).total for x in levers]
+    return slope, np.sqrt(variances[0]), side, np.sqrt(variances[1])

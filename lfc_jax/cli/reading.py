@@ -86,6 +86,12 @@ def _flags(
     right_col: Annotated[str | None, _pairs(metavar="NAME", help="The second item.")] = None,
     winner_col: Annotated[str | None, _pairs(metavar="NAME", help="The winner's id.")] = None,
     loser_col: Annotated[str | None, _pairs(metavar="NAME", help="The loser's id.")] = None,
+    prompt_col: Annotated[
+        str | None,
+        _pairs(
+            metavar="NAME", help="What the items were compared on, if not a usual header; or none."
+        ),
+    ] = None,
     left_wins: Annotated[
         str | None, _pairs(metavar="LABELS", help="Labels that mean that the first item won.")
     ] = None,

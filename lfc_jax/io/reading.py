@@ -38,6 +38,7 @@ class Reading(TypedDict, total=False):
     right_col: str | None
     winner_col: str | None
     loser_col: str | None
+    prompt_col: str | None
     left_wins: Names | float
     right_wins: Names | float
     ties: Names | float

@@ -85,6 +85,7 @@ def crowd_bradley_terry(
     *,
     known: Int[Array, " rows"] | None = None,
     sided: bool = True,
+    design_effect: Float[ArrayLike, " workers"] = 1.0,
     spread: ArrayLike | None = None,
     max_iter: ArrayLike = 100,
     tol: ArrayLike = 1e-4,
@@ -100,6 +101,8 @@ def crowd_bradley_terry(
         known: For each row, 1 if the left is known to be better, -1 if the right is, or else 0.
             The workers are judged by that order, and at first by nothing else.
         sided: False if left and right are not the places in which the items were shown.
+        design_effect: How many of each worker's votes say as much about that worker as one
+            independent vote would. It is above 1 where the votes share prompts.
         spread: The deviation of the scores' prior, if it is not to be learned.
         max_iter: The most iterations.
         tol: Stop once no score moves by this much.
@@ -109,7 +112,7 @@ def crowd_bradley_terry(
         AAAI 2020, has the slope. The side and the grid are ours.
     """
     sides = SIDES if sided else {0.0: 1.0}
-    return _Ranking(SLOPES, sides, spread, known).run(comparisons, max_iter, tol)
+    return _Ranking(SLOPES, sides, spread, known, design_effect).run(comparisons, max_iter, tol)
 
 
 def typical_slope(squares: Array, sizes: Array, votes: Array) -> Array:
@@ -136,6 +139,7 @@ class _Ranking:
     sides: dict[float, float]
     spread: ArrayLike | None
     known: Array | None
+    design_effect: ArrayLike = 1.0
 
     def run(self, comparisons: Any, max_iter: ArrayLike, tol: ArrayLike) -> RankingFit:
         no_key: Any = None
@@ -220,4 +224,4 @@ class _Ranking:
         slope, side, _ = self.grid
         logit = (slope * gap[:, None] + side) / xp.sqrt(1 + np.pi / 8 * slope**2 * doubt[:, None])
         rows = weight[:, None] * (c.outcome[:, None] * logit - xp.softplus(logit))
-        return xp.segment_sum(rows, c.worker, c.n_workers)
+        return (xp.segment_sum(rows, c.worker, c.n_workers).T / self.design_effect).T

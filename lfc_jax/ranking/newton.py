@@ -1,5 +1,7 @@
 """Newton's step for the scores, which the fits and the bootstrap share."""
 
+from collections.abc import Callable
+
 from jaxtyping import Array, Float
 
 from lfc_jax._numerics import xp
@@ -20,14 +22,24 @@ def newton_step(
     diagonal: Float[Array, "items ..."],
     precision: Array,
 ) -> Float[Array, "items ..."]:
-    """Solve ``(L + precision I) step = gradient``, where L is the Laplacian of the ``curvature``.
+    """Solve ``(L + precision I) step = gradient``, where L is the Laplacian of ``curvature``."""
+
+    def product(x: Array) -> Array:
+        return comparisons.by_item(curvature * comparisons.gaps(x), -1) + precision * x
+
+    return solve(product, gradient, diagonal).clip(-_LONGEST_STEP, _LONGEST_STEP)
+
+
+def solve(
+    product: Callable[[Array], Array],
+    gradient: Float[Array, "items ..."],
+    diagonal: Float[Array, "items ..."],
+) -> Float[Array, "items ..."]:
+    """The step whose ``product`` with a positive definite matrix is the ``gradient``.
 
     Conjugate gradients, preconditioned by about that matrix's ``diagonal``, need no items × items
     matrix, and unlike the usual fixed-point iteration stay quick where few votes join two groups.
     """
-
-    def product(x: Array) -> Array:
-        return comparisons.by_item(curvature * comparisons.gaps(x), -1) + precision * x
 
     def unsolved(carry: _Carry) -> Array:
         *_, size, products = carry
@@ -45,7 +57,7 @@ def newton_step(
     # Each column has its own step lengths, which jax.scipy's solver would share between them.
     first = (gradient**2 / diagonal).sum(0)
     start = xp.zeros_like(gradient), gradient, gradient / diagonal, first, xp.int32(0)
-    return xp.while_loop(unsolved, advance, start)[0].clip(-_LONGEST_STEP, _LONGEST_STEP)
+    return xp.while_loop(unsolved, advance, start)[0]
 
 
 def _ratio(a: Array, b: Array) -> Array:

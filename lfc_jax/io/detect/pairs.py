@@ -11,6 +11,7 @@ from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import called, candidates, find_column, simplify, words_of
 from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.exports import find_export, find_label, with_ids
+from lfc_jax.io.detect.prompts import find_prompt
 from lfc_jax.io.labels.outcomes import read_outcomes
 from lfc_jax.io.layouts import read
 from lfc_jax.io.layouts.long import Pairs, Ticks, Winners, ticked_side, tied_rows
@@ -37,6 +38,7 @@ PAIR_OPTIONS = (
     "right_col",
     "winner_col",
     "loser_col",
+    "prompt_col",
     "left_wins",
     "right_wins",
     "ties",
@@ -81,7 +83,8 @@ def find_pairs(search: Search) -> Pairs | Winners:
         raise InputError(
             f"{search.table.name}: --question is for a labelling tool's export; this is none"
         )
-    return pair_columns(search.table, reading)
+    layout = replace(pair_columns(search.table, reading), steps=search.table.steps)
+    return replace(layout, prompt=find_prompt(search, layout))
 
 
 def pair_columns(table: Table, reading: Reading) -> Pairs | Winners:

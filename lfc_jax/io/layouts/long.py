@@ -62,6 +62,7 @@ class Pairs(Layout):
     right: Hashable
     label: Hashable | Ticks = None
     worker: Hashable = None
+    prompt: Hashable = None
 
     def assign(self, table: Table, kind: LabelKind) -> None:
         table.columns |= {"left": table.column(self.left), "right": table.column(self.right)}
@@ -70,7 +71,7 @@ class Pairs(Layout):
             table.columns["label"] = ticked_side(table, self.label.columns, sides)
         elif self.label is not None:
             table.columns["label"] = table.column(self.label)
-        _assign_judge(table, self.worker)
+        _assign_judge_and_prompt(table, self.worker, self.prompt)
 
 
 @dataclass(frozen=True)
@@ -86,11 +87,12 @@ class Winners(Layout):
     ties: tuple[Hashable, ...] = ()
     verdicts: tuple[Hashable, ...] = ()
     worker: Hashable = None
+    prompt: Hashable = None
 
     def assign(self, table: Table, kind: LabelKind) -> None:
         table.columns |= {"left": table.column(self.winner), "right": table.column(self.loser)}
         table.columns["tie"] = tied_rows(table, self.ties, self.verdicts)
-        _assign_judge(table, self.worker)
+        _assign_judge_and_prompt(table, self.worker, self.prompt)
 
 
 def without_markers(table: Table, names: Sequence[Hashable]) -> tuple[Table, np.ndarray | None]:
@@ -135,9 +137,19 @@ def tied_rows(
     return pd.Series(tie, table.frame.index)
 
 
-def _assign_judge(table: Table, name: Hashable) -> None:
-    if name is not None:
-        column = table.column(name)
+def prompt_column(table: Table, name: Hashable) -> pd.Series:
+    """A prompt may be a list of turns or of messages, which becomes its text."""
+    column = table.column(name)
+    if column.dtype != object and not isinstance(column.dtype, pd.ArrowDtype):
+        return column
+    return column.astype(object).map(lambda x: x if pd.api.types.is_scalar(x) else repr(x))
+
+
+def _assign_judge_and_prompt(table: Table, judge: Hashable, prompt: Hashable) -> None:
+    if prompt is not None:
+        table.columns["prompt"] = prompt_column(table, prompt)
+    if judge is not None:
+        column = table.column(judge)
         if column.dtype == object:  # A model that judges may be named by a list, with its prompt.
             column = column.map(lambda x: " ".join(map(str, x)) if isinstance(x, list) else x)
         table.columns["worker"] = column

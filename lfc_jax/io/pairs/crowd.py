@@ -36,6 +36,8 @@ class PairedCrowd(Crowd):
     right: np.ndarray
     sided: bool
     """Whether left and right are where the items were shown."""
+    prompt: np.ndarray | None = None
+    """For each row, a code for what the items were compared on, if a column says so."""
     better: np.ndarray | None = None
     """For each row, 1 or -1 if gold says that the left or the right is better, or else 0."""
 
@@ -43,7 +45,7 @@ class PairedCrowd(Crowd):
     def votes(self) -> Votes:
         """The arrays without their names."""
         sizes = len(self.items), max(len(self.workers), 1)
-        return Votes(self.item, self.right, self.label, self.worker, *sizes)
+        return Votes(self.item, self.right, self.label, self.worker, *sizes, self.prompt)
 
     def answers_per_item(self) -> np.ndarray:
         return self.votes.by_item(np.ones(len(self.item))).astype(np.int64)
@@ -106,6 +108,10 @@ def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
     layout += (
         "; no worker, which --worker-col names" if anonymous else f"; worker: {names['worker']}"
     )
+    prompt = None
+    if "prompt" in table.columns:
+        prompt = table.ids("prompt", needed=False)[0]
+        layout += f"; prompt: {names['prompt']}"
     notes = list(table.remarks)
     keep = given & (left != right)
     if not keep.any():
@@ -119,11 +125,17 @@ def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
     if not anonymous:
         pair = np.minimum(left, right).astype(np.int64) * len(items) + np.maximum(left, right)
         repeated = np.zeros(len(keep), bool)
-        repeated[keep] = pd.Index((pair * len(workers) + worker)[keep]).duplicated(keep="last")
+        voice = pd.DataFrame({"pair": pair * len(workers) + worker})
+        if prompt is not None:
+            voice["prompt"] = _with_blanks_apart(prompt)
+        repeated[keep] = voice[keep].duplicated(keep="last")
         if reading.get("repeats") == "last":
-            left_out["replaced by the worker's later vote on the same pair"] = int(repeated.sum())
+            same = "pair" if prompt is None else "pair and prompt"
+            left_out[f"replaced by the worker's later vote on the same {same}"] = int(
+                repeated.sum()
+            )
             keep &= ~repeated
-        elif repeated.any():
+        elif repeated.any() and prompt is None:
             notes.append(
                 f"Kept {count(int(repeated.sum()), 'repeat')} of a pair by the same worker, as "
                 "they may be on other prompts; --repeats last counts only the last."
@@ -138,7 +150,13 @@ def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
     # A table in which the winner always comes first says nothing of the workers' sides.
     sided = sided and bool((outcome == 0).any() and (outcome == 1).any())
     key = Votes(left, right, outcome, worker, int(used.sum()), len(workers)).keys()
-    order = np.argsort(key)
+    if prompt is None:
+        order = np.argsort(key)
+    else:
+        order = np.lexsort((prompt := prompt[keep], key))
+        if blanks := int((prompt < 0).sum()):
+            notes.append(f"Took each of {count(blanks, 'vote')} with no prompt to have its own.")
+        (prompt,), _ = _renumbered([_with_blanks_apart(prompt[order])], 0)
     return PairedCrowd(
         name=table.name,
         item=left[order],
@@ -152,6 +170,7 @@ def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
         notes=notes,
         anonymous=anonymous,
         sided=sided,
+        prompt=prompt,
         kind=OUTCOMES,
         how_read=f"From {table.name}, a row for each pair ({layout}).",
     )
@@ -164,6 +183,11 @@ def _items(table: Table) -> tuple[np.ndarray, np.ndarray, pd.Index]:
     codes, items = both.ids("item", needed=False)
     check_limit(table.name, len(items), MAX_RANKED_ITEMS, "items", "rank fewer at once")
     return codes[: len(sides[0])], codes[len(sides[0]) :], items
+
+
+def _with_blanks_apart(prompt: np.ndarray) -> np.ndarray:
+    """The codes, with a new one for each blank."""
+    return np.where(prompt < 0, prompt.max() + np.cumsum(prompt < 0), prompt)
 
 
 def _renumbered(codes: list[np.ndarray], size: int) -> tuple[list[np.ndarray], np.ndarray]:

@@ -101,10 +101,11 @@ class Pairs(Task[PairEstimate]):
         items = pd.DataFrame(ends, crowd.items).round(_DECIMALS) + 0.0
         items["rank"] = items["score"].rank(method="min", ascending=False)
         items = items.astype({"rank": int}).sort_values("rank", kind="stable")
-        votes = crowd.votes
+        votes, share = crowd.votes, found.share
         if crowd.anonymous:
-            votes = votes._replace(outcome=np.zeros(0), worker=np.zeros(0, int), n_workers=0)
-        workers = pd.DataFrame(assess_voters(votes, found.gaps, crowd.sided), crowd.workers)
+            share = np.zeros(0)
+            votes = votes._replace(outcome=share, worker=np.zeros(0, int), n_workers=0, prompt=None)
+        workers = pd.DataFrame(assess_voters(votes, found.gaps, crowd.sided, share), crowd.workers)
         limits = of_ranking(crowd, found.shown, anchored=found.method == self.default_method)
         return Tables(
             items=items,

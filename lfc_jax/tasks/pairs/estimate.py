@@ -17,6 +17,7 @@ from lfc_jax.errors import InputError, count
 from lfc_jax.io.pairs.crowd import PairedCrowd
 from lfc_jax.options import FitOptions
 from lfc_jax.ranking.models import SIDES, SLOPES
+from lfc_jax.ranking.prompts import Clusters, design_effects, prompt_noise
 from lfc_jax.ranking.votes import Votes, taste_weights
 from lfc_jax.registry import METHODS, VOTE, Method
 from lfc_jax.tasks.running import MOST_NUMBERS, aggregator_of, how_it_ended, run
@@ -40,6 +41,8 @@ class PairEstimate(Estimate):
     draws: np.ndarray
     gaps: np.ndarray
     """What each vote is judged by, if there are workers; NaN where nothing checks it."""
+    share: np.ndarray
+    """The part of one vote that each row is: less than 1 where a worker's repeats share it."""
 
 
 @dataclass(frozen=True)
@@ -54,18 +57,33 @@ class Tastes(Finding):
         )
 
 
+@dataclass(frozen=True)
+class SharedVotes(Finding):
+    repeats: int
+
+    def sentence(self) -> str:
+        return (
+            "A worker has one vote on a pair and a prompt, which is shared with any repeats: "
+            f"{self.repeats:,} in all."
+        )
+
+
 def estimate_pairs(crowd: PairedCrowd, method: Method, options: FitOptions) -> PairEstimate:
     """As `Task.estimate`. With the vote, plain Bradley-Terry still judges the workers."""
     votes, counted = crowd.votes, aggregator_of(method).counts_votes
     if counted or crowd.anonymous:
         method = METHODS[PLAIN]
-    aggregator, weight = aggregator_of(method), np.ones(len(votes.left))
+    aggregator, seed = aggregator_of(method), options.get("seed", 0)
     by_worker = aggregator.weighs_workers
-    said: list[Finding] = []
+    weight = share = votes.one_vote_each() if by_worker else np.ones(len(votes.left))
+    effect = np.ones(votes.n_workers)
+    repeats = round(len(share) - share.sum())
+    said: list[Finding] = [SharedVotes(repeats)] if repeats else []
 
     def fit_votes() -> tuple[ranking.Comparisons, ranking.RankingFit]:
         comparisons, known = _as_arrays(crowd, weight, by_worker)
-        given = {"known": known, "sided": crowd.sided} if by_worker else {}
+        padded = np.pad(effect, (0, max(comparisons.n_workers - len(effect), 0)), "edge")
+        given = {"known": known, "sided": crowd.sided, "design_effect": padded} if by_worker else {}
         fit = run(
             aggregator.fit, work.of_pairs(comparisons), options, comparisons=comparisons, **given
         )
@@ -74,13 +92,18 @@ def estimate_pairs(crowd: PairedCrowd, method: Method, options: FitOptions) -> P
     comparisons, fit = fit_votes()
     cells = None if crowd.anonymous else votes.cells()
     if by_worker and cells is not None:
-        weight = taste_weights(cells, *_derivatives(votes, fit))
-        if weight.min() < 1:
-            comparisons, fit = fit_votes()
+        pull, curvature = _derivatives(votes, fit, share)
+        weight = share * taste_weights(cells, pull, curvature, votes.prompt)
+        if have_tastes := (weight < share).any():
             said.append(Tastes(float(weight.sum())))
+        if votes.prompt is not None:
+            gap = np.asarray(fit.scores[votes.left] - fit.scores[votes.right])
+            effect = design_effects(votes, share, gap, pull, curvature)
+        if have_tastes or (effect > 1).any():
+            comparisons, fit = fit_votes()
     found = by_size(
         DRAWS * len(comparisons.left),
-        lambda *fitted: ranking.bootstrap(xp.key(options.get("seed", 0)), *fitted, DRAWS),
+        lambda *fitted: ranking.bootstrap(xp.key(seed), *fitted, DRAWS),
         comparisons,
         fit,
     )
@@ -88,14 +111,16 @@ def estimate_pairs(crowd: PairedCrowd, method: Method, options: FitOptions) -> P
         np.asarray(fit.scores, float)[: votes.n_items],
         np.asarray(found.scores)[: votes.n_items],
     )
-    gaps = np.zeros(0)
+    gaps, terms, spread = np.zeros(0), _derivatives(votes, fit, weight), float(fit.spread)
+    if votes.prompt is not None:
+        rng = np.random.default_rng(seed)
+        draws = draws + prompt_noise(rng, votes, share, *terms, spread, DRAWS)
     if cells is not None:
-        terms = (weight * x for x in _derivatives(votes, fit))
-        gaps = gaps_of_others(votes, cells, scores, float(fit.spread), *terms)
+        gaps = gaps_of_others(votes, cells, scores, spread, *terms)
         if crowd.better is not None:
             size = np.where(np.isnan(gaps), 1, np.abs(gaps))
             gaps = np.where(crowd.better == 0, gaps, crowd.better * size)
-    estimate = partial(PairEstimate, scores=scores, draws=draws, gaps=gaps)
+    estimate = partial(PairEstimate, scores=scores, draws=draws, gaps=gaps, share=share)
     if counted:
         note = Note("Scores are shares of wins, whoever the opponents were; a tie is half a win.")
         shown, lower, upper = _shares(votes)
@@ -147,18 +172,24 @@ def _as_arrays(
     return comparisons, None if better is None else np.pad(better[first].astype(np.int32), padding)
 
 
-def _derivatives(votes: Votes, fit: ranking.RankingFit) -> tuple[np.ndarray, np.ndarray]:
+def _derivatives(
+    votes: Votes, fit: ranking.RankingFit, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each vote's pull on the left score and its curvature, at its worker's mean slope and side."""
     worker = votes.worker if len(fit.types) > 1 else 0
     slope, side = ((fit.types @ x).astype(float)[worker] for x in (fit.slopes, fit.sides))
     p = expit(slope * (fit.scores[votes.left] - fit.scores[votes.right]) + side)
-    return slope * (votes.outcome - p), slope**2 * p * (1 - p)
+    return weight * slope * (votes.outcome - p), weight * slope**2 * p * (1 - p)
 
 
 def _shares(votes: Votes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each item's share of wins, with Jeffreys' interval."""
+    """Each item's share of wins, with Jeffreys' interval for the votes' effective number."""
     n = votes.by_item(np.ones(len(votes.left)))
     wins = np.bincount(votes.left, votes.outcome, len(n))
     wins += np.bincount(votes.right, 1 - votes.outcome, len(n))
-    lower, upper = (betaincinv(wins + 0.5, n - wins + 0.5, q) for q in (0.05, 0.95))
-    return wins / n, np.where(wins == 0, 0, lower), np.where(wins == n, 1, upper)
+    won = wins / n
+    if votes.prompt is not None:
+        clusters = Clusters.of_items(votes, np.ones(len(votes.left)))
+        n = clusters.effective_size(np.append(votes.outcome, 1 - votes.outcome), clusters.share)
+    lower, upper = (betaincinv(n * won + 0.5, n * (1 - won) + 0.5, q) for q in (0.05, 0.95))
+    return won, np.where(won == 0, 0, lower), np.where(won == 1, 1, upper)

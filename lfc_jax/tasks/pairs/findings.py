@@ -9,6 +9,7 @@ import pandas as pd
 from lfc_jax.data.estimate import Caution, Finding, Note
 from lfc_jax.errors import count, first_few
 from lfc_jax.io.pairs.crowd import PairedCrowd
+from lfc_jax.ranking.prompts import Clusters
 
 _MOST_GROUPS = 3
 # One side wins suspiciously often above this share of at least so many decided votes.
@@ -67,6 +68,22 @@ class LeftWins(Finding):
 
 
 @dataclass(frozen=True)
+class Prompts(Finding):
+    """``shared`` says that some item was compared on several of the prompts."""
+
+    prompts: int
+    shared: bool
+
+    def sentence(self) -> str:
+        if not self.shared:
+            return "No item was compared on two prompts, so a score holds for its own prompt alone."
+        return (
+            "The votes on one prompt go together, so the intervals take the "
+            f"{self.prompts:,} prompts as a sample of all that could be asked."
+        )
+
+
+@dataclass(frozen=True)
 class OrderedAsGold(Finding):
     """``anchored`` says that the method was told the gold."""
 
@@ -99,6 +116,9 @@ class AgainstGold(Caution):
 def of_ranking(crowd: PairedCrowd, scores: np.ndarray, anchored: bool) -> Iterator[Finding]:
     """All of them, in the summary's order."""
     v = crowd.votes
+    if v.prompt is not None:
+        cells = Clusters.of_items(v, np.ones(len(v.left)))
+        yield Prompts(int(v.prompt.max()) + 1, len(cells.unit) > v.n_items)
     for outcome in 0, 1:
         other = np.bincount(v.left, v.outcome != outcome, v.n_items)
         other += np.bincount(v.right, v.outcome != 1 - outcome, v.n_items)
