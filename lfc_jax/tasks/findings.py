@@ -11,15 +11,17 @@ from lfc_jax.auto.copies import find_blocs
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Caution, Finding, summary_of
 from lfc_jax.errors import count, first_few
+from lfc_jax.metrics import has_spans
 
 # A class has all but vanished with less than this share of the items that the vote gives it.
 _VANISHED = 0.1
 _MOST_BLOCS = 3
 _MATCHES = {
-    matching.BETTER: "Match the trusted better than one of those does",
-    matching.AS_WELL: "Match the trusted as well as one of those does",
-    matching.WORSE: "Match the trusted worse than one of those does",
-    matching.UNCLEAR: "Too little overlap with two trusted workers to tell",
+    matching.BETTER: "Match the trusted better than one of those does, by more than {}",
+    matching.AS_WELL: "Match the trusted as well as one of those does, within {}",
+    matching.WORSE: "Match the trusted worse than one of those does, by more than {} or once "
+    "chance is allowed for",
+    matching.UNCLEAR: "Too little overlap with two trusted workers to tell at {}",
 }
 
 
@@ -102,10 +104,11 @@ class Matching(Finding):
 
     verdict: str
     workers: pd.Index
+    margin: float
 
     def sentence(self) -> str:
         who = f"{count(len(self.workers), 'worker')} ({first_few(self.workers)})"
-        return f"{_MATCHES[self.verdict]}: {who}."
+        return f"{_MATCHES[self.verdict].format(f'the margin of {self.margin:g}')}: {who}."
 
 
 @dataclass(frozen=True)
@@ -178,6 +181,11 @@ def beside_the_trusted(
     """The workers' table with how each matches the trusted workers, if there are any."""
     if crowd.trusted is None:
         return workers, []
-    columns = matching.match_trusted(crowd.answers, crowd.trusted, cluster)
-    each = (Matching(verdict, crowd.workers[columns["matches"] == verdict]) for verdict in _MATCHES)
+    margin = matching.MARGIN if crowd.margin is None else crowd.margin
+    tags = [str(name) for name in crowd.classes]
+    if crowd.sentences and cluster is not None and has_spans(tags):
+        columns = matching.match_entities(crowd.answers, crowd.trusted, cluster, tags, margin)
+    else:
+        columns = matching.match_trusted(crowd.answers, crowd.trusted, cluster, margin)
+    each = (Matching(x, crowd.workers[columns["matches"] == x], margin) for x in _MATCHES)
     return workers.assign(**columns), [one for one in each if len(one.workers)]

@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.aggregation.calibration import LEAST_GOLD
+from lfc_jax.analysis.matching import MARGIN
 from lfc_jax.analysis.workers import checkable
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Estimate, Finding, Note
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
+from lfc_jax.options import real
 from lfc_jax.registry import VOTE, Method
 
 E = TypeVar("E", bound=Estimate)
@@ -46,6 +48,7 @@ def with_trusted(
                 f"({first_few(crowd.workers, 10)})"
             )
         trusted |= found
+    margin = MARGIN if margin is None else real("margin", margin, most=1)
     return replace(crowd, trusted=trusted, margin=margin)
 
 

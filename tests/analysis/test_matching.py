@@ -47,3 +47,78 @@ def test_the_interval_covers_and_the_verdicts_follow_it():
         verdicts.append(found["matches"][4:])
     assert 0.85 < np.mean(covered) < 0.96
     assert ((np.array(verdicts) == ["as well", "worse", "better"]).mean(0) > 0.8).all()
+
+
+def everyone(labels, n_classes):
+    """From ``[items, workers, ...]``. The first three workers are trusted."""
+    item, worker = np.divmod(np.arange(labels.shape[0] * labels.shape[1]), labels.shape[1])
+    label = labels.reshape(len(item), *labels.shape[2:])
+    return Answers(item, worker, label, *labels.shape[:2], n_classes), np.arange(
+        labels.shape[1]
+    ) < 3
+
+
+def test_the_corrected_gap_against_brute_force():
+    """With 25 items, each is dealt to every other. The trusted agree, so any stands for all."""
+    rng = np.random.default_rng(0)
+    theirs, own = rng.normal(size=(2, 25))
+    own = own + theirs
+    found = match_trusted(*everyone(np.column_stack([theirs] * 3 + [own]), 0))
+    apart, from_theirs = (
+        np.mean([abs(x[i] - theirs[j]) for i, j in permutations(range(25), 2)])
+        for x in (theirs, own)
+    )
+    assert_allclose(found["corrected_gap"][3], (from_theirs - abs(own - theirs).mean()) / apart - 1)
+
+
+def test_the_corrected_gaps_interval_covers():
+    """Beyond chance, two workers who flip with chances a and b agree by 2 (1-2a) (1-2b) p (1-p)."""
+    rng, flips, covered = np.random.default_rng(0), np.array([0.1] * 4 + [0.25]), []
+    given = 0.2 * 0.9 + 0.8 * 0.1
+    true = 0.8 * (1 - 2 * flips - 0.8) * 0.2 * 0.8 / (given * (1 - given))
+    for _ in range(100):
+        labels = (rng.random((400, 1)) < 0.2) ^ (rng.random((400, 5)) < flips)
+        found = match_trusted(*everyone(labels.astype(int), 2))
+        covered.append(
+            (found["corrected_gap_lower"] < true) & (true < found["corrected_gap_upper"])
+        )
+    assert np.mean(covered, 0)[3:].min() > 0.84 and np.mean(covered, 0)[3:].max() < 0.97
+
+
+def noisy_answers(kind, rng, n=3000):
+    """Four workers' answers, the truth, and the usual answer."""
+    if kind == "ratings":
+        truth = rng.normal(size=n)
+        return truth[:, None] + rng.normal(0, 1.5, (n, 4)), truth, 0.0
+    if kind == "sets":
+        truth = rng.random((n, 3)) < [1, 0.1, 0.1]
+        return truth[:, None] ^ (rng.random((n, 4, 3)) < [0, 0.12, 0.12]), truth, truth.all(0)
+    share, flips = {"classes": (0.2, 0.25), "a rare class": (0.03, 0.005)}[kind]
+    truth = (rng.random(n) < share).astype(int)
+    return truth[:, None] ^ (rng.random((n, 4)) < flips), truth, 0
+
+
+@pytest.mark.parametrize("margin", [0.05, 1])
+@pytest.mark.parametrize("kind", ["classes", "a rare class", "ratings", "sets"])
+def test_the_usual_answer_never_passes(kind, margin):
+    rng = np.random.default_rng(0)
+    answers, truth, usual = noisy_answers(kind, rng)
+    always, nearly = np.full_like(truth, usual), np.full_like(truth, usual)
+    nearly[::10] = truth[::10]
+    labels = np.concatenate([answers, np.stack([always, nearly], 1)], 1)
+    found = match_trusted(*everyone(labels, 3), margin=margin)
+    assert (found["match_gap_lower"][4:] > -0.05).all()
+    assert found["matches"][3:].tolist() == ["as well", "worse", "worse"]
+
+
+@pytest.mark.parametrize(
+    ("margin", "expected"),
+    [(0.05, ["as well", "as well"]), (0.01, ["worse", "better"]), (0.032, ["unclear", "as well"])],
+)
+def test_the_margin_decides_a_small_and_sure_gap(margin, expected):
+    """The gaps are 0.8 times the differences in accuracy: -0.032 and 0.032."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=(20_000, 1)) ^ (
+        rng.random((20_000, 5)) > [0.9] * 3 + [0.86, 0.94]
+    )
+    assert match_trusted(*everyone(labels, 2), margin=margin)["matches"][3:].tolist() == expected

@@ -1,5 +1,7 @@
 """`trusted=`: the workers who define the truth."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,3 +102,44 @@ def test_the_command_and_its_report(lfc, write, tmp_path):
     assert status == 0 and "Trusted 3 workers" in said
     assert pd.read_csv(tmp_path / "w.csv")["matches"][:2].tolist() == ["worse", "worse"]
     assert "Who matches the trusted workers?" in (tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("task", ["classification", "regression", "multilabel"])
+def test_the_margin_reaches_the_verdict_the_summary_and_the_report(task, tmp_path):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=(500, 1)) ^ (rng.random((500, 3)) > [0.9, 0.9, 0.7])
+    job = partial(aggregate, pd.DataFrame(labels, columns=list("abc")), "vote", task=task)
+    strict, loose = (job(worker_cols="*", trusted="a,b", margin=x) for x in (None, 0.6))
+    assert [x.workers["matches"]["c"] for x in (strict, loose)] == ["worse", "as well"]
+    assert "within the margin of 0.6: 1 worker" in loose.summary
+    if task == "regression":
+        loose.report(page := tmp_path / "report.html")
+        assert "more than 60% of the ratings" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("margin", [-0.1, 5, float("nan"), "wide"])
+def test_a_bad_margin_is_refused(margin):
+    with pytest.raises(InputError, match="margin must be"):
+        aggregate(crowd_table()[0], "vote", trusted="7", margin=margin)
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "trusted"),
+    [
+        ("panels/summeval_coherence", "regression", ["gemini_flash", "gpt-4o", "llama-31"]),
+        (
+            "llmjudge",
+            "classification",
+            ["NISTRetrieval-instruct0", "RMITIR-GPT4o", "TREMA-rubric0"],
+        ),
+    ],
+)
+def test_the_usual_answer_falls_short_of_real_models(real_data, name, task, trusted):
+    frame = pd.read_csv(real_data(name) / "annotations.csv", usecols=["item", "worker", "label"])
+    frame = frame[frame["worker"].isin(trusted)]
+    one, usual = frame.drop_duplicates("item"), frame["label"].mode()[0]
+    nearly = one["label"].where(np.arange(len(one)) % 10 == 0, usual)
+    added = one.assign(worker="always", label=usual), one.assign(worker="nearly", label=nearly)
+    workers = aggregate(pd.concat([frame, *added]), "vote", task=task, trusted=trusted).workers
+    assert (workers.loc[["always", "nearly"], "match_gap"] > -0.05).all()
+    assert (workers.loc[["always", "nearly"], "matches"] == "worse").all()
