@@ -15,7 +15,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 from lfc_jax import em
 from lfc_jax._kernels.sparse import Incidence
 from lfc_jax._numerics import xp
-from lfc_jax._numerics.probability import normalise, safe_log
+from lfc_jax._numerics.probability import normalise, ratio, safe_log
 from lfc_jax.aggregation.chain import best_path, forward_backward
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.metrics import has_spans, span_mark
@@ -37,6 +37,15 @@ class TagsFit(NamedTuple):
     converged: Bool[Array, ""]
     iterations: Int[Array, ""]
     changes: Float[Array, " recorded"]
+
+
+class Skips(NamedTuple):
+    """A worker who does not look for a tag treats its tokens like those outside any span."""
+
+    chance: Float[ArrayLike, "workers tags"]
+    """That the worker does not look for the tag."""
+    outside: Bool[ArrayLike, " tags"]
+    """Which one tag is O."""
 
 
 def valid_transitions(tags: Sequence[str]) -> Bool[np.ndarray, "tags+1 tags+1"]:
@@ -81,6 +90,7 @@ class _Hmm:
     valid: Bool[Array, "tags+1 tags+1"]
     words: Sequence[ArrayLike]
     content: ArrayLike
+    skips: Skips | None
 
     def init(self, key: PRNGKeyArray, a: Annotations, gold: Gold | None, restarts: int) -> _State:
         k = a.n_classes
@@ -90,14 +100,14 @@ class _Hmm:
         identity = xp.broadcast_to(xp.eye(k), (a.n_workers, k + 1, k, k))
         votes = _at_tokens(incidence, identity, self.real)
         answered = votes.sum(-1) > 0
-        votes, evidence = normalise(votes) * answered[..., None], xp.zeros(())
+        votes, evidence = self._shares(incidence, votes) * answered[..., None], xp.zeros(())
         if gold is not None:
             known, truth = self._by_place(gold, k)
             votes = xp.where(known, truth * self.real[..., None], votes)
             evidence = xp.where(known & (truth == 0), -xp.inf, 0)
         pairs = xp.einsum("ntp,ntq->pq", votes[:, :-1], (votes * ~self.first[..., None])[:, 1:])
         moves = xp.at(xp.pad(pairs, (0, 1)))[k, :k].set((votes * self.first[..., None]).sum((0, 1)))
-        params, transitions = _m_step(incidence, votes), normalise((moves + 1) * self.valid)
+        params, transitions = self._m_step(incidence, votes), normalise((moves + 1) * self.valid)
         evidence = evidence + (_word_evidence(votes, self.words) + self.content)
         return _State(params, transitions, votes, incidence, answered, evidence)
 
@@ -106,7 +116,7 @@ class _Hmm:
         evidence = evidence + state.other_evidence
         posterior, moves = forward_backward(evidence, state.transitions, state.answered, self.first)
         params, transitions = (
-            _m_step(state.incidence, posterior),
+            self._m_step(state.incidence, posterior),
             normalise((moves + 1) * self.valid),
         )
         moved = state._replace(params=params, transitions=transitions, posterior=posterior)
@@ -122,6 +132,26 @@ class _Hmm:
             labels = xp.where(known[..., 0], xp.reshape(gold.label, labels.shape), labels)
             posterior = xp.where(known, truth, posterior)
         return TagsFit(labels, posterior, state.params, state.transitions, *convergence.of(0))
+
+    def _shares(self, incidence: Incidence, votes: Tokens) -> Tokens:
+        """Each tag's share of the votes of those who look for it. O gets what is left."""
+        if self.skips is None:
+            return normalise(votes)
+        (chance, outside), k = map(xp.asarray, self.skips), votes.shape[-1]
+        silent = chance[:, None, :, None] * outside * xp.ones((k + 1, 1, 1))
+        voters = votes.sum(-1, keepdims=True) - _at_tokens(incidence, silent, self.real)
+        shares = ratio(votes, voters) * ~outside
+        return normalise(shares + outside * xp.maximum(1 - shares.sum(-1, keepdims=True), 0))
+
+    def _m_step(self, incidence: Incidence, posterior: Tokens) -> Array:
+        k = posterior.shape[-1]
+        counts = incidence.to_rows(posterior.reshape(-1, k)).reshape(-1, k + 1, k, k)
+        params = normalise(counts.swapaxes(-1, -2) + 1 + _RIGHT_PRIOR_COUNT * xp.eye(k))
+        if self.skips is None:
+            return params
+        chance, outside = map(xp.asarray, self.skips)
+        as_outside = (params * outside[:, None]).sum(-2, keepdims=True)
+        return params + chance[:, None, :, None] * (as_outside - params)
 
     def _by_place(self, gold: Gold, k: int) -> tuple[Array, Tokens]:
         known, label = (xp.reshape(x, self.real.shape) for x in (gold.known, gold.label))
@@ -193,20 +223,22 @@ def packed_hmm(
     *,
     words: Sequence[Int[ArrayLike, "items tokens"]] = (),
     content: Float[ArrayLike, "items tokens tags"] | float = 0.0,
+    skips: Skips | None = None,
     gold: Gold | None = None,
     max_iter: ArrayLike = 100,
     tol: ArrayLike = 1e-3,
 ) -> TagsFit:
     """`hmm` on a `ragged.Packing`, whose places are the annotations' and the gold's items.
 
-    ``previous`` is the same worker's tag of the token before, or the edge.
+    ``previous`` is the same worker's tag of the token before, or the edge. ``skips`` says whose O
+    is no vote against which tags.
 
     References:
         As for `hmm`.
     """
     k = annotations.n_classes
     valid = xp.ones((k + 1, k + 1), bool) if valid is None else xp.asarray(valid)
-    algorithm = _Hmm(previous, real, first, valid, words, content)
+    algorithm = _Hmm(previous, real, first, valid, words, content, skips)
     return em.run(algorithm, xp.key(0), annotations, gold=gold, max_iter=max_iter, tol=tol)
 
 
@@ -214,12 +246,6 @@ def _at_tokens(incidence: Incidence, table: Array, real: Array) -> Tokens:
     """Each token's sum of ``table[worker, previous, :, given]`` over its answers."""
     k = table.shape[-1]
     return incidence.to_items(table.swapaxes(-1, -2).reshape(-1, k)).reshape(*real.shape, k)
-
-
-def _m_step(incidence: Incidence, posterior: Tokens) -> Array:
-    k = posterior.shape[-1]
-    counts = incidence.to_rows(posterior.reshape(-1, k)).reshape(-1, k + 1, k, k)
-    return normalise(counts.swapaxes(-1, -2) + 1 + _RIGHT_PRIOR_COUNT * xp.eye(k))
 
 
 def _word_evidence(votes: Tokens, words: Sequence[ArrayLike]) -> Tokens:

@@ -12,7 +12,10 @@ from lfc_jax._numerics import ragged
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.hmm import packed_hmm
 from lfc_jax.annotations import Gold, checked
+from lfc_jax.answers import Answers
 from lfc_jax.auto.content import Opinion, in_rounds
+from lfc_jax.auto.copies import one_voice
+from lfc_jax.auto.gold import Sample
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import notes
 from lfc_jax.io.labels.kinds import CLASSES
@@ -21,11 +24,14 @@ from lfc_jax.registry import METHODS, Method
 from lfc_jax.ridge import Learner
 from lfc_jax.tasks.classes.content import classes_with_content
 from lfc_jax.tasks.classes.estimate import ClassEstimate, estimate_classes
+from lfc_jax.tasks.default import NotRandom
 from lfc_jax.tasks.running import (
     aggregator_of,
     how_it_ended,
     run,
 )
+from lfc_jax.tasks.tags.gold import kind_of_gold
+from lfc_jax.tasks.tags.specialists import find_specialists
 from lfc_jax.tasks.trusted import Split, by_the_trusted
 from lfc_jax.text import word_shape
 
@@ -44,10 +50,30 @@ def estimate_tags(crowd: Crowd, method: Method, options: FitOptions) -> ClassEst
             partial(estimate_tags, options=options),
             partial(_settle, method, options),
         )
-        return by_the_trusted(
-            crowd, method, estimate, settle, lambda x: np.bincount(x.item).max() > 1
-        )
-    return _chain(crowd, method, options)(None)
+        return by_the_trusted(crowd, method, estimate, settle, _share_a_sentence)
+    blind = _without_chosen_gold(crowd)
+    found = _chain(blind, method, options)(None)
+    if not (chosen := crowd.known & ~blind.known).any():
+        return found
+    # Only a random sample says anything about the other sentences.
+    if (sample := kind_of_gold(crowd, chosen, found)) is Sample.RANDOM:
+        return _chain(crowd, method, options)(None)
+    return _corrected(crowd, found, NotRandom(int(chosen.sum()), sample))
+
+
+def _corrected(crowd: Crowd, blind: ClassEstimate, why: NotRandom) -> ClassEstimate:
+    return replace(blind.fixed(by_token(crowd)), findings=[why, *blind.findings])
+
+
+def _share_a_sentence(crowd: Crowd) -> bool:
+    return bool(((np.diff(crowd.item) == 0) & (np.diff(crowd.worker) != 0)).any())
+
+
+def _without_chosen_gold(crowd: Crowd) -> Crowd:
+    """The gold that stays cannot have been chosen for the crowd's mistakes."""
+    if crowd.gold is None or crowd.anchors is None:
+        return replace(crowd, gold=None)
+    return replace(crowd, gold=Gold(crowd.gold.label, crowd.known & crowd.anchors))
 
 
 def _chain(
@@ -57,26 +83,34 @@ def _chain(
     aggregator, packing = aggregator_of(method), ragged.Packing.create(_lengths(crowd))
     (row, token), (label, previous) = _answers_by_token(crowd), _with_previous(crowd)
     (valid, said), gold = _transitions(crowd, label, previous), _gold_by_token(crowd)
-    sizes = {"n_workers": len(crowd.workers), "n_classes": len(crowd.classes)}
+    n_workers, n_classes = len(crowd.workers), len(crowd.classes)
     rows = np.flatnonzero(packing.real)[token], crowd.worker[row], label
-    tokens = checked(*rows, None, n_items=packing.real.size, **sizes)
+    shared, words = one_voice(crowd.answers, []), _word_ids(crowd.sentences)
+    weight = np.ones(len(row), np.float32) if shared is None else shared[row]
+    tokens = checked(
+        *rows, weight, n_items=packing.real.size, n_workers=n_workers, n_classes=n_classes
+    )
+    answers = Answers(token, crowd.worker[row], label, len(words[-1]), n_workers, n_classes)
+    specialists = find_specialists(crowd, answers, weight, words[-1])
     arrays = packing._asdict() | {
         "annotations": tokens,
         "previous": previous,
         "valid": valid,
-        "words": tuple(map(packing.grid, _word_ids(crowd.sentences))),
+        "words": tuple(map(packing.grid, words)),
+        "skips": specialists.skips,
         "gold": gold and Gold(*(packing.grid(np.asarray(x)).ravel() for x in gold)),
     }
 
     def estimate(content: np.ndarray | None) -> ClassEstimate:
-        evidence = {} if content is None else {"content": packing.grid(content)}
+        given = [x for x in (content, specialists.evidence) if x is not None]
+        evidence = {"content": packing.grid(np.sum(given, 0))} if given else {}
         fit = run(packed_hmm, work.of_tokens(tokens, packing.real), options, **arrays, **evidence)
         return ClassEstimate(
             method=method.name,
             probabilities=np.asarray(fit.posterior)[packing.real],
             labels=np.asarray(fit.labels)[packing.real],
             fits={method.name: fit},
-            findings=notes(said) + how_it_ended(aggregator, fit),
+            findings=notes(said) + specialists.findings + how_it_ended(aggregator, fit),
         )
 
     return estimate
@@ -88,17 +122,18 @@ def tags_with_content(
     """As `TakesContent.with_content`. The learner's rows are the tokens."""
     if plain.method != HMM or crowd.trusted is not None:
         return classes_with_content(by_token(crowd), plain, None, learner, options)
-    shares, found = plain.probabilities.mean(0), [plain]
-    estimate = _chain(crowd, METHODS[HMM], options)
+    corrected = [x for x in plain.findings if isinstance(x, NotRandom)]
+    estimate = _chain(_without_chosen_gold(crowd) if corrected else crowd, METHODS[HMM], options)
+    found = [estimate(None) if corrected else plain]
+    shares, start = found[0].probabilities.mean(0), found[0].probabilities[:, None]
 
     def refit(prior: np.ndarray, first: np.ndarray) -> np.ndarray:
         content = _CONTENT_WEIGHT * (np.log(prior[:, 0]) - np.log(shares + 1e-9))
         found.append(estimate(content))
         return found[-1].probabilities[:, None]
 
-    start = plain.probabilities[:, None]
     opinion = in_rounds(learner, start, shares[None], _ROUNDS, refit)[2]
-    return found[-1], opinion
+    return _corrected(crowd, found[-1], *corrected) if corrected else found[-1], opinion
 
 
 def _settle(
@@ -109,7 +144,8 @@ def _settle(
     labels = p.argmax(1) if own.labels is None else np.array(own.labels)
     if not split.covered.all():
         gold = Gold(ragged.split(labels.astype(np.int32), lengths), split.covered)
-        others = estimate_tags(replace(split.crowd, gold=gold), method, options)
+        anchors = np.bincount(split.theirs.item, minlength=len(lengths)) > 0
+        others = estimate_tags(replace(split.crowd, gold=gold, anchors=anchors), method, options)
         assert others.labels is not None
         rest = np.repeat(~split.covered, lengths)
         p[rest], labels[rest] = others.probabilities[rest], others.labels[rest]
