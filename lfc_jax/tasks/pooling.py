@@ -27,7 +27,7 @@ def pool(
     pooled = measure(np.array([np.bincount(worker, sums) for sums in records]))
     answers = each["annotations"].to_numpy()
     pooled["annotations"] = np.bincount(worker, answers).astype(int)
-    for name in each.columns.intersection(_AVERAGED):
+    for name in each.columns.intersection(_AVERAGED).difference(list(pooled)):
         values = each[name].to_numpy(float)
         weight = np.bincount(worker, answers * np.isfinite(values))
         total = np.bincount(worker, answers * np.nan_to_num(values))

@@ -1,17 +1,15 @@
 """``--task sequence``: each token of a sentence has a true tag, and a row in the tables."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax._numerics import ragged
-from lfc_jax.analysis.workers import accuracy_columns
 from lfc_jax.auto.content import Opinion
 from lfc_jax.data.crowd import Crowd
-from lfc_jax.data.estimate import Note
-from lfc_jax.errors import InputError, count
+from lfc_jax.errors import InputError
 from lfc_jax.io.content.features import FeatureSource, Inputs
 from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold.classes import GOLD, GoldSource, with_classes
@@ -28,15 +26,14 @@ from lfc_jax.options import FitOptions
 from lfc_jax.registry import Method
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
-from lfc_jax.tasks import pooling
 from lfc_jax.tasks.classes.content import opinion_alone
 from lfc_jax.tasks.classes.estimate import ClassEstimate
 from lfc_jax.tasks.classes.labels import certain_of, class_head
-from lfc_jax.tasks.classes.tables import ClassView, tabulate_classes
 from lfc_jax.tasks.result import Aggregation, Tables
 from lfc_jax.tasks.tags.estimate import HMM, by_token, estimate_tags, tags_with_content, transitions
 from lfc_jax.tasks.tags.head import TagHead
 from lfc_jax.tasks.tags.marking import TagMarking
+from lfc_jax.tasks.tags.tables import TagView, pool_taggers, tabulate_tags
 from lfc_jax.tasks.task import (
     Labelled,
     PoolsQuestions,
@@ -46,36 +43,6 @@ from lfc_jax.tasks.task import (
     Trains,
     ValidationFiles,
 )
-
-_CONTEXT_TOKENS = 4
-
-
-class TagView(ClassView):
-    unit = "token"
-
-    @property
-    def wording(self) -> tuple[str, ...]:
-        return ("tasks/tags/tokens.html",)
-
-    def gains(self) -> pd.DataFrame:
-        """A sentence is sent out whole, and gains what all its tokens do."""
-        by_sentence = super().gains().groupby(level=0, sort=False)
-        return by_sentence.agg(
-            tokens=("gain", "size"), annotations=("annotations", "max"), gain=("gain", "sum")
-        )
-
-    def part_names(self, rows: pd.DataFrame) -> pd.Series:
-        return rows["token"]
-
-    def context(self, key: Hashable) -> dict[str, Hashable]:
-        """A sentence comes with its text, and a token with its neighbours."""
-        name, position = key if isinstance(key, tuple) else (key, None)
-        words = self.result.items["token"].xs(name, level=0).astype(str).tolist()
-        if position is None:
-            return {"name": name, "text": " ".join(words)}
-        before = words[max(position - _CONTEXT_TOKENS, 0) : position]
-        after = words[position + 1 : position + 1 + _CONTEXT_TOKENS]
-        return {"name": name, "before": " ".join(before), "after": " ".join(after)}
 
 
 class Tags(
@@ -148,13 +115,7 @@ class Tags(
         return estimate_tags(crowd, method, options)
 
     def tabulate(self, crowd: Crowd, found: ClassEstimate, earlier: SavedFit | None) -> Tables:
-        tables = tabulate_classes(by_token(crowd), found, earlier)
-        tokens = [token for sentence in crowd.sentences for token in sentence]
-        tables.items.insert(2, "token", tokens)
-        first = (
-            f"{crowd.describe()[0]} The items are sentences, with {count(len(tokens), 'token')}."
-        )
-        return replace(tables, findings=[Note(first), *tables.findings[1:]])
+        return tabulate_tags(crowd, found)
 
     def to_learn(self, found: ClassEstimate) -> np.ndarray:
         return found.probabilities
@@ -178,7 +139,7 @@ class Tags(
         return certain_of(crowd, gold, rows, outputs), opinion
 
     def pooled_workers(self, results: Sequence[Aggregation]) -> pd.DataFrame:
-        return pooling.pool(results, accuracy_columns)
+        return pool_taggers(results)
 
     def targets(self, crowd: Crowd, found: ClassEstimate) -> np.ndarray:
         return ragged.split(found.probabilities, ragged.lengths_of(crowd.sentences))
