@@ -106,9 +106,7 @@ def fit_with_hard_items(
     prior = em.ClassFrequencies(model.smoothing) if prior is None else prior
     split = _HardShare(prior, settings.least_hard_share)
     options = options | Options(align=False)
-    fit = anchored(
-        key, annotations, both, split, votes, settings.anchor, gold=gold, **options
-    )
+    fit = anchored(key, annotations, both, split, votes, settings.anchor, gold=gold, **options)
     return _by_class(fit, both)
 
 

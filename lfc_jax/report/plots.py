@@ -90,9 +90,9 @@ def plot_workers(result: Aggregation) -> Figure:
 @singledispatch
 def _worker_axes(view: LabelView, few: bool) -> tuple[Figure, Axes, pd.Series, pd.Series]:
     """The empty plot, and each worker's place in it."""
-    workers = view.result.workers
-    figure, axes = new_axes("Answers", "Accuracy")
-    x, y = workers["annotations"], workers["accuracy"]
+    workers, measure = view.result.workers, view.worker_measure
+    figure, axes = new_axes("Answers", measure.capitalize())
+    x, y = workers["annotations"], workers[measure]
     if x.max() < 4 * x.min():
         x = y.rank(method="first", ascending=False)
         axes.set(xlabel="Workers, the most accurate first", xticks=[])
@@ -104,7 +104,7 @@ def _worker_axes(view: LabelView, few: bool) -> tuple[Figure, Axes, pd.Series, p
     axes.set_ylim(0, 1.02)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     if few:
-        ends = workers["accuracy_lower"], workers["accuracy_upper"]
+        ends = workers[f"{measure}_lower"], workers[f"{measure}_upper"]
         axes.vlines(x, *ends, color=BLUE, alpha=0.15, linewidth=1)
     return figure, axes, x, y
 

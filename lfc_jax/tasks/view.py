@@ -75,8 +75,13 @@ class LabelView(View):
         """For each row of the items' table, a number that is higher where it is less certain."""
         return -self.result.items["confidence"]
 
+    @property
+    def worker_measure(self) -> str:
+        """The column that ranks the workers."""
+        return "accuracy"
+
     def worker_risk(self) -> pd.Series:
-        return -self.result.workers["accuracy_upper"]
+        return -self.result.workers[f"{self.worker_measure}_upper"]
 
     def label_counts(self) -> pd.Series:
         """How many items have each label, the commonest first."""

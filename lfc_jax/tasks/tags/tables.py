@@ -80,11 +80,7 @@ class TagView(ClassView):
 
     @property
     def worker_measure(self) -> str:
-        """The column that ranks the workers."""
         return "f1" if self.by_entities else "accuracy"
-
-    def worker_risk(self) -> pd.Series:
-        return -self.result.workers[f"{self.worker_measure}_upper"]
 
     def gains(self) -> pd.DataFrame:
         """A sentence is sent out whole, and gains what all its tokens do."""
