@@ -72,7 +72,7 @@ class Answers:
         return replace(self.of_items(items), gold=None)
 
     def sample_with_gold(self) -> Self:
-        """The answered items that have gold, and evenly spaced others, with about `SAMPLE` answers."""
+        """The answered items that have gold, and evenly spaced others up to `SAMPLE` answers."""
         step = -(-len(self.item) * max(self.n_classes // 16, 1) // SAMPLE)
         chosen = self.checked | (np.arange(self.n_items) % step == 0)
         return self.of_items(

@@ -26,8 +26,8 @@ SHARED_DEVIATION = 0.045
 _GUESSING_MARGIN = 0.2
 # One whose own vote decides more than this share of the items cannot be judged by those votes.
 _MOST_DECIDED = 0.3
-# A worker is nearly constant with at most this share of other answers, if the usual answer is wrong
-# this many times as often. One who shows more than this share of the possible skill picks the items.
+# A worker is nearly constant with at most this share of other answers, if the usual one is wrong
+# this many times as often. One with more than this share of the possible skill picks the items.
 _MOST_VARIED, _TIMES_WRONG, _PICKS_ITEMS = 0.02, 5, 0.3
 _LEAST_EFFECTIVE = 0.4
 _Z_90 = 1.6448536

@@ -40,7 +40,7 @@ def aggregate_with_content(
 ) -> tuple[Job, Estimate, Tables]:
     """The job with all the items, the estimate and the tables. Items with no answer come last.
 
-    The fit reads the ``uncorrected`` crowd, and ``finish`` then makes its estimate one of the job's.
+    The fit reads the ``uncorrected`` crowd, and ``finish`` puts the corrections in its estimate.
     """
     crowd, options, _, earlier = job
     crowd.check_has_counts("--features")

@@ -40,7 +40,7 @@ class Classes(Family[Array]):
             annotations.classes()
         if gold is not None:
             gold.check(annotations.n_items)
-            if not np.isin(np.asarray(gold.label)[gold.known], range(annotations.n_classes)).all():
+            if not np.isin(np.extract(gold.known, gold.label), range(annotations.n_classes)).all():
                 raise ValueError(
                     f"gold labels must be classes from 0 to {annotations.n_classes - 1}"
                 )
@@ -174,7 +174,7 @@ def _by_gold(job: Job, settings: Settings) -> float:
 
 
 def towards(p: Array, target: Array, share: ArrayLike) -> Array:
-    """Move ``p`` this share of the way to ``target``, or less where its label would lose the lead."""
+    """Move ``p`` this share of the way to ``target``, but never change its label."""
     leader = xp.one_hot(p.argmax(1), p.shape[1])
     lead, then = ((leader * x).sum(1, keepdims=True) - x for x in (p, target))
     room = xp.where(then < _LEAD * lead, ratio((1 - _LEAD) * lead, lead - then), 1).min(

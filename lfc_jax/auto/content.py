@@ -51,7 +51,7 @@ def lone_reliability(
 ) -> np.ndarray:
     """The share of each worker's answers that are no guesses, as far as the content shows.
 
-    Workers who all depart from the content alike may be right about its exceptions. So only a worker
+    Workers who all depart from the content alike may be right about its exceptions. So only one
     who agrees with it less than the best workers do is shown to be careless.
     """
     rows = np.flatnonzero((a.weight > 0) & (a.item < len(votes)))

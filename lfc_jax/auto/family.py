@@ -41,7 +41,7 @@ class Plan:
         shares: The models by name, each with its weight before the check. The vote has the rest.
         modelled: Which items the models may move, or None for all.
         pairs: The pairs of answers that the fit is checked against.
-        own_mix: The workers whose items are no random sample, and so set those items' prior. With
+        own_mix: The workers whose items are no random sample, and so set their prior. With
             several labels it has a row for each class. It is None if there is no such worker.
         one_sided: The workers who give one answer or none, likewise.
         reviewers: The workers who answer only to correct the others or to break their ties, or None.

@@ -50,7 +50,7 @@ def chance_of_no_small_error(errors: np.ndarray) -> float:
 def kind_of_sample(
     support: np.ndarray, label: np.ndarray, known: np.ndarray, settings: Settings
 ) -> Sample:
-    """Compare the ``known`` items with all, by how far the workers agree and by the vote's label."""
+    """Compare the ``known`` items with all, by the workers' agreement and by the vote's label."""
     sample = np.flatnonzero(known)
     if chance_if_random(support.round(6), sample) < settings.gold_significance:
         doubtful = support[sample].mean() < support.mean()

@@ -48,7 +48,10 @@ class Ratings(Family[Normal]):
         assert some.gold is not None
         n, known = np.bincount(some.item), some.checked
         mean = np.bincount(some.item, some.label) / n
-        if chance_of_no_small_error((some.gold.label - mean)[known]) < settings.gold_significance:
+        if (
+            chance_of_no_small_error((np.asarray(some.gold.label) - mean)[known])
+            < settings.gold_significance
+        ):
             return Sample.MISTAKES
         spread = np.sqrt(np.bincount(some.item, (some.label - mean[some.item]) ** 2) / n)
         return kind_of_sample(-spread / (mean.std() or 1), mean, known, settings)
@@ -135,10 +138,10 @@ RATINGS = Ratings()
 
 
 def _widened(scale: Scale, plan: Plan, job: Job) -> Scale:
-    """The scale's ends take in the gold that corrects the labels, and an earlier batch's ratings."""
+    """The scale's ends take in any gold that corrects the labels, and an earlier batch."""
     a, used = job.annotations, [np.array([scale.low, scale.high])]
     if plan.gold is not None and plan.calibrate_on is not None:
-        used.append(np.asarray(plan.gold.label)[plan.calibrate_on])
+        used.append(np.extract(plan.calibrate_on, plan.gold.label))
     if job.earlier_items:
         # Those only stand for the real ones, and may be negative where no real one was.
         earlier = np.asarray(a.label)[~plan.items[a.item] & (a.weight > 0)]

@@ -147,7 +147,7 @@ def refit_ticks(start: Start, learner: Learner, stop: Options) -> Refit:
         return yes_or_no(on_host(without_hard_classes, *found))
 
     first = yes_or_no(votes if main is None else plain)
-    baseline = first.mean(0) if main is None else yes_or_no(main.prior[:n])
+    baseline = first.mean(0) if main is None else yes_or_no(np.asarray(main.prior)[:n])
     posterior, prior, opinion = in_rounds(
         learner, first, baseline, settings.content_rounds, refit, settings
     )

@@ -24,7 +24,7 @@ _MOST_STEPS = 100
 
 
 class Scale(NamedTuple):
-    """On the common scale, a rating is ``(rating - origin[item]) / unit[item] - offset[worker]``."""
+    """On the common scale, ``x`` is ``(x - origin[item]) / unit[item] - offset[worker]``."""
 
     low: float
     high: float

@@ -1,7 +1,7 @@
 """Every threshold of the default method."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from jaxtyping import Array
@@ -13,8 +13,8 @@ Number = TypeVar("Number", float, Array, np.ndarray)
 class Settings:
     """The default's thresholds, by the stage that reads them.
 
-    A z is a number of standard errors. The defaults are the same for every job. A pair of numbers is
-    a `ramp`, over which something fades in, so that one more item changes little.
+    A z is a number of standard errors. The defaults are the same for every job. A pair of numbers
+    is a `ramp`, over which something fades in, so that one more item changes little.
     """
 
     # Workers who never vary.
@@ -114,7 +114,7 @@ class Settings:
     panel_sizes: tuple[float, float] = 6.0, 16.0
     """A panel becomes a crowd over this many workers, counted by their shares of the answers."""
     panel_doubt: float = 0.7
-    """A panel's shared mistakes do not average out, so confidence goes this far back to the vote."""
+    """A panel's shared mistakes do not average out, so its result goes this far to the vote."""
     tie: float = 0.01
     """Classes that tie in the vote stay tied, unless the model parts them by more than this."""
 
@@ -156,9 +156,9 @@ class Settings:
     seen_class: tuple[float, float] = 0.05, 0.25
     """Content sees a class as it explains this much of it, relative to what it explains of all."""
     best_workers: float = 0.8
-    """Lone answers are measured against the worker at this quantile of agreeing with the content."""
+    """Lone workers are compared with the one at this quantile of agreement with the content."""
     careless_z: tuple[float, float] = 2.0, 4.0
-    """Workers count as careless as their differences in that agreement rise this far above chance."""
+    """Some count as careless as their differences in that agreement rise this far above chance."""
     plausible_share: float = 0.4
     """The crowd finds a class plausible at this share of its label's probability."""
     disagreement: float = 0.2
@@ -176,4 +176,4 @@ def ramp(x: Number, low: float, high: float) -> Number:
     """
     t = (x - low) / (high - low)
     t = min(max(t, 0.0), 1.0) if isinstance(t, float) else t.clip(0, 1)
-    return t * t * (3 - 2 * t)
+    return cast(Number, t * t * (3 - 2 * t))

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
+from lfc_jax._numerics import xp
 from lfc_jax.aggregation.blend import VOTE, without
 from lfc_jax.aggregation.ratings import Normal
 from lfc_jax.annotations import Annotations, Gold
@@ -100,7 +101,7 @@ def plan_job(
                 own if anchors is None else own & ~np.pad(anchors, (0, len(own) - len(anchors)))
             )
             told = without(gold, chosen) if (own > chosen).any() or job.earlier_items else None
-            own_gold = told and Gold(*(x[: job.heard.n_items] for x in told))
+            own_gold = told and Gold(*(np.asarray(x)[: job.heard.n_items] for x in told))
             job = job._replace(heard=replace(job.heard, gold=own_gold))
             sample = sample if chosen.any() else None
         elif own.sum() >= settings.least_gold:
@@ -178,7 +179,8 @@ def fit(
         members = {name: family.fit_model(name, *given) for name in plan.shares}
         # 8. Leave the vote for the model as far as it holds, and keep some doubt.
         posterior, weights = _average(_by_item(plan), members, votes)
-        fits, checks = ({name: x[field] for name, x in members.items()} for field in (0, 2))
+        fits = {name: one.fit for name, one in members.items()}
+        checks = {name: one.check for name, one in members.items()}
         return Fit(posterior, weights, fits, checks, None, family), votes
 
     found, votes = estimate(plan.gold)
@@ -213,7 +215,9 @@ def _average(
         return vote + (move if plan.modelled is None else (move.T * plan.modelled).T)
 
     posterior = jax.tree.map(average, votes, *(one.posterior for one in members.values()))
-    return plan.family.soften(posterior, votes, plan), weights | {VOTE: 1 - sum(weights.values())}
+    return plan.family.soften(posterior, votes, plan), weights | {
+        VOTE: xp.asarray(1 - sum(weights.values()))
+    }
 
 
 def plan_and_fit(

@@ -61,8 +61,8 @@ class NotRandom(Caution):
     def sentence(self) -> str:
         return (
             f"the gold is not a random sample, as {self.why.value}. It was treated as corrections, "
-            f"which fix {count(self.items, 'item')} and leave the others alone. To calibrate, check "
-            "the random items of --audit-out."
+            f"which fix {count(self.items, 'item')} and leave the others alone. To calibrate, "
+            "check the random items of --audit-out."
         )
 
 
@@ -137,4 +137,8 @@ def followed_the_wrong_camp(plan: auto.Plan, fit: auto.Fit) -> bool:
 
 
 def _checked(gold: Gold | None) -> int:
-    return 0 if gold is None else int(np.reshape(gold.known, (len(gold.label), -1)).any(1).sum())
+    return (
+        0
+        if gold is None
+        else int(np.reshape(gold.known, (np.shape(gold.known)[0], -1)).any(1).sum())
+    )

@@ -133,7 +133,8 @@ def match_gold(
     if (item < 0).any():
         absent = gold.index[item < 0]
         notes.append(
-            f"Left out {count(len(absent), f'{what} item')} with no annotation: {first_few(absent)}."
+            f"Left out {count(len(absent), f'{what} item')} with no annotation: "
+            f"{first_few(absent)}."
         )
     other, gold, item = gold[item < 0], gold[item >= 0], item[item >= 0]
     notes.append(f"Fixed {count(len(item), 'item')} at the {what} label.")

@@ -73,7 +73,7 @@ class ClassEstimate(Estimate):
 
     @property
     def reviewers(self) -> np.ndarray | None:
-        return self.plan and self.plan.reviewers
+        return None if self.plan is None else self.plan.reviewers
 
     def judged_by(self, crowd: Crowd) -> np.ndarray:
         """The posterior that workers are judged by. Their own vote sways a model's the least."""
