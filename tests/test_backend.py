@@ -81,9 +81,11 @@ def test_no_other_method_of_classes_compiles(compilations):
 
 
 def test_a_blends_slow_member_is_compiled_alone(compilations, monkeypatch):
-    on_host = aggregate(CLASSES, max_iter=8)
+    on_host = aggregate(CLASSES, "blend", max_iter=8)
     monkeypatch.setattr(_backend, "MOST_HOST_WORK", 50_000)
-    assert_allclose(aggregate(CLASSES, max_iter=8).probabilities, on_host.probabilities, atol=1e-4)
+    assert_allclose(
+        aggregate(CLASSES, "blend", max_iter=8).probabilities, on_host.probabilities, atol=1e-4
+    )
     assert len(compilations) == 1
 
 

@@ -129,6 +129,13 @@ def hard_items(rng: Generator, rare: float = 0.01, hard: float = 0.2, each: int 
     return Job(table(drawn(rng, 30, each), answers(rng, truth[:, None], skill, 4)), truth)
 
 
+def rare_class(rng: Generator, skill: float = 0.99, each: int = 3) -> Job:
+    """Careful workers, and a class of 1%. Only its items count."""
+    truth = (rng.random(ITEMS) < 0.01).astype(int)
+    label = answers(rng, truth[:, None], np.full(each, skill))
+    return Job(table(drawn(rng, 30, each), label), truth, truth == 1)
+
+
 def script(
     rng: Generator, users: int = 9, classes: int = 2, each: int = 3, slips: float = 0.0
 ) -> Job:
@@ -314,6 +321,8 @@ CLASSES: dict[str, Callable[[Generator], Job]] = {
     "hard items, a third of them": partial(hard_items, hard=1 / 3),
     "hard items, 3 answers": partial(hard_items, each=3),
     "hard items, 9 answers": partial(hard_items, each=9),
+    "rare class": rare_class,
+    "rare class, 5 answers of 95%": partial(rare_class, skill=0.95, each=5),
     "script": script,
     "script of 6": partial(script, users=6),
     "script of 12": partial(script, users=12),

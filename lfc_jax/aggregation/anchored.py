@@ -33,6 +33,10 @@ class _AnchoredEM(TableEM):
     votes: Float[Array, "items classes"]
     weight: ArrayLike
     first: Float[ArrayLike, "items classes"] | None
+    sharpness: ArrayLike
+
+    def first_votes(self, annotations: Annotations) -> Array:
+        return normalise(super().first_votes(annotations)) ** self.sharpness
 
     def first_m_step(
         self, key: PRNGKeyArray, problem: Problem, numbers: Array
@@ -64,6 +68,7 @@ def anchored(
     *,
     gold: Gold | None = None,
     first: Float[ArrayLike, "items classes"] | None = None,
+    sharpness: ArrayLike = 1.0,
     restarts: int = 1,
     start: str = "votes",
     criterion: str = "marginal",
@@ -74,11 +79,14 @@ def anchored(
 ) -> em.Fit:
     """`lfc_jax.em.fit`, with ``weight`` of each M-step from the winners of ``votes``.
 
-    A single run may start from the posteriors ``first``.
+    A single run may start from the posteriors ``first``. Otherwise the vote's shares are raised to
+    the power ``sharpness``, or a rare class would start as the stray votes on all the other items.
     """
     prior = em.ClassFrequencies(model.smoothing) if prior is None else prior
     plain = TableEM.create(model, prior, restarts, start, criterion, align, devices, tol)
-    algorithm = _AnchoredEM(**vars(plain), votes=votes, weight=weight, first=first)
+    algorithm = _AnchoredEM(
+        **vars(plain), votes=votes, weight=weight, first=first, sharpness=sharpness
+    )
     return run_table(algorithm, key, annotations, gold, restarts, max_iter, tol)
 
 

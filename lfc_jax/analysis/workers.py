@@ -86,7 +86,7 @@ def assess_workers(
     columns = accuracy_columns(own if earlier is None else own + earlier)
     guessing = columns.pop("flag")
     stuck = _nearly_constant(crowd, answers, Record(*own))
-    flag = np.where(flag == "", np.where(stuck, NEARLY_CONSTANT, guessing), flag)
+    flag = np.where(flag == "", np.where(stuck & (guessing == ""), NEARLY_CONSTANT, guessing), flag)
     sizes = ticks / np.maximum(answers, 1)
     return {"annotations": answers, **columns, "mean_set_size": sizes, "flag": flag}, own
 

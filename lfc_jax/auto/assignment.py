@@ -26,6 +26,8 @@ class Assignment(NamedTuple):
     """Those who are called in because of earlier answers."""
     reviewer: np.ndarray
     """Those of them who only contradict the earlier answers, or break their ties."""
+    disagreement: float
+    """How often two answers to an item differ."""
     informative: float
     """From 0 where the workers agree by chance, to 1 where they clearly agree more. It is 1 too if
     the way of asking them hides how well they do."""
@@ -38,7 +40,7 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     checked = n[crowd.item] > 1
     nobody = np.zeros(n_workers, bool)
     if not checked.any():
-        return Assignment(False, ~nobody, nobody, nobody, nobody, 0.0)
+        return Assignment(False, ~nobody, nobody, nobody, nobody, 0.0, 0.0)
     item, worker = crowd.item[checked], crowd.worker[checked]
     own = crowd.shares()[np.flatnonzero(checked)]
     votes = tally(item, crowd.n_items) @ own
@@ -73,7 +75,9 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     # Items that get more answers for what was said of them show too little agreement.
     informative = ramp(_above_chance(item, agreed, own.mean(0) @ usual), *settings.chance_z)
     informative = max(informative, float(asked_again_for_cause(crowd, settings)))
-    return Assignment(uneven, own_mix, one_sided, follow_up, reviewer, informative)
+    return Assignment(
+        uneven, own_mix, one_sided, follow_up, reviewer, 1 - float(agreed.mean()), informative
+    )
 
 
 def _follow_up(

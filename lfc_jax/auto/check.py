@@ -111,7 +111,8 @@ def check(pairs: Pairs, fit: States, settings: Settings) -> Check:
     hit = _hits(fit.params, k)
     ticks = pairs.label if pairs.label.ndim == 3 else xp.one_hot(pairs.label, k)
     one, other = (ticks[side] - hit[:, pairs.worker[side]] for side in (0, 1))
-    item_variance = beyond_chance(expected(one * other), weight)
+    # Only easy items count, since the model assumes some hard ones where there may be none.
+    item_variance = beyond_chance((belief[:, 0] * one[0] * other[0]).sum(1), weight)
     accuracy = xp.matmul(hit[0], usual.sum(0))[pairs.worker[0]]
     centred = accuracy - ratio((weight * accuracy).sum(), total)
     worker_variance = ratio((weight * centred**2).sum(), total)

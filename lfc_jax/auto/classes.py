@@ -71,8 +71,11 @@ class Classes(Family[Array]):
         most = 1.0 if heard.has_sets else settings.model_share
         plan = with_shares(plan, job, assignment, {SHRUNK: own, ONE_COIN: coins - own}, most)
         plan = with_reviewers(plan, job, assignment.reviewer)
-        if not heard.has_sets:
-            plan = replace(plan, panel=_panel(job, settings))
+        if plan.shares and not heard.has_sets:
+            hard = settings.hard_share * ramp(assignment.disagreement, *settings.hard_disagreement)
+            plan = replace(
+                plan, least_hard_share=hard, panel=plan.checked * _panel(job, settings) or None
+            )
         if plan.shares and (assignment.own_mix.any() or assignment.one_sided.any()):
             # The prior reads the one-sided workers, so the model must not read them again.
             one_sided = job.by_worker(assignment.one_sided)
@@ -106,10 +109,14 @@ class Classes(Family[Array]):
             presence = Incidence(a.item, a.worker, present, a.n_items, a.n_workers)
             prior = WhoAnswered(presence, xp.asarray(plan.own_mix), xp.asarray(plan.one_sided))
         a = plan.for_models(annotations)
-        # One coin for each worker cannot tell a hard item from a slip.
-        run = fit_without_hard_items if name == ONE_COIN else fit_with_hard_items
         model = worker_model(name, a.has_sets, smoothing)
-        fit, states = run(key, a, model, prior, votes, gold, plan.settings, options)
+        given = key, a, model, prior, votes, gold, plan.settings, options
+        # One coin for each worker cannot tell a hard item from a slip.
+        fit, states = (
+            fit_without_hard_items(*given)
+            if name == ONE_COIN
+            else fit_with_hard_items(*given, plan.least_hard_share)
+        )
         checked = check(pairs_of(plan, a), states, plan.settings)
         if a.has_sets:
             # Shares of sets are no chances, so only the wrong camp is a reason to go back to them.
@@ -117,7 +124,6 @@ class Classes(Family[Array]):
         return Member(fit, fit.posterior, checked)
 
     def soften(self, posterior: Array, votes: Array, plan: Plan) -> Array:
-        posterior = towards(posterior, votes, plan.panel)
         best = posterior.max(1, keepdims=True)
         leads = votes >= votes.max(1, keepdims=True) - _ROUNDING
         tied = leads & (posterior > best - plan.settings.tie)
@@ -131,6 +137,9 @@ class Classes(Family[Array]):
         assert plan.gold is not None
         found = recalibration(*blind, plan.gold.label, plan.calibrate_on, plan.settings)
         return found(posterior, votes), found
+
+    def with_panel_doubt(self, posterior: Array, votes: Array, plan: Plan) -> Array:
+        return posterior if plan.panel is None else jax.jit(towards)(posterior, votes, plan.panel)
 
     def finish(self, posterior: Array, plan: Plan) -> Array:
         return posterior if plan.known is None else plan.known.clamp(posterior)
@@ -159,18 +168,23 @@ def with_shares(
     checked = max(assignment.informative, _by_gold(job, settings), float(job.earlier_items > 0))
     shares = {name: most * checked * part for name, part in by_size.items() if checked * part > 0}
     doubt = checked * settings.unseen_error + (1 - checked) * settings.unchecked_doubt
-    return replace(plan, shares=shares, doubt=enough * doubt, few_items=enough < 0.5)
+    # On a handful of items the result is the plain vote.
+    doubt *= ramp(job.items / 2, *settings.model_items)
+    return replace(plan, shares=shares, checked=checked, doubt=doubt, few_items=enough < 0.5)
 
 
 def _panel(job: Job, settings: Settings) -> float:
-    share = np.bincount(job.heard.worker) / len(job.heard.worker)
+    """A panel is a few workers who all answer nearly every item, as language models do."""
+    given = np.bincount(job.heard.worker)
+    share = given / given.sum()
     few = 1 - ramp(float(1 / (share @ share)), *settings.panel_sizes)
-    return settings.panel_doubt * few * (1 - _by_gold(job, settings))
+    dense = ramp(float(share @ given / job.heard.n_items), *settings.panel_coverage)
+    return settings.panel_doubt * few * dense * (1 - _by_gold(job, settings))
 
 
 def _by_gold(job: Job, settings: Settings) -> float:
     """How far gold labels check the workers."""
-    return ramp(float(job.heard.checked.sum()), 0.0, settings.least_gold * 2.0)
+    return ramp(float(job.heard.checked.sum()), settings.least_gold / 2, settings.least_gold * 2)
 
 
 def towards(p: Array, target: Array, share: ArrayLike) -> Array:

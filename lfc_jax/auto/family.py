@@ -41,14 +41,16 @@ class Plan:
         shares: The models by name, each with its weight before the check. The vote has the rest.
         modelled: Which items the models may move, or None for all.
         pairs: The pairs of answers that the fit is checked against.
-        own_mix: The workers whose items are no random sample, and so set their prior. With
+        own_mix: The workers whose items are no random sample, and set their prior. With
             several labels it has a row for each class. It is None if there is no such worker.
         one_sided: The workers who give one answer or none, likewise.
-        reviewers: The workers who answer only to correct the others or to break their ties, or None.
+        reviewers: The workers who only correct the others or break their ties, or None.
         uneven: Whether the workers were shown to have met different mixes of the classes.
         few_items: Whether the items are too few to learn much about the workers.
+        least_hard_share: The least share of the items that the model takes to be hard.
+        checked: How far anything checks the answers, from 0 to 1.
         doubt: The weight of a guess in the result.
-        panel: How far confidence goes back to the vote, since the workers are few.
+        panel: How far confidence goes back to the vote, if the workers are a small panel.
         scale: For ratings, their range, how their noise grows, and the raters' offsets.
         known: All the checked labels, which are fixed in the result.
         gold: Those that the models are told, with any that stand for an earlier batch.
@@ -71,8 +73,10 @@ class Plan:
     reviewers: Bool[np.ndarray, " workers"] | None = None
     uneven: bool = False
     few_items: bool = False
+    least_hard_share: float = 0.0
+    checked: float = 1.0
     doubt: float = 0.0
-    panel: float = 0.0
+    panel: float | None = None
     scale: Scale | None = None
     known: Gold | None = None
     gold: Gold | None = None
@@ -102,6 +106,8 @@ class Fit:
     posterior: Array | Normal
     """``[items, classes]``; with several labels its rows need not sum to 1. For ratings it has each
     item's ``mean`` and ``deviation``."""
+    consensus: Array | Normal
+    """The same before a panel's doubt. Workers are judged by it, and models are trained on it."""
     weights: dict[str, Array]
     """The weight of each model after the check, and that of ``"vote"``."""
     fits: dict[str, ModelFit]
@@ -207,8 +213,12 @@ class Family(ABC, Generic[Posterior]):
     ) -> tuple[Posterior, Recalibration | Correction]:
         """Remove what random gold shows the whole crowd to get wrong.
 
-        ``blind`` is the posterior and the vote of a fit that was not told that gold.
+        ``blind`` is the posterior and the vote of each gold item, from a fit that was not told it.
         """
+
+    def with_panel_doubt(self, posterior: Posterior, votes: Posterior, plan: Plan) -> Posterior:
+        """Be no surer than a few workers can make one."""
+        return posterior
 
     @abstractmethod
     def finish(self, posterior: Posterior, plan: Plan) -> Posterior:

@@ -68,7 +68,8 @@ class _HardShare:
     """A `lfc_jax.em.ClassPrior` that splits each class of the ``inner`` one into easy and hard."""
 
     inner: em.ClassPrior
-    least: float = field(metadata=_STATIC)
+    first: float = field(metadata=_STATIC)
+    least: ArrayLike
 
     @property
     def is_light(self) -> bool:
@@ -76,11 +77,11 @@ class _HardShare:
 
     def init(self, key: PRNGKeyArray, counts: Counts) -> tuple[PyTree, Array]:
         """The first counts are of classes."""
-        return self.inner.init(key, counts), xp.full((), self.least, counts.dtype)
+        return self.inner.init(key, counts), xp.full((), self.first, counts.dtype)
 
     def update(self, state: tuple[PyTree, Array], counts: Counts) -> tuple[PyTree, Array]:
         easy, hard = xp.split(counts, 2, -1)
-        share = xp.maximum(hard.sum() / counts.sum(), self.least)
+        share = xp.maximum((hard.sum() + self.first) / (counts.sum() + 1), self.least)
         return self.inner.update(state[0], easy + hard), share
 
     def probabilities(self, state: tuple[PyTree, Array]) -> Float[Array, "*items states"]:
@@ -97,6 +98,7 @@ def fit_with_hard_items(
     gold: Gold | None,
     settings: Settings,
     options: Options,
+    least_share: ArrayLike = 0.0,
 ) -> tuple[em.Fit, States]:
     """The table EM, anchored to the vote. ``model`` has a matrix for each worker.
 
@@ -104,9 +106,19 @@ def fit_with_hard_items(
     """
     both = _HardAnswers(model, _guess(annotations), settings.hard_noise)
     prior = em.ClassFrequencies(model.smoothing) if prior is None else prior
-    split = _HardShare(prior, settings.least_hard_share)
+    split = _HardShare(prior, settings.hard_share, least_share)
     options = options | Options(align=False)
-    fit = anchored(key, annotations, both, split, votes, settings.anchor, gold=gold, **options)
+    fit = anchored(
+        key,
+        annotations,
+        both,
+        split,
+        votes,
+        settings.anchor,
+        gold=gold,
+        sharpness=settings.start_sharpness,
+        **options,
+    )
     return _by_class(fit, both)
 
 

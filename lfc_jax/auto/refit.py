@@ -192,9 +192,9 @@ def _average(
         # A class that it cannot see keeps its plain probability, and the rest make room.
         seen = content.var(0, float) / np.maximum(usual * (1 - usual), 1e-9)
         blind = 1 - ramp(seen / np.maximum(explained, 1e-9)[:, None], *settings.seen_class)
-        kept, rest = blind * plain, (1 - blind) * moved
-        moved = kept + rest * (1 - kept.sum(-1, keepdims=True)) / rest.sum(-1, keepdims=True).clip(
-            1e-9
-        )
+        kept, others = blind * plain, (1 - blind) * moved
+        moved = kept + others * (1 - kept.sum(-1, keepdims=True)) / others.sum(
+            -1, keepdims=True
+        ).clip(1e-9)
     shares = Shares(used * own, used * rest, used * doubt, 1 - used * (1 - doubt))
     return moved.astype(np.float32), shares

@@ -85,8 +85,13 @@ class Settings:
     """The most weight that the model can have. The vote has the rest."""
     anchor: float = 0.1
     """The vote's share of each M-step."""
-    least_hard_share: float = 0.25
-    """The share of hard items is learned, but few answers an item cannot show that it is small."""
+    start_sharpness: float = 4.0
+    """EM starts from the vote's shares to this power."""
+    hard_share: float = 0.25
+    """The share of hard items that the model starts from."""
+    hard_disagreement: tuple[float, float] = 0.25, 0.45
+    """As two answers differ this often, that becomes the least share. Hard items and careless
+    workers are then difficult to tell apart, and the first are the safer guess."""
     hard_noise: float = 0.7
     """The chance that a worker cannot tell on a hard item."""
     hit_rates: tuple[float, float] = 0.5, 0.75
@@ -113,6 +118,8 @@ class Settings:
     """The same share where nothing checks the answers."""
     panel_sizes: tuple[float, float] = 6.0, 16.0
     """A panel becomes a crowd over this many workers, counted by their shares of the answers."""
+    panel_coverage: tuple[float, float] = 0.6, 0.9
+    """A panel's members each answer this share of the items."""
     panel_doubt: float = 0.7
     """A panel's shared mistakes do not average out, so its result goes this far to the vote."""
     tie: float = 0.01

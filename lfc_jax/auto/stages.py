@@ -181,20 +181,26 @@ def fit(
         posterior, weights = _average(_by_item(plan), members, votes)
         fits = {name: one.fit for name, one in members.items()}
         checks = {name: one.check for name, one in members.items()}
-        return Fit(posterior, weights, fits, checks, None, family), votes
+        return Fit(posterior, posterior, weights, fits, checks, None, family), votes
 
     found, votes = estimate(plan.gold)
     if plan.gold is not None and plan.calibrate_on is not None:
-        # 9. Learn from random gold what the whole crowd gets wrong, on a fit that is not told it.
-        blind, blind_votes = (
-            estimate(without(plan.gold, plan.calibrate_on)) if family.uses_gold else (found, votes)
-        )
-        posterior, correction = family.correct(
-            found.posterior, votes, (blind.posterior, blind_votes), plan
-        )
+        # 9. Learn from random gold what the whole crowd gets wrong. Each half of it is predicted
+        # by a fit that is told only the other half.
+        blind = found.posterior, votes
+        if family.uses_gold:
+            odd = plan.calibrate_on.cumsum() % 2 == 1
+            halves = [
+                estimate(without(plan.gold, plan.calibrate_on & half)) for half in (odd, ~odd)
+            ]
+            each = ((one.posterior, its_votes) for one, its_votes in halves)
+            blind = jax.tree.map(lambda x, y: xp.where(odd[:, None], x, y), *each)
+        posterior, correction = family.correct(found.posterior, votes, blind, plan)
         found = replace(found, posterior=posterior, correction=correction)
-    # 10. Fix the checked items themselves.
-    return replace(found, posterior=family.finish(found.posterior, plan))
+    # 10. Allow for the mistakes that a small panel shares, and fix the checked items themselves.
+    doubted = family.with_panel_doubt(found.posterior, votes, plan)
+    posterior, consensus = (family.finish(x, plan) for x in (doubted, found.posterior))
+    return replace(found, posterior=posterior, consensus=consensus)
 
 
 def _by_item(plan: Plan) -> Plan:

@@ -195,12 +195,16 @@ class TableEM:
     def _state(self, problem: Problem, params: Array, prior_state: Any) -> State:
         return State(problem, params, prior_state, xp.vmap(self.prior.probabilities)(prior_state))
 
+    def first_votes(self, annotations: Annotations) -> Float[Array, "items classes"]:
+        """The runs start from labels in proportion to these."""
+        return count_votes(annotations)
+
     def first_m_step(
         self, key: PRNGKeyArray, problem: Problem, numbers: Int[Array, " restarts"]
     ) -> tuple[Array, Posteriors, PRNGKeyArray]:
         """The workers' first parameters, and the counts and keys that the prior starts from."""
         start_key, prior_key = xp.split_key(key)
-        votes = count_votes(problem.annotations)
+        votes = self.first_votes(problem.annotations)
         start = partial(first_posteriors, self.start if self.samples else None)
         first = jax.lax.axis_index(AXIS) * len(votes) if self.sharded else 0
         start = Partial(start, start_key, votes, first, problem.gold, numbers)

@@ -23,6 +23,10 @@ LITTLE_CHECKS = Note(
     "and a guess. Have more workers answer each item, or give --gold.",
     warns=True,
 )
+PANEL = Note(
+    "A few workers answered nearly everything, and only gold can show the mistakes that they "
+    "share. So confidence stays near the label's share of the votes."
+)
 _UNEVEN = Note(
     "The workers met different mixes of the classes, so an item's prior follows who answered it."
 )

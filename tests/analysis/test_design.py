@@ -35,7 +35,7 @@ def test_assignment(name, own_mix, one_sided, follow_up, sample, monkeypatch):
     monkeypatch.setattr(answers, "SAMPLE", sample)
     found = read_assignment(crowd_of(name).answers)
     counts = found.own_mix.sum(), found.one_sided.sum(), found.follow_up.sum()
-    assert counts == (own_mix, one_sided, follow_up) and found.agreement_is_informative
+    assert counts == (own_mix, one_sided, follow_up) and found.informative == 1
 
 
 def test_a_rule_that_a_weak_worker_often_contradicts_is_not_screened_out():

@@ -29,11 +29,9 @@ def test_a_repeat_counts_once():
     )
 
 
-@pytest.mark.parametrize(("method", "ran"), [("auto", "guarded"), ("blend", "blend")])
-def test_it_is_the_stated_average(method, ran):
+def test_the_blend_is_the_stated_average():
     frame = crowd_table()[0]
-    result = aggregate(frame, method, restarts=1)
-    assert result.method == ran
+    result = aggregate(frame, "blend", restarts=1)
     assert "Shrunk EM 33%, EBCC 33%, the votes 33%" in result.summary
     p = {m: aggregate(frame, m).probabilities.to_numpy() for m in ("shrunk", "vote")}
     rest = 3 * result.probabilities.to_numpy() - p["shrunk"] - p["vote"]
@@ -76,10 +74,13 @@ def test_gold_moves_the_weight_to_the_method_that_is_right():
     )
 
 
-def test_gold_sharpens_a_blend_that_was_too_modest():
+@pytest.mark.parametrize(
+    ("method", "said"), [("auto", "its 100 items"), ("blend", "100 gold items")]
+)
+def test_gold_sharpens_a_result_that_was_too_modest(method, said):
     frame, truth = crowd_table()
-    plain, told = aggregate(frame), aggregate(frame, gold=truth[:100])
-    assert "100 gold items when it is not shown them" in told.summary
+    plain, told = aggregate(frame, method), aggregate(frame, method, gold=truth[:100])
+    assert said in told.summary
     assert (told.labels[:100] == truth[:100]).all()
     assert told.confidence[100:].mean() > plain.confidence[100:].mean() + 0.02
 

@@ -38,11 +38,15 @@ def test_with_one_answer_an_item_the_content_judges_the_workers():
     assert "little checks" not in result.summary
 
 
-def test_sure_content_mends_the_lone_answers_of_equally_careless_workers():
+def test_lone_answers_stand_until_something_shows_that_workers_are_careless():
     frame, x, truth = contents.classes(1, apart=5, accuracy=np.full(8, 0.75))
     result = aggregate(frame, features=x)
-    assert accuracy(result, truth) > 0.95
-    assert "Warning: only the content checks most answers" in result.summary
+    assert result.labels.tolist() == frame["label"].tolist()
+    assert "nothing shows that their workers are careless" in result.summary
+    wrong = frame["label"].to_numpy() != truth
+    assert result.confidence[wrong].max() < result.confidence[~wrong].median()
+    checked = aggregate(frame, features=x, gold=pd.Series(truth)[:60])
+    assert accuracy(checked, truth) > 0.95
 
 
 def test_weak_content_seldom_overrules_good_lone_answers():

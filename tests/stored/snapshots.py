@@ -234,11 +234,12 @@ def _jobs():
 JOBS = dict(_jobs())
 
 
-def snapshot(result):
+def snapshot(result, columns=None):
     """The summary; and of each table, the columns, a few rows and the numbers' sums."""
     tables = {"items": result.to_frame(), "workers": result.workers.reset_index()}
     found = {"method": result.method, "summary": result.summary}
     for name, frame in tables.items():
+        frame = frame if columns is None else frame[columns[name]]
         rows = frame.iloc[:: max(len(frame) // 4, 1)].to_csv(
             index=False, sep=" ", float_format="%.4f"
         )

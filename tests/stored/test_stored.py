@@ -74,7 +74,7 @@ def test_version_1_fits_of_sets_and_ratings_give_what_they_gave():
 
     sets = next_batch("sets", ["cat|dog", "fox"], method="slc", restarts=1)
     assert_allclose(sets.probabilities.loc["t"], [0.288498, 0.703199, 0.008302], atol=1e-4)
-    ratings = next_batch("ratings", [60, 20], task="regression").items
+    ratings = next_batch("ratings", [60, 20], method="gaussian", task="regression").items
     assert_allclose(ratings[["label", "deviation"]], [[53.860271, 5.051971]], atol=1e-3)
 
 

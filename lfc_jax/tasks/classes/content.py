@@ -85,6 +85,7 @@ def refitted(
     return replace(
         plain,
         probabilities=found.posterior,
+        doubted=None,
         fits=dict(found.fits),
         findings=[*said, AveragedWithContent(found.shares), *ended],
         are_shares=False,

@@ -10,7 +10,7 @@ from jaxtyping import Array
 
 from lfc_jax import aggregation, auto, em
 from lfc_jax.aggregation import work
-from lfc_jax.aggregation.blend import choose_members
+from lfc_jax.aggregation.blend import ONE_COIN, choose_members
 from lfc_jax.aggregation.calibration import LEAST_GOLD, fit_sharpness
 from lfc_jax.analysis.workers import winners
 from lfc_jax.annotations import Gold
@@ -49,6 +49,7 @@ class ClassEstimate(Estimate):
 
     Attributes:
         probabilities: ``[items, classes]``.
+        doubted: Those that the result shows, if it is less sure than ``probabilities`` are.
         labels: The classes' codes, if they are not the most probable ones.
         are_shares: The probabilities are mostly shares of the votes, and no chances.
         fits: The models by name, the main one first. Their arrays still have their padding.
@@ -57,6 +58,7 @@ class ClassEstimate(Estimate):
     """
 
     probabilities: np.ndarray
+    doubted: np.ndarray | None = None
     labels: np.ndarray | None = None
     are_shares: bool = False
     fits: dict[str, em.Fit | ClassFit] = field(default_factory=dict)
@@ -83,16 +85,23 @@ class ClassEstimate(Estimate):
         if crowd.gold is None:
             return posterior
         posterior = _with_columns(posterior, len(crowd.classes))
-        return np.where(crowd.known[:, None], self.probabilities, posterior)
+        return np.where(crowd.known[: len(posterior), None], self.probabilities, posterior)
 
     def fixed(self, crowd: Crowd) -> Self:
         """With the crowd's gold items certain. The crowd may have gained classes since the fit."""
         assert crowd.gold is not None
-        p = _with_columns(self.probabilities, len(crowd.classes))
         truth, known = np.asarray(crowd.gold.label), crowd.known
-        p[known] = truth[known, None] == np.arange(p.shape[1])
+
+        def certain(p: np.ndarray) -> np.ndarray:
+            p = _with_columns(p, len(crowd.classes))
+            p[known] = truth[known, None] == np.arange(p.shape[1])
+            return p
+
+        doubted = None if self.doubted is None else certain(self.doubted)
         labels = None if self.labels is None else np.where(known, truth, self.labels)
-        return replace(self, probabilities=p, labels=labels)
+        return replace(
+            self, probabilities=certain(self.probabilities), doubted=doubted, labels=labels
+        )
 
 
 def _with_columns(p: np.ndarray, k: int) -> np.ndarray:
@@ -203,18 +212,22 @@ def _by_default(job: _Job) -> ClassEstimate:
     crowd, (annotations, _) = job.crowd, (arrays := as_arrays(job.crowd, job.earlier))
     plan = plan_default(CLASSES, crowd, crowd.answers, arrays, job.earlier)
     names = sorted(plan.shares, key=lambda name: -plan.shares[name])
-    for name in names:
+    for name in names or [ONE_COIN]:
         check_job(crowd, METHODS[name], job.options)
     size = work.of_table(annotations) if names else work.of_votes(annotations)
     fit = run_default(annotations, plan, size, job.options)
     found = _averaged(job, names, fit, [_FEW_ITEMS] * plan.few_items + default.checked(plan, fit))
-    unchecked = not names and not plan.few_items
+    unchecked = plan.checked < 0.5 and not plan.few_items
+    if plan.panel is not None:
+        consensus = np.asarray(fit.consensus)[: len(crowd.items)]
+        said = found.findings + [default.PANEL] * (plan.panel > DEFAULTS.panel_doubt / 2)
+        found = replace(found, probabilities=consensus, doubted=found.probabilities, findings=said)
     return replace(
         found,
         findings=default.planned(crowd, plan)
         + [default.LITTLE_CHECKS] * unchecked
         + found.findings,
-        are_shares=plan.few_items or not names,
+        are_shares=plan.few_items or unchecked,
         blocs=blocs_of(plan),
         plan=plan,
         model_holds=not default.followed_the_wrong_camp(plan, fit),
@@ -259,7 +272,9 @@ def _settle(job: _Job, split: Split, own: ClassEstimate) -> tuple[ClassEstimate,
         others[tied] = (others[tied] + 1e-6) * named[tied]
         p[~settled] = (others / others.sum(1, keepdims=True))[~settled]
     are_shares = own.are_shares and (split.modelled or job.method is VOTE)
-    return replace(own, probabilities=p, are_shares=are_shares, plan=None), int(tied.sum())
+    return replace(own, probabilities=p, doubted=None, are_shares=are_shares, plan=None), int(
+        tied.sum()
+    )
 
 
 def _predict_trusted(job: _Job, split: Split, gold: Gold) -> np.ndarray:

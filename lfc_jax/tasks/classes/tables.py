@@ -48,6 +48,7 @@ class Ties(Finding):
 def tabulate_classes(crowd: Crowd, found: ClassEstimate, earlier: SavedFit | None) -> Tables:
     """As `Task.tabulate`."""
     classes, p = crowd.classes.rename("label"), found.probabilities
+    p = p if found.doubted is None else found.doubted
     items, labels = _items(crowd, p)
     if found.labels is not None:
         labels = found.labels
@@ -55,7 +56,9 @@ def tabulate_classes(crowd: Crowd, found: ClassEstimate, earlier: SavedFit | Non
         items["confidence"] = p[np.arange(len(p)), labels].astype(float)
     model = None if found.are_shares else found.judged_by(crowd)
     before = history.record_of(crowd, earlier)
-    columns, record = assess_workers(crowd.answers, p, model, before, found.reviewers)
+    columns, record = assess_workers(
+        crowd.answers, found.probabilities, model, before, found.reviewers
+    )
     workers = pd.DataFrame(columns, crowd.workers)
     aggregator, own = aggregator_of(METHODS[found.method]), found.fits.get(found.method)
     for table, names in (items, aggregator.item_columns), (workers, aggregator.worker_columns):
@@ -104,7 +107,9 @@ class ClassView(ConfusionView):
         return not (self.confidence_is_share and self.result.crowd.kind is SETS)
 
     def as_classes(self) -> tuple[Crowd, np.ndarray]:
-        p = self.result.probabilities.to_numpy()
+        p, found = self.result.probabilities.to_numpy(), cast(ClassEstimate, self.result.inference)
+        if found.doubted is not None:
+            p = np.concatenate([found.probabilities, p[len(found.probabilities) :]])
         # Shares would make each mistake the mirror of its reverse, so the winners stand in.
         return self.result.crowd, winners(p) if self.confidence_is_share else p
 
