@@ -36,11 +36,11 @@ def truth_inference(args: Namespace) -> Rows:
 
 def uneven(args: Namespace) -> Rows:
     """Real jobs that mislead a model: about one answer an item, and judges who copy each other."""
-    for name in ("imagenet15n", "llmjudge"):
-        folder = datasets.data_folder(name, args.data_dir)
+    for name, part in ("imagenet15n", ""), ("llmjudge", ""), ("panels", "framing"):
+        folder = datasets.data_folder(name, args.data_dir) / part
         for method in ("auto", "vote", "blend"):
             result = lfc_jax.aggregate(folder / "annotations.csv", method)
-            yield from class_rows(name, "", method, result, gold_of(folder))
+            yield from class_rows(part or name, "", method, result, gold_of(folder))
 
 
 def candidate_sets(args: Namespace) -> Rows:
@@ -122,6 +122,7 @@ def class_rows(
     right = (leaders & is_true).sum(1) / leaders.sum(1)
     yield row(data, "accuracy", method, right.mean(), case)
     yield row(data, "calibration error", method, metrics.calibration_error(top, right), case)
+    yield row(data, "Brier score", method, ((p.to_numpy() - is_true) ** 2).sum(1).mean(), case)
 
 
 def row(data: str, measure: str, method: str, value: Any, case: str = "") -> dict[str, Any]:

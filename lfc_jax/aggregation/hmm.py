@@ -74,6 +74,7 @@ class _State(NamedTuple):
     params: Float[Array, "workers previous true given"]
     transitions: Float[Array, "previous next"]
     posterior: Tokens
+    votes: Tokens
     incidence: Incidence
     answered: Bool[Array, "items tokens"]
     other_evidence: Tokens
@@ -91,6 +92,7 @@ class _Hmm:
     words: Sequence[ArrayLike]
     content: ArrayLike
     skips: Skips | None
+    vote_share: ArrayLike
 
     def init(self, key: PRNGKeyArray, a: Annotations, gold: Gold | None, restarts: int) -> _State:
         k = a.n_classes
@@ -109,7 +111,7 @@ class _Hmm:
         moves = xp.at(xp.pad(pairs, (0, 1)))[k, :k].set((votes * self.first[..., None]).sum((0, 1)))
         params, transitions = self._m_step(incidence, votes), normalise((moves + 1) * self.valid)
         evidence = evidence + (_word_evidence(votes, self.words) + self.content)
-        return _State(params, transitions, votes, incidence, answered, evidence)
+        return _State(params, transitions, votes, votes, incidence, answered, evidence)
 
     def step(self, state: _State, a: Annotations, gold: Gold | None) -> tuple[_State, Array]:
         evidence = _at_tokens(state.incidence, safe_log(state.params), self.real)
@@ -125,7 +127,8 @@ class _Hmm:
     def finish(
         self, state: _State, a: Annotations, gold: Gold | None, convergence: em.Convergence
     ) -> TagsFit:
-        posterior = state.posterior
+        voted = self.vote_share * state.answered[..., None]
+        posterior = state.posterior + voted * (state.votes - state.posterior)
         labels = best_path(posterior, self.valid, self.real, self.first)
         if gold is not None:
             known, truth = self._by_place(gold, a.n_classes)
@@ -224,6 +227,7 @@ def packed_hmm(
     words: Sequence[Int[ArrayLike, "items tokens"]] = (),
     content: Float[ArrayLike, "items tokens tags"] | float = 0.0,
     skips: Skips | None = None,
+    vote_share: ArrayLike = 0.0,
     gold: Gold | None = None,
     max_iter: ArrayLike = 100,
     tol: ArrayLike = 1e-3,
@@ -231,14 +235,14 @@ def packed_hmm(
     """`hmm` on a `ragged.Packing`, whose places are the annotations' and the gold's items.
 
     ``previous`` is the same worker's tag of the token before, or the edge. ``skips`` says whose O
-    is no vote against which tags.
+    is no vote against which tags. ``vote_share`` is the votes' weight in the result.
 
     References:
         As for `hmm`.
     """
     k = annotations.n_classes
     valid = xp.ones((k + 1, k + 1), bool) if valid is None else xp.asarray(valid)
-    algorithm = _Hmm(previous, real, first, valid, words, content, skips)
+    algorithm = _Hmm(previous, real, first, valid, words, content, skips, vote_share)
     return em.run(algorithm, xp.key(0), annotations, gold=gold, max_iter=max_iter, tol=tol)
 
 

@@ -170,7 +170,12 @@ def with_shares(
     doubt = checked * settings.unseen_error + (1 - checked) * settings.unchecked_doubt
     # On a handful of items the result is the plain vote.
     doubt *= ramp(job.items / 2, *settings.model_items)
-    return replace(plan, shares=shares, checked=checked, doubt=doubt, few_items=enough < 0.5)
+    grounded = ramp(float(job.heard.checked.mean()), *settings.gold_shares) * _by_gold(
+        job, settings
+    )
+    return replace(
+        plan, shares=shares, grounded=grounded, checked=checked, doubt=doubt, few_items=enough < 0.5
+    )
 
 
 def _panel(job: Job, settings: Settings) -> float:

@@ -48,6 +48,7 @@ class Plan:
         uneven: Whether the workers were shown to have met different mixes of the classes.
         few_items: Whether the items are too few to learn much about the workers.
         least_hard_share: The least share of the items that the model takes to be hard.
+        grounded: How far gold has shown the workers, so that the check of the fit is not needed.
         checked: How far anything checks the answers, from 0 to 1.
         doubt: The weight of a guess in the result.
         panel: How far confidence goes back to the vote, if the workers are a small panel.
@@ -74,6 +75,7 @@ class Plan:
     uneven: bool = False
     few_items: bool = False
     least_hard_share: float = 0.0
+    grounded: float = 0.0
     checked: float = 1.0
     doubt: float = 0.0
     panel: float | None = None

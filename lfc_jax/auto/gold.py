@@ -39,9 +39,12 @@ def mostly_mistakes(right: np.ndarray, support: float, settings: Settings) -> bo
     return bool(right.mean() < settings.least_gold_accuracy * min(support, _MOST_SUPPORT))
 
 
-def chance_of_no_small_error(errors: np.ndarray) -> float:
-    """The chance that normal errors with this mean and deviation would all lie so far from 0."""
-    least, mean, deviation = np.abs(errors).min(), errors.mean(), errors.std()
+def chance_of_no_small_error(errors: np.ndarray, noise: float) -> float:
+    """The chance that normal errors with this mean and deviation would all lie so far from 0.
+
+    Random errors have a deviation of at least ``noise``, which the ratings themselves show.
+    """
+    least, mean, deviation = np.abs(errors).min(), errors.mean(), max(errors.std(), noise)
     if not deviation:
         return 1.0
     return float((1 - np.ptp(ndtr((np.array([-least, least]) - mean) / deviation))) ** len(errors))

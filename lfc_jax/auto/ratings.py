@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from lfc_jax._numerics import xp
+from lfc_jax._numerics import on_host, xp
 from lfc_jax.aggregation.blend import without
+from lfc_jax.aggregation.gaussian import gaussian
 from lfc_jax.aggregation.ratings import (
     Correction,
     Normal,
@@ -15,7 +16,7 @@ from lfc_jax.aggregation.ratings import (
     fixed_at,
     means,
 )
-from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.annotations import Annotations, Gold, checked
 from lfc_jax.answers import Answers
 from lfc_jax.auto.check import check_ratings
 from lfc_jax.auto.family import Family, Job, Member, Plan, times, weighted
@@ -48,9 +49,15 @@ class Ratings(Family[Normal]):
         assert some.gold is not None
         n, known = np.bincount(some.item), some.checked
         mean = np.bincount(some.item, some.label) / n
-        if (
-            chance_of_no_small_error((np.asarray(some.gold.label) - mean)[known])
-            < settings.gold_significance
+        # People look for mistakes among the labels, which may be far from the plain means.
+        sizes = {"n_items": some.n_items, "n_workers": some.n_workers, "n_classes": 0}
+        a = replace(checked(some.item, some.worker, some.label, None, **sizes), label=some.label)
+        fit = on_host(fit_in_own_units, gaussian, a, None, 20, 1e-3)
+        noise, truth = float(np.median(fit.own_deviation[known])), np.asarray(some.gold.label)
+        chances = (chance_of_no_small_error((truth - x)[known], noise) for x in (mean, fit.mean))
+        # A few items could seldom be shown to be chosen, and little is lost by doubting them.
+        if min(chances) < max(
+            settings.gold_significance / 2, settings.least_gold / known.sum() ** 2
         ):
             return Sample.MISTAKES
         spread = np.sqrt(np.bincount(some.item, (some.label - mean[some.item]) ** 2) / n)
@@ -107,8 +114,8 @@ class Ratings(Family[Normal]):
         )
         fit = fit_in_own_units(who_rated, a, earlier, options["max_iter"], options["tol"])
         own = weighted(a, xp.asarray(plan.items)[a.item])
-        checked = check_ratings(own, fit, scale_of(plan).unit, plan.settings)
-        return Member(fit._replace(bias=fit.bias + scale_of(plan).offset), Normal.of(fit), checked)
+        check = check_ratings(own, fit, scale_of(plan).unit, plan.settings)
+        return Member(fit._replace(bias=fit.bias + scale_of(plan).offset), Normal.of(fit), check)
 
     def soften(self, posterior: Normal, votes: Normal, plan: Plan) -> Normal:
         """Only gold can show that an interval may be narrower than the plain mean's."""

@@ -110,6 +110,8 @@ class Settings:
     """The workers who are typical, by their share of the answers from the least accurate up."""
     wrong_camp: tuple[float, float] = 0.25, 0.5
     """The model loses its weight as this share of their agreement is unexplained."""
+    gold_shares: tuple[float, float] = 0.1, 0.4
+    """The check stops counting as this share of the items is gold, which then shows the workers."""
 
     # Doubt.
     unseen_error: float = 0.01

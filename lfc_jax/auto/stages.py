@@ -212,7 +212,10 @@ def _by_item(plan: Plan) -> Plan:
 def _average(
     plan: Plan, members: dict[str, Member], votes: Posterior
 ) -> tuple[Posterior, dict[str, Array]]:
-    weights = {name: plan.shares[name] * one.check.trust for name, one in members.items()}
+    weights = {
+        name: plan.shares[name] * xp.maximum(one.check.trust, plan.grounded)
+        for name, one in members.items()
+    }
 
     def average(vote: Array, *models: Array) -> Array:
         move = sum(

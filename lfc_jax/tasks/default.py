@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax import auto
+from lfc_jax.aggregation.blend import VOTE
 from lfc_jax.annotations import Gold
 from lfc_jax.auto.check import Check
 from lfc_jax.auto.gold import Recalibration, Sample
@@ -122,7 +123,10 @@ def planned(crowd: Crowd, plan: auto.Plan) -> list[Finding]:
 def checked(plan: auto.Plan, fit: auto.Fit) -> list[Finding]:
     """What the check of the fit found, and what random gold did to probabilities."""
     found: list[Finding] = []
-    if fit.checks and (trust := float(fit.checks[main_model(plan)].trust)) < _NOTABLE_TRUST:
+    if (
+        plan.shares
+        and (trust := float(1 - fit.weights[VOTE]) / sum(plan.shares.values())) < _NOTABLE_TRUST
+    ):
         found.append(Distrusted(trust, followed_the_wrong_camp(plan, fit)))
     if isinstance(fit.correction, Recalibration) and plan.calibrate_on is not None:
         found.append(Recalibrated(int(plan.calibrate_on.sum()), fit.correction))
@@ -137,7 +141,7 @@ def main_model(plan: auto.Plan) -> str:
 def followed_the_wrong_camp(plan: auto.Plan, fit: auto.Fit) -> bool:
     """Whether the model's opinion of the workers is not to be believed."""
     check = fit.checks[main_model(plan)] if fit.checks else None
-    return isinstance(check, Check) and float(check.camp_trust) < _NOTABLE_TRUST
+    return isinstance(check, Check) and max(float(check.camp_trust), plan.grounded) < _NOTABLE_TRUST
 
 
 def _checked(gold: Gold | None) -> int:

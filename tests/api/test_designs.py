@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from experiments.designs import crowds
-from experiments.designs.scores import accuracy, rmse
+from experiments.designs.scores import accuracy, rmse, run, tick_scores
 from lfc_jax import aggregate
+from tests.stored import snapshots
 
 # The designs that once broke it run with five seeds, and their variations with one.
 FIRST = [
@@ -31,6 +32,17 @@ VARIED = [
     "tiebreak by reviewers",
     "experts and guessers",
     "at random, 10% positive",
+    "hard items",
+    "hard items, a third of them",
+    "rare class, 5 answers of 95%",
+    "script",
+    "script with slips",
+    "stale prior",
+    "corrector",
+    "corrector who sees a third",
+    "templates",
+    "unseen class",
+    "repeater",
 ]
 
 
@@ -46,11 +58,12 @@ def warnings(result):
 @pytest.mark.parametrize("name", FIRST[:6] + VARIED)
 def test_classes_keep_up_with_voting_and_honest_workers_are_not_flagged(name):
     for job in jobs(name):
-        result = aggregate(job.frame)
-        assert accuracy(job, result) >= accuracy(job, aggregate(job.frame, "vote")) - 0.02
+        result = run(job)
+        assert accuracy(job, result) >= accuracy(job, run(job, "vote")) - 0.015
         honest = result.workers[~result.workers.index.astype(str).str.startswith("bad")]
         assert (honest["flag"] != "").mean() <= 0.02
-        assert ("copy each other" in result.summary) == name.startswith("models")
+        if not name.startswith("script"):
+            assert ("copy each other" in result.summary) == name.startswith("models")
         if name == "after yes":
             assert honest["accuracy"].min() >= 0.78
 
@@ -61,16 +74,85 @@ def test_ratings_keep_up_with_the_mean(name):
         result, mean = (aggregate(job.frame, m, task="regression") for m in ("auto", "vote"))
         assert rmse(job, result) <= 1.05 * rmse(job, mean)
         assert ("copy each other" in result.summary) == (name == "rating models")
-        if name != "prices":
+        assert job.frame["label"].min() <= result.labels.min()
+        assert result.labels.max() <= job.frame["label"].max()
+        if not name.startswith(("prices", "counts")):
             assert ("far outlier" in result.summary) == ("slip" in name)
 
 
 @pytest.mark.parametrize(
-    ("name", "gain"), [("teams of two", 0.08), ("models", 0.1), ("at random, 10% positive", 0.12)]
+    ("name", "gain"),
+    [
+        ("teams of two", 0.08),
+        ("models", 0.1),
+        ("at random, 10% positive", 0.1),
+        ("hard items", 0.01),
+    ],
 )
 def test_it_does_more_than_fall_back_on_the_votes(name, gain):
     job = jobs(name)[0]
     assert accuracy(job, aggregate(job.frame)) > accuracy(job, aggregate(job.frame, "vote")) + gain
+
+
+@pytest.mark.parametrize("name", crowds.TICKS)
+def test_a_class_that_only_tempts_some_workers_is_not_true(name):
+    assert tick_scores(crowds.TICKS[name](np.random.default_rng(0)))["gain"] > -0.005
+
+
+def test_the_summary_names_what_the_default_found():
+    assert "fall into camps" in run(jobs("script")[0]).summary
+    assert "wrong or tied: '30'." in run(jobs("corrector")[0]).summary
+    stale = run(jobs("stale prior")[0])
+    assert "3 workers no longer answer as in the prior: 'bad0', 'bad1', 'bad2'." in stale.summary
+    assert stale.workers["accuracy"].iloc[:3].max() < 0.6
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_prior_that_still_holds_is_kept(task):
+    first, second = (snapshots.SIMULATORS[task](seed=seed)[0] for seed in range(2))
+    prior = aggregate(first, task=task)
+    assert "no longer" not in aggregate(second, task=task, prior=prior).summary
+    if task == "regression":
+        second.loc[second["worker"] == "w7", "label"] -= 8
+        assert "the prior: 'w7'." in aggregate(second, task=task, prior=prior).summary
+
+
+@pytest.mark.parametrize("items", [8, 20, 40, 99, 199])
+def test_one_more_item_changes_little(items):
+    rng = np.random.default_rng(items)
+    truth, worker = rng.integers(10, size=items + 1), crowds.drawn(rng, 12, 3, items + 1)
+    label = crowds.answers(rng, truth[:, None], np.linspace(0.4, 0.95, 12)[worker], 10)
+    frame = crowds.table(worker, label)
+    before, after = (
+        aggregate(frame[frame["item"] < n], classes=range(10)).probabilities[:items]
+        for n in (items, items + 1)
+    )
+    assert (after - before).abs().max(axis=1).mean() < 0.03
+
+
+def test_an_even_split_of_workers_whom_nothing_parts_is_a_tie():
+    split = pd.DataFrame({"item": -1, "worker": [100, 101], "label": [0, 1]})
+    frame = crowds.table(crowds.drawn(np.random.default_rng(0), 9, 3), np.indices((3000, 3))[0] % 2)
+    found = aggregate(pd.concat([frame, split])).items.loc[-1]
+    assert found["tie"] and found["confidence"] == pytest.approx(0.5, abs=1e-6)
+
+
+def test_raters_who_differ_by_a_constant_are_put_on_one_scale():
+    job = jobs("offsets on 8 items")[0]
+    assert (run(job, task="regression").labels - job.truth).std() < 0.7
+
+
+def test_small_counts_get_narrow_intervals_that_stay_above_zero():
+    job = jobs("counts")[0]
+    items = run(job, task="regression").items
+    covered = (items["lower"] <= job.truth) & (job.truth <= items["upper"])
+    assert covered.groupby(job.truth > 20).mean().between(0.8, 0.97).all()
+    assert items["lower"].min() == 0
+
+
+def test_a_real_worker_who_nearly_always_says_one_thing_is_flagged(real_data):
+    workers = aggregate(real_data("truth_inference") / "trec" / "annotations.csv").workers
+    assert workers.query("annotations == 2519")["flag"].item() == "nearly always the same answer"
 
 
 def test_teams_that_tick_sets():

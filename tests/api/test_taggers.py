@@ -236,3 +236,11 @@ def test_random_gold_still_teaches(job):
     assert "not a random sample" not in result.summary
     before, after = (scores(codes(x)[60:], job.truth[60:])[2] for x in (job.run(taggers), result))
     assert after > before + 0.05
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_entities_that_nothing_checks_are_kept(tmp_path, others):
+    job = Job(tmp_path, 30)
+    careful = job.tagger(recall=0.95)
+    result = job.run([careful, *(job.tagger(recall=0.95) for _ in range(others))])
+    assert scores(codes(result), careful)[2] > 0.9

@@ -16,8 +16,9 @@ from lfc_jax.answers import Answers
 from lfc_jax.auto.content import Opinion, in_rounds
 from lfc_jax.auto.copies import one_voice
 from lfc_jax.auto.gold import Sample
+from lfc_jax.auto.settings import DEFAULTS, ramp
 from lfc_jax.data.crowd import Crowd
-from lfc_jax.data.estimate import notes
+from lfc_jax.data.estimate import Note, notes
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import METHODS, Method
@@ -39,6 +40,10 @@ HMM = "hmm"
 _ROUNDS = 2
 # A word's features have seen its neighbours, which the chain then counts again.
 _CONTENT_WEIGHT = 0.75
+_LITTLE_CHECKS = Note(
+    "Few tags are confirmed by a second tagger, so the labels are mostly the votes, and confidence "
+    "is no calibrated chance."
+)
 
 
 def estimate_tags(crowd: Crowd, method: Method, options: FitOptions) -> ClassEstimate:
@@ -98,6 +103,7 @@ def _chain(
         "valid": valid,
         "words": tuple(map(packing.grid, words)),
         "skips": specialists.skips,
+        "vote_share": (vote_share := _vote_share(answers, weight, gold)),
         "gold": gold and Gold(*(packing.grid(np.asarray(x)).ravel() for x in gold)),
     }
 
@@ -110,10 +116,29 @@ def _chain(
             probabilities=np.asarray(fit.posterior)[packing.real],
             labels=np.asarray(fit.labels)[packing.real],
             fits={method.name: fit},
-            findings=notes(said) + specialists.findings + how_it_ended(aggregator, fit),
+            findings=notes(said)
+            + [_LITTLE_CHECKS] * (vote_share > 0.5)
+            + specialists.findings
+            + how_it_ended(aggregator, fit),
         )
 
     return estimate
+
+
+def _vote_share(answers: Answers, weight: np.ndarray, gold: Gold | None) -> float:
+    """The votes' weight, by how many tokens a second tagger or gold confirms the tag of.
+
+    With few such tokens, the chain would explain the rarer tags as slips on the commonest.
+    """
+    k = answers.n_classes
+    votes = np.bincount(answers.item * k + answers.label, weight, answers.n_items * k).reshape(
+        -1, k
+    )
+    confirmed = votes > 1.5
+    if gold is not None:
+        confirmed |= np.asarray(gold.known)[:, None] & (np.asarray(gold.label)[:, None] == range(k))
+    each = confirmed.sum(0)
+    return 1 - ramp(float(each.sum() - each.max()) / max(k - 1, 1), *DEFAULTS.model_items)
 
 
 def tags_with_content(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lfc_jax._numerics import ragged
 from lfc_jax.analysis.taggers import EntityRecord, entity_columns, entity_record
-from lfc_jax.analysis.workers import GUESSING, accuracy_columns
+from lfc_jax.analysis.workers import GUESSING, NEARLY_CONSTANT, accuracy_columns
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Finding, Note
 from lfc_jax.errors import count
@@ -39,7 +39,7 @@ def tabulate_tags(crowd: Crowd, found: ClassEstimate) -> Tables:
     columns, workers = entity_columns(record), tables.workers
     # By tokens, one who finds few entities cannot be told from one who guesses.
     workers["flag"] = np.where(
-        workers["flag"].isin(["", GUESSING]), columns.pop("flag"), workers["flag"]
+        workers["flag"].isin(["", GUESSING, NEARLY_CONSTANT]), columns.pop("flag"), workers["flag"]
     )
     for place, (name, values) in enumerate(columns.items(), 1):
         workers.insert(place, name, values)
