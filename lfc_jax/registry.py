@@ -168,7 +168,7 @@ _ROWS = [
         reads_sets=False,
     ),
     _of_classes("blend", _table_em(aggregation.blend, "The blend")),
-    _of_classes("guarded", _table_em(plan_and_fit, "The guarded blend"), also=_SEVERAL),
+    _of_classes("guarded", _table_em(plan_and_fit, "The default"), also=_SEVERAL),
     Method(
         "gaussian",
         _NUMBERS,

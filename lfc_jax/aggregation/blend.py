@@ -124,7 +124,7 @@ def blend(
     )
     sharpness = None
     if gold is not None and calibrate_on is not None:
-        blind = fit_all(without(gold, calibrate_on))[1]
+        blind = fit_all(without(gold, xp.asarray(calibrate_on)))[1]
         weights, sharpness = calibrate(blind, Gold(gold.label, calibrate_on), weights)
     fits, posteriors = fit_all(gold)
     return BlendFit(

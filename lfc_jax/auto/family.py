@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import jax
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, Shaped
 
 from lfc_jax import em
 from lfc_jax.aggregation.gaussian import RatingsFit
@@ -39,7 +39,7 @@ class Plan:
         weight: The factor on each annotation's weight in the vote, or None for ones.
         model_weight: The same in the models, or None if it is ``weight``.
         shares: The models by name, each with its weight before the check. The vote has the rest.
-        modelled: Which items the models may move, or None for all.
+        modelled: How far the models may move each item, or None for all.
         pairs: The pairs of answers that the fit is checked against.
         own_mix: The workers whose items are no random sample, and set their prior. With
             several labels it has a row for each class. It is None if there is no such worker.
@@ -67,7 +67,7 @@ class Plan:
     weight: Float[np.ndarray, " annotations"] | None
     model_weight: Float[np.ndarray, " annotations"] | None = None
     shares: dict[str, float] = field(default_factory=dict)
-    modelled: Bool[np.ndarray, " items"] | None = None
+    modelled: Shaped[np.ndarray, " items"] | None = None
     pairs: PairRows | Pairs | None = None
     own_mix: Bool[np.ndarray, "*classes workers"] | None = None
     one_sided: Bool[np.ndarray, " workers"] | None = None

@@ -1,6 +1,7 @@
 """The default's stages for ratings. Those of the fit work on the plan's common scale."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
@@ -51,7 +52,10 @@ class Ratings(Family[Normal]):
         mean = np.bincount(some.item, some.label) / n
         # People look for mistakes among the labels, which may be far from the plain means.
         sizes = {"n_items": some.n_items, "n_workers": some.n_workers, "n_classes": 0}
-        a = replace(checked(some.item, some.worker, some.label, None, **sizes), label=some.label)
+        a = replace(
+            checked(some.item, some.worker, some.label, None, **sizes),
+            label=cast(Array, some.label),
+        )
         fit = on_host(fit_in_own_units, gaussian, a, None, 20, 1e-3)
         noise, truth = float(np.median(fit.own_deviation[known])), np.asarray(some.gold.label)
         chances = (chance_of_no_small_error((truth - x)[known], noise) for x in (mean, fit.mean))
@@ -87,9 +91,12 @@ class Ratings(Family[Normal]):
         # An item that lies far out even on the common scale would decide every worker's scale.
         common = replace(heard, label=(heard.label - origin[heard.item]) / unit[heard.item])
         far = np.bincount(heard.item, far_ratings(common, settings)[0], a.n_items) > 0
-        if not far.any() or far[heard.item].all():
-            return plan
-        return replace(plan, model_weight=times(plan.weight, ~far[a.item]), modelled=~far)
+        if far.any() and not far[heard.item].all():
+            plan = replace(plan, model_weight=times(plan.weight, ~far[a.item]))
+        else:
+            far[:] = False
+        # At the very largest items, the workers' scales are only extrapolated.
+        return replace(plan, modelled=~far * (1 - ramp(unit, *settings.largest_units)))
 
     def vote(self, annotations: Annotations, plan: Plan, gold: Gold | None) -> Normal:
         """Its ``deviation`` is the plain mean's, in which the offsets count as noise."""

@@ -134,4 +134,5 @@ def _offsets(
     if noise > 0.999 * variance:
         return np.zeros(len(given))
     offset = solve(noise / (variance - noise))
-    return offset - given @ offset / given.sum()
+    # The scale is that of the mean rating, unless so few items leave it to chance who rated most.
+    return offset - ramp(float(len(n)), *settings.model_items) * (given @ offset) / given.sum()

@@ -43,6 +43,8 @@ class Settings:
     """They also need the large items to be this many times the small ones."""
     relative_noise: tuple[float, float] = 0.6, 0.9
     """They fade out as the usual item's noise rises to this share of its size."""
+    largest_units: tuple[float, float] = 3.0, 10.0
+    """An item goes back to the mean as its unit rises to this many times the mean unit."""
     offset_doubt: float = 0.5
     """The prior that raters have no offsets is worth this many ratings."""
 

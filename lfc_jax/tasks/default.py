@@ -17,6 +17,8 @@ from lfc_jax.tasks.findings import ignored
 
 # The summary mentions the check where it leaves a model less than this share of its weight.
 _NOTABLE_TRUST = 0.5
+# A model that may have followed the wrong camp flags nobody, even if it keeps some weight.
+_CAMP_TRUST = 0.85
 
 LITTLE_CHECKS = Note(
     "little checks these answers, as the workers share too few items or agree no more "
@@ -141,7 +143,7 @@ def main_model(plan: auto.Plan) -> str:
 def followed_the_wrong_camp(plan: auto.Plan, fit: auto.Fit) -> bool:
     """Whether the model's opinion of the workers is not to be believed."""
     check = fit.checks[main_model(plan)] if fit.checks else None
-    return isinstance(check, Check) and max(float(check.camp_trust), plan.grounded) < _NOTABLE_TRUST
+    return isinstance(check, Check) and max(float(check.camp_trust), plan.grounded) < _CAMP_TRUST
 
 
 def _checked(gold: Gold | None) -> int:

@@ -95,7 +95,7 @@ def test_offsets_are_the_ridge_solution_at_hendersons_variances():
     ridge = np.diag([0] * 12 + [noise / (within - noise)] * 4)
     offset = np.linalg.solve(design.T @ design + ridge, design.T @ y)[12:]
     found = find_scale(Answers(item, worker, y, 12, 4, 0), np.ones(24), DEFAULTS, units=False)
-    assert_allclose(found.offset, offset - offset[worker].mean(), atol=2e-3)
+    assert_allclose(found.offset, offset - 0.5 * offset[worker].mean(), atol=2e-3)
 
 
 @pytest.mark.parametrize("power", [0, 0.5, 1])
