@@ -8,13 +8,21 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import regex
 
 __all__ = ["Vocabulary", "tokenize"]
 
-# Scripts that are written without spaces are cut into characters.
+# Saved models hold the tokens of this pattern, so it stays. It cuts Chinese and Japanese into
+# characters.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\s!-/:-@\[-`{{-~\u2010-\u205e\u3000-\u303f¡«»¿{_UNSPACED}]"
 TOKEN = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}+)*|\S")
+
+# Unicode's rules for words (Annex 29), but with a break at every punctuation mark except an
+# apostrophe, and around each character of a script that is written without spaces.
+_MARKS = r"[\p{WB=Extend}\p{WB=Format}\p{WB=ZWJ}]*"
+_RUN = rf"(?:[\p{{WB=ALetter}}\p{{WB=Hebrew_Letter}}\p{{WB=Numeric}}]{_MARKS})+"
+_WORD = regex.compile(rf"{_RUN}(?:['’]{_RUN})*|(?![\s\p{{Cf}}])\X")
 
 # Id 0 is padding. Ids 1 to 4 are unknown words: plain, Capitalised, UPPER and with digits.
 RESERVED = 5
@@ -27,6 +35,15 @@ def tokenize(text: str) -> list[str]:
     ["it's", 'great', ',', '10', '/', '10', '!']
     """
     return TOKEN.findall(text.lower())
+
+
+def word_places(text: str) -> list[tuple[int, int]]:
+    """Where each word and each punctuation mark starts and ends, in any script.
+
+    >>> [text[start:end] for text in ["It's बच्चा।"] for start, end in word_places(text)]
+    ["It's", 'बच्चा', '।']
+    """
+    return [word.span() for word in _WORD.finditer(text)]
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def _flags(
         ),
     ] = None,
     sheet: Annotated[
-        str | None, _option(metavar="NAME", help="Which of a workbook's sheets to read.")
+        str | None, _option(metavar="NAMES", help="A workbook's sheet, or several: 'coder*'.")
     ] = None,
     no_header: Annotated[
         bool, _option("--no-header", help="The first row is data, and the columns have numbers.")
@@ -70,7 +70,7 @@ def _flags(
         str | None, _option(metavar="NAME", help="Such as cp1251, if the detected one is wrong.")
     ] = None,
     file_is_worker: Annotated[
-        bool, _option("--file-is-worker", help="Each file holds one worker's answers.")
+        bool, _option("--file-is-worker", help="Each file or sheet holds one worker's answers.")
     ] = False,
     classes: Annotated[
         str | None,
@@ -82,10 +82,29 @@ def _flags(
     keep_case: Annotated[
         bool, _option("--keep-case", help="Keep Cat and cat apart as two classes.")
     ] = False,
+    tick_sep: Annotated[
+        str | None,
+        _option(metavar="MARK", help="What parts the ticks in a cell, or none.", show_default="|"),
+    ] = None,
+    spans: Annotated[
+        str | None,
+        _option(
+            metavar="outer|inner|TYPES",
+            help="Which of overlapping spans to read, or only spans of these types.",
+            show_default="outer",
+        ),
+    ] = None,
     left_col: Annotated[str | None, _pairs(metavar="NAME", help="The first item.")] = None,
     right_col: Annotated[str | None, _pairs(metavar="NAME", help="The second item.")] = None,
     winner_col: Annotated[str | None, _pairs(metavar="NAME", help="The winner's id.")] = None,
     loser_col: Annotated[str | None, _pairs(metavar="NAME", help="The loser's id.")] = None,
+    rank_col: Annotated[
+        str | None,
+        _pairs(
+            metavar="NAMES",
+            help="Each item's rank from 1, a whole ranking, or a column for each place.",
+        ),
+    ] = None,
     prompt_col: Annotated[
         str | None,
         _pairs(

@@ -54,12 +54,13 @@ _NUMBERED = {
 _OF_AN_EXPORT = re.compile(
     r"(answer\.|output:|assignment:)\S|(hitid|assignmentstatus|_unit_id|_tainted|annotation_id|lead_time"
     r"|_task_hash|_input_hash|annotation_agent|workflow_id|recordeddate|(?-i:ResponseId)"
-    r"|responses|.+\.responses|.+-suggestion)$",
+    r"|datasetobjectid|humanloopname|responses|.+\.responses|.+-suggestion)$",
     re.I,
 )
 # These make a second answer a revision of the first, and name no item or label.
 _WHEN = {"round", "pass", "attempt", "repeat", "repetition", "revision", "time", "timestamp"}
 _WHEN |= {"date", "day", "created", "updated", "submitted", "seconds", "duration", "confidence"}
+_WHEN |= {"datetime", "started", "finished", "elapsed", "latency", "rt", "ms", "sec", "secs"}
 _LABELS = re.compile(r"(label|answer|rating|response|annotation|vote|judge?ment|choice|score)s")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)*|index|level_0|__index_level_\d+__", re.I)
 _MOST_NAMES = 500
@@ -120,6 +121,16 @@ def is_plural_label(name: object) -> bool:
 def says_when(name: object) -> bool:
     """Whether a column tells when or how surely an answer was given."""
     return bool(words(name) & _WHEN)
+
+
+def flags_among(names: Sequence[Name]) -> list[Name]:
+    """The columns that are named as facts are, if most of the others are not.
+
+    >>> flags_among(["ann", "bo", "is_hard"]), flags_among(["is_cat", "is_dog", "other"])
+    (['is_hard'], [])
+    """
+    found = [name for name in names if re.match(r"(is|has|was) \w", " ".join(words_of(name)))]
+    return found if 2 * len(found) < len(names) else []
 
 
 def leaf(name: object) -> str:
@@ -209,7 +220,7 @@ def find_column(
     if found:
         raise AmbiguityError(
             f"{source}: {all_names(found)} could each be the {role}; choose with --{role}-col",
-            *(flag(f"{role}-col", name) for name in found),
+            *role_hints(role, found),
         )
     if given is not None:
         raise no_column(source, names, given)
@@ -217,6 +228,11 @@ def find_column(
     raise NoColumnError(
         f"{source}: there is no {role} column; {present}; name it with --{role}-col{hint}", role
     )
+
+
+def role_hints(role: str, names: Iterable[Hashable]) -> list[Hint]:
+    """For each of these columns, the hint that gives it the role."""
+    return [flag(f"{role}-col", name).when(f"{name!r} is the {role}") for name in names]
 
 
 def find_roles(
@@ -239,15 +255,27 @@ def find_roles(
 
 
 def find_columns(source: str, names: Sequence[Name], wanted: Iterable[object]) -> list[Name]:
-    """The columns that names, patterns such as ``rater*`` and ranges ``a..z`` pick, in order."""
-    picked = set()
+    """The columns that names, patterns such as ``rater*`` and ranges ``a..z`` pick, in order.
+
+    One that starts with ``!`` takes columns out again.
+
+    >>> find_columns("file", ["r1", "r1_note", "r2"], ["r*", "!*_note"])
+    ['r1', 'r2']
+    """
+    picked, dropped = set[Name](), set[Name]()
     for one in wanted:
+        is_dropped = str(one).startswith("!") and one not in names
+        one = str(one)[1:] if is_dropped else one
         pattern = str(one).casefold()
         found = [n for n in names if "*" in pattern and fnmatchcase(str(n).casefold(), pattern)]
         if not (found := found or _between(names, str(one)) or called(names, one)):
             raise no_column(source, names, one)
-        picked.update(found)
-    return [name for name in names if name in picked]
+        (dropped if is_dropped else picked).update(found)
+    if dropped and picked <= dropped:
+        raise InputError(
+            f"{source}: no column is left without {all_names(sorted(map(str, dropped)))}"
+        )
+    return [name for name in names if name in picked and name not in dropped]
 
 
 def no_column(source: str, names: Iterable[Hashable], given: object) -> InputError:

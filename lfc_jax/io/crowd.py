@@ -11,12 +11,15 @@ from lfc_jax.data.codes import drop_unused, recode, release, trimmed
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.kind import LabelKind, Labels
 from lfc_jax.errors import InputError, check_choice, count, first_few
+from lfc_jax.io.columns import simplify
 from lfc_jax.io.detect import read_detected
+from lfc_jax.io.detect.checks import INSPECT, Tally
+from lfc_jax.io.detect.detector import Detector
 from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.gold.classes import with_known_answers
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
-from lfc_jax.io.reading import Reading, check_reading
+from lfc_jax.io.reading import AmbiguityError, Reading, check_reading, flag
 from lfc_jax.io.repeats import REPEATS, Rows, check_items, check_repeats, number_votes, settle
 from lfc_jax.io.sources.parts import Source
 from lfc_jax.io.table import Table
@@ -25,6 +28,8 @@ from lfc_jax.io.table import Table
 def read_crowd(source: Source, kind: LabelKind = CLASSES, **reading: Unpack[Reading]) -> Crowd:
     """Read annotations in any format and layout. See docs/input.md for the options."""
     check_reading("read_crowd", reading)
+    if reading.get("spans") is not None:
+        raise InputError("--spans is for --task sequence")
     table = read_detected(open_annotations(source, reading), kind, reading)
     check_items(table, reading.get("item_col") is not None)
     is_long = table.frame.columns.tolist() == ["item", "worker", "label"]
@@ -40,27 +45,35 @@ def to_crowd(table: Table, labels: Labels, kind: LabelKind, reading: Reading) ->
         check_choice("repeats", repeats, REPEATS)
     cell, values, classes = labels
     given = cell >= 0
+    blank = len(given) - int(np.count_nonzero(given))
+    # A column called item, or a tool's own id, is no guess that few answers could put in doubt.
+    is_guessed = (
+        simplify(table.columns["item"].name) not in ("item", "none") and not table.is_sample
+    )
+    is_guessed &= table.layout == "a long table" and table.frame.shape[1] > len(table.columns)
     how_read, anonymous = table.how_read(), "worker" not in table.columns
-    share = table.columns["share"].to_numpy()[given] if "share" in table.columns else None
+    share = table.columns["share"].to_numpy() if "share" in table.columns else None
     if share is not None and not len(classes):
         raise InputError(f"{table.name}: shares of the votes are for classes, and not for ratings")
     table.frame = table.frame.iloc[:, :0].copy()
     if not anonymous:
-        worker, workers = table.ids("worker", given)
+        worker, workers = table.ids("worker", False)
+        given = table.with_id("worker", worker, given)
         remedy = "choose the column of workers with --worker-col"
         check_limit(table.name, len(workers), MAX_WORKERS, "workers", remedy)
         del table.columns["worker"]
     del table.columns["label"]
-    item, items = table.ids("item", given)
+    item, items = table.ids("item", False)
+    given = table.with_id("item", item, given)
     del table.columns["item"]
     release(len(item))
     known = _known_answers(table, item, items)
 
     notes = list(table.remarks)
     if repeats in ("last", None) and not anonymous:
-        notes += check_repeats(table, item, worker, cell, values)
-    if blank := len(given) - int(np.count_nonzero(given)):
-        cell = cell[given]
+        notes += check_repeats(table, item, worker, given, cell, values)
+    if not given.all():
+        cell, share = cell[given], None if share is None else share[given]
         item, used = drop_unused(item[given], len(items))
         if not used.all():
             lost = (
@@ -85,8 +98,9 @@ def to_crowd(table: Table, labels: Labels, kind: LabelKind, reading: Reading) ->
     if repeats == "join" and replaced:
         notes.append(f"Joined {count(replaced, 'row')} to another of the same item and worker.")
         replaced = 0
-    if replaced > len(item):
-        notes.append("Warning: most rows went as repeats; check the item and worker columns.")
+    tally = Tally(len(item) + replaced, len(item), len(items))
+    flaws = tally.flaws(Detector(), expects_overlap=is_guessed and len(workers) > 1)
+    notes += [f"Warning: {flaw}. {INSPECT}." for flaw in flaws]
     kind, values = kind.narrowed(values, cell)
     left_out = table.left_out + Counter(
         {
@@ -107,10 +121,11 @@ def to_crowd(table: Table, labels: Labels, kind: LabelKind, reading: Reading) ->
 def _check_order(crowd: Crowd) -> None:
     """Files with no header have the worker first about as often as the item."""
     if len(crowd.workers) > max(len(crowd.items), 4):
-        raise InputError(
+        raise AmbiguityError(
             f"{crowd.name}: column 1 has {len(crowd.items):,} ids and column 2 has "
-            f"{len(crowd.workers):,}, so the worker may come first; give --worker-col 1 "
-            "--item-col 2 if so, or else --item-col 1 --worker-col 2"
+            f"{len(crowd.workers):,}, so the worker may come first",
+            (flag("worker-col", 1) + flag("item-col", 2)).when("it does"),
+            (flag("item-col", 1) + flag("worker-col", 2)).when("the item does"),
         )
 
 

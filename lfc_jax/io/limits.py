@@ -6,6 +6,7 @@ MAX_CLASSES = 1_000
 MAX_DECLARED_CLASSES = 10_000
 MAX_WORKERS = 1_000_000
 MAX_ROWS = 1_000_000_000
+MAX_RANKED_PAIRS = 50_000_000  # A ranking of n items is n(n - 1)/2 comparisons.
 MAX_COUNTED_VOTES = 100_000_000  # Each becomes a row.
 # Annotations × classes for candidate sets, annotations × tokens for training on tags.
 MAX_LABEL_CELLS = 4_000_000_000

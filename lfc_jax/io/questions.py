@@ -1,6 +1,6 @@
 """The questions of a table, and their gold labels, for a run that reads several of them."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -8,15 +8,15 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.columns import called, candidates, find_columns, is_unnamed, says_when, words
+from lfc_jax.io.columns import called, candidates, find_columns, is_unnamed
+from lfc_jax.io.detect.advice import not_answers
 from lfc_jax.io.detect.content import set_aside
-from lfc_jax.io.detect.detector import Detector, Search, coded, groups, n_groups, varies
+from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.exports import find_export, sort_questions
-from lfc_jax.io.exports.export import Question, is_answered, what_it_holds
+from lfc_jax.io.exports.export import is_answered
 from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.labels.kinds import CLASSES
-from lfc_jax.io.layouts.nested import holds_objects
 from lfc_jax.io.reading import Reading, chosen_layout, listed
 from lfc_jax.io.sources.parts import Part, Parts, Source
 
@@ -38,7 +38,9 @@ class Questions(NamedTuple):
 
 def may_be_several(wanted: object) -> bool:
     """Whether ``--question`` is ``all``, a pattern or a list. A question may yet have that name."""
-    return isinstance(wanted, str) and (wanted == ALL or "*" in wanted or len(listed(wanted)) > 1)
+    if not isinstance(wanted, str):
+        return isinstance(wanted, Iterable)
+    return wanted == ALL or "*" in wanted or len(listed(wanted)) > 1
 
 
 def question_names(source: Source, reading: Reading, kind: LabelKind = CLASSES) -> Questions:
@@ -48,11 +50,14 @@ def question_names(source: Source, reading: Reading, kind: LabelKind = CLASSES) 
     """
     roles = {"item": reading.get("item_col"), "worker": reading.get("worker_col"), "label": None}
     table = open_table(source, roles, "annotations", reading=reading)
-    wanted = reading.get("question") or ALL
+    given = reading.get("question")
+    wanted = (given or ALL) if isinstance(given, str | None) else listed(given)
+    if not wanted:
+        raise InputError("the list of questions is empty")
     search = Search(table, kind, reading)
     if export := find_export(search):
         usable, skipped = sort_questions(export, kind)
-        if wanted in export.questions:
+        if isinstance(wanted, str) and wanted in export.questions:
             return Questions([wanted], "question", {})
         if wanted == ALL:
             return Questions(usable, "question", skipped)
@@ -78,7 +83,7 @@ def question_names(source: Source, reading: Reading, kind: LabelKind = CLASSES) 
     frame = table.frame.loc[:, ~table.frame.columns.duplicated()]
     if ids["item"]:
         frame = frame.iloc[detector.whole_items(frame[ids["item"][0]])]
-    holds = {str(name): _not_answers(detector, frame, name, ids) for name in names}
+    holds = {str(name): not_answers(detector, frame, name, ids) for name in names}
     skipped = {name: what for name, what in holds.items() if what}
     return Questions([name for name in holds if name not in skipped], "label_col", skipped)
 
@@ -121,26 +126,3 @@ def gold_by_question(
     if not parts:
         raise InputError(f"{table.name}: has no gold for {first_few(names)}; it must be {how}")
     return {name: Parts(table.name, [Part(table.name, x)]) for name, x in parts.items()}, notes
-
-
-def _not_answers(
-    detector: Detector, frame: pd.DataFrame, name: Hashable, ids: Mapping[str, Sequence[Hashable]]
-) -> str:
-    """What a column holds, if that is no worker's answer about an item."""
-    column = frame[name]
-    if says_when(name):
-        return "times or confidences"
-    if words(name) & {"id", "uuid"}:
-        return "ids"
-    if (what := what_it_holds(str(name), Question(column))) or holds_objects(column):
-        return what
-    cells = coded(column)
-    if not (filled := cells >= 0).any():
-        return "nothing"
-    for role, columns in ids.items():
-        if columns:
-            owner = groups(*(coded(frame[x]) for x in columns))
-            repeats = filled.sum() - n_groups(owner[filled])
-            if repeats >= detector.enough_rows and not varies(cells, owner):
-                return f"one value for each {role}"
-    return ""

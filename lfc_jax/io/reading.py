@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TypedDict, cast
 
+from lfc_jax.data.kind import LabelKind
 from lfc_jax.data.names import Spelling
 from lfc_jax.errors import InputError
 
@@ -26,7 +27,7 @@ class Reading(TypedDict, total=False):
     count_cols: Names
     share_cols: Names
     anonymous: bool
-    question: str | None
+    question: Names
     sheet: str | None
     no_header: bool
     encoding: str | None
@@ -34,10 +35,13 @@ class Reading(TypedDict, total=False):
     classes: Names
     missing: Names | float
     keep_case: bool
+    tick_sep: str | None
+    spans: Names
     left_col: str | None
     right_col: str | None
     winner_col: str | None
     loser_col: str | None
+    rank_col: Names
     prompt_col: str | None
     left_wins: Names | float
     right_wins: Names | float
@@ -46,32 +50,59 @@ class Reading(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Hint:
-    """Reading options that may settle a doubt. As text, they can be pasted into a shell."""
+    """Options that may settle a doubt. As text, they can be pasted into a shell.
 
-    options: Mapping[str, str | bool]
+    They are reading options, and perhaps ``task``. None stands for an option to leave out.
+    """
+
+    options: Mapping[str, str | bool | None]
+    condition: str = field(default="", compare=False)
+    """What must be true of the table. With none, the doubt's own words list this as a choice."""
+    kind: LabelKind | None = field(default=None, compare=False)
+    """The kind of label with which a hint that changes the task is tried."""
+    stand_in: "Hint | None" = field(default=None, compare=False)
+    """What is tried in its place, if it stands for several readings."""
 
     def __add__(self, other: "Hint") -> "Hint":
-        return Hint({**self.options, **other.options})
+        options = {**self.options, **other.options}
+        stand_in = other.stand_in and self + other.stand_in
+        return Hint(options, self.condition, other.kind or self.kind, stand_in)
 
     def __str__(self) -> str:
-        flags = []
+        flags, gone = list[str](), list[str]()
         for option, value in self.options.items():
-            flags.append(f"--{option.replace('_', '-')}")
+            name = f"--{option.replace('_', '-')}"
             if isinstance(value, str):
-                flags[-1] += f"{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
-        return " ".join(flags)
+                name += f"{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+            (gone if value is None else flags).append(name)
+        return " ".join([*flags, "in place of", *gone] if gone else flags)
+
+    def when(self, condition: str) -> "Hint":
+        """The same options, for the case that ``condition`` holds."""
+        return replace(self, condition=condition)
 
     def added_to(self, reading: Reading) -> Reading:
-        """The options with which a user would follow this hint."""
-        return cast(Reading, {**reading, **self.options})
+        """The reading options with which a user would follow this hint."""
+        own = {option: value for option, value in self.options.items() if option != "task"}
+        return cast(Reading, {**reading, **own})
+
+
+def with_hints(fault: str, hints: Iterable[Hint]) -> str:
+    """A message that ends in a sentence for each hint that has a condition.
+
+    >>> with_hints("no worker", [flag("anonymous").when("nobody knows who voted")])
+    'no worker. If nobody knows who voted, give --anonymous.'
+    """
+    advice = [f"If {hint.condition}, give {hint}." for hint in hints if hint.condition]
+    return " ".join([f"{fault.removesuffix('.')}.", *advice]) if advice else fault
 
 
 class AmbiguityError(InputError):
     """A table can be read in several ways, or in none, until the user follows one of the hints."""
 
-    def __init__(self, message: str, *hints: Hint) -> None:
-        super().__init__(message)
-        self.hints = hints
+    def __init__(self, fault: str, *hints: Hint) -> None:
+        super().__init__(with_hints(fault, hints))
+        self.fault, self.hints = fault, hints
 
 
 # The options that each choose a layout, and the others that make no sense beside them.

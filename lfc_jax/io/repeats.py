@@ -111,16 +111,21 @@ def _followed(item: np.ndarray, worker: np.ndarray) -> np.ndarray:
 
 
 def check_repeats(
-    table: Table, item: np.ndarray, worker: np.ndarray, cell: np.ndarray, values: np.ndarray
+    table: Table,
+    item: np.ndarray,
+    worker: np.ndarray,
+    given: np.ndarray,
+    cell: np.ndarray,
+    values: np.ndarray,
 ) -> list[str]:
     """Refuse to let one file's answer replace another's. Row i's is ``values[cell[i]]``."""
     if table.origins is None or len(table.origins.names) < 2 or table.origins.workers:
         return []
     key = item.astype(np.int64) * (int(worker.max()) + 2) + worker
-    ordered = np.sort(key[cell >= 0])
+    ordered = np.sort(key[given])
     if not (again := ordered[1:][ordered[1:] == ordered[:-1]]).size:
         return []
-    rows = np.flatnonzero(pd.Series(key).isin(again).to_numpy() & (cell >= 0))
+    rows = np.flatnonzero(pd.Series(key).isin(again).to_numpy() & given)
     file = table.origins.file_of(table.frame.index[rows])
     # Within a file, the last answer counts as ever.
     last = ~pd.DataFrame({"key": key[rows], "file": file}).duplicated(keep="last").to_numpy()

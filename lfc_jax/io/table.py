@@ -13,6 +13,7 @@ from lfc_jax.data.codes import as_text, distinct, trimmed
 from lfc_jax.data.names import Spelling, encode, plain_spelling, spoilt
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, find_column, find_roles, item_parts, no_column
+from lfc_jax.io.reading import Reading
 
 if TYPE_CHECKING:
     from lfc_jax.io.exports.export import Export
@@ -98,6 +99,12 @@ class Table:
     """Likewise for a column that a step made, whichever role it gets."""
     content: str | None = None
     """The columns that hold the items' content, as ``--features`` names them."""
+    tick_sep: str | None = None
+    """What stands between the ticks in a cell, if the user said so."""
+    is_sample: bool = False
+    """Whether these are only the first rows, so that an item may have further answers."""
+    reopen: "Callable[[Reading], Table] | None" = None
+    """Opens the start of the same files under other options, so that a hint can be tried."""
     steps: tuple[Step, ...] = ()
     """The steps that have been applied to the table since it was opened."""
     export: "Export | None" = None
@@ -209,6 +216,25 @@ class Table:
                 f"{self.name}, so several may be read as one: {first_few(lost)}."
             )
         return codes, names.rename(role)
+
+    def with_id(self, role: str, codes: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """Those of the ``given`` answers whose id is not blank. The others' rows are counted.
+
+        If half of them lack it, the column is more likely the wrong one, or not filled down.
+        """
+        if codes.min() >= 0 or not (lacking := given & (codes < 0)).any():
+            return given
+        rows, every = (self.frame.index[x].nunique() for x in (lacking, given))
+        place = self.place(int(lacking.argmax()))
+        if 2 * rows >= every:
+            raise InputError(
+                f"{place}: the {role} is blank, as it is in {rows:,} of {count(every, self.unit)}; "
+                "fill it in, or choose another column"
+            )
+        self.left_out[f"blank {role}"] += rows
+        if 10 * rows > every:
+            self.remarks.append(f"Warning: many answers have no {role}, as in {place}.")
+        return given & ~lacking
 
 
 def cached(parse: Callable[[Table, *_Args], _Parsed]) -> Callable[[Table, *_Args], _Parsed]:

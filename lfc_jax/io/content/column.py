@@ -23,7 +23,8 @@ from lfc_jax.io.detect.content import content_columns, matching, plays_a_role
 from lfc_jax.io.exports.export import joined_names
 from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.labels.kinds import CLASSES
-from lfc_jax.io.layouts.nested import cell_values, fields, first_values, shape_of
+from lfc_jax.io.labels.sets import first_values
+from lfc_jax.io.layouts.nested import cell_values, fields, shape_of
 from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.sources.parts import Source, gather
 from lfc_jax.io.table import SEPARATOR, Table
@@ -70,7 +71,7 @@ def read_content(
     if "content" in long.columns:
         cells = long.columns["content"].set_axis(long.frame.index).to_frame()[item >= 0]
         return to_inputs(replace(long, frame=cells), item[item >= 0], items, crowd.items)
-    opened = _with_fields(whole)
+    opened = with_fields(whole)
     # A field of the votes themselves is a column only once the table is long.
     table = opened if all(content_columns(opened, reading).values()) else long
     names = _columns(table, opened, long, reading)
@@ -87,7 +88,7 @@ def read_content(
 
 
 def _check_not_both(table: Table, name: str) -> None:
-    if found := matching(_with_fields(table).frame, name):
+    if found := matching(with_fields(table).frame, name):
         raise InputError(
             f"{table.name}: {name!r} is a file or folder, and also names the column {found[0]!r}; "
             f"give --features {os.path.abspath(name)} for the first, "  # noqa: PTH100
@@ -114,7 +115,7 @@ def _laid_out(whole: Table, reading: Reading, crowd: Crowd) -> tuple[Table, np.n
     return long, long.frame.index.to_numpy()
 
 
-def _with_fields(table: Table) -> Table:
+def with_fields(table: Table) -> Table:
     """The table, with a column such as ``data.text`` for each field of its objects."""
     columns = list(table.frame.items())
     added: dict[str, pd.Series] = {}

@@ -13,7 +13,7 @@ from lfc_jax.io.columns import NoColumnError, called, find_column
 from lfc_jax.io.labels.sets import distinct_ticks
 from lfc_jax.io.layouts import Layout, read
 from lfc_jax.io.layouts.nested import holds_objects
-from lfc_jax.io.reading import AmbiguityError, Hint, Reading, listed
+from lfc_jax.io.reading import AmbiguityError, Hint, Reading, listed, with_hints
 from lfc_jax.io.table import JoinItem, Step, Table, filled
 
 
@@ -22,6 +22,12 @@ class Detector:
     """How much of a table detection looks at, and how strong a sign must be to raise a doubt."""
 
     sample_rows: int = 20_000
+    trial_rows: int = 2_000
+    """A hint is tried on this many rows."""
+    most_trials: int = 24
+    """How many readings are tried for one doubt. A hint that was not tried is not given."""
+    longest_way: int = 3
+    """How many hints may follow one another before the table is read."""
     sample_items: int = 1_000
     """The items of this many first rows are sampled, with all their rows."""
     sample_cells: int = 2_000
@@ -46,9 +52,11 @@ class Detector:
     enough_rows: int = 20
     """Fewer rows than this may show a pattern by chance."""
     some_repeats: float = 0.1
-    """From this share of rows that repeat an item and worker, there is a warning."""
+    """Reading stops from this share of rows that repeat an item and worker, yet differ."""
     many_repeats: float = 0.4
-    """From this share, the reading stops."""
+    """The same, if they differ only in a batch, a comment or the like."""
+    many_lost: float = 0.5
+    """A reading that leaves out more than this share of the answers is suspect."""
     item_distinct: float = 0.95
     """With the worker, a rival for the item must tell this share of the rows apart."""
     item_overlap: float = 0.8
@@ -97,13 +105,32 @@ class Detector:
 class Doubt:
     """A reason to think that a table is misread, or cannot be read, in words for the user."""
 
-    message: str
+    fault: str
     hints: tuple[Hint, ...] = ()
-    """Options that may settle it, in the message's order."""
+    """Options that may settle it, the likeliest first."""
     stops: bool = True
     """Whether the reading must stop and ask. If not, the message is a warning in the summary."""
     missing_role: str = ""
     """The role for which no column was found, if that is the doubt."""
+    is_flaw: bool = False
+    """Whether the answers look wrong as they were read. No hint may lead to such a reading."""
+
+    @classmethod
+    def of(cls, error: InputError) -> "Doubt":
+        """The doubt that an error stands for."""
+        if not isinstance(error, AmbiguityError):
+            return cls(str(error))
+        role = error.role if isinstance(error, NoColumnError) else ""
+        return cls(error.fault, error.hints, missing_role=role)
+
+    @property
+    def message(self) -> str:
+        return with_hints(self.fault, self.hints)
+
+    def error(self) -> AmbiguityError:
+        if self.missing_role:
+            return NoColumnError(self.fault, self.missing_role, *self.hints)
+        return AmbiguityError(self.fault, *self.hints)
 
 
 @dataclass(frozen=True)
@@ -119,16 +146,22 @@ class Candidate:
     reading: Reading
     kind: LabelKind = field(repr=False)
     table: Table = field(repr=False, compare=False)
+    answers: Table | None = field(default=None, repr=False, compare=False)
+    """The table as the layout reads it, if that has been done."""
+
+    @property
+    def obstacle(self) -> Doubt | None:
+        """The first doubt that stops the reading."""
+        return next((doubt for doubt in self.doubts if doubt.stops), None)
 
     def read(self) -> Table:
         """Read the table with this layout, or raise the first doubt that stops the reading."""
-        for doubt in self.doubts:
-            if doubt.missing_role:
-                raise NoColumnError(doubt.message, doubt.missing_role)
-            if doubt.stops:
-                raise InputError(doubt.message)
+        if self.obstacle:
+            raise self.obstacle.error()
         assert self.layout is not None
-        return read(self.table, self.layout, self.kind)
+        long = self.answers.copy() if self.answers else read(self.table, self.layout, self.kind)
+        long.remarks += [doubt.message for doubt in self.doubts]
+        return long
 
 
 class Search:
@@ -151,9 +184,7 @@ class Search:
         try:
             layout = replace(find(self), steps=self.table.steps)
         except InputError as error:
-            hints = error.hints if isinstance(error, AmbiguityError) else ()
-            role = error.role if isinstance(error, NoColumnError) else ""
-            self.doubts.append(Doubt(str(error), hints, missing_role=role))
+            self.doubts.append(Doubt.of(error))
         return Candidate(layout, tuple(self.doubts), self.reading, self.kind, self.table)
 
     @property
@@ -179,10 +210,9 @@ class Search:
         """Record a reason to stop and ask. The search goes on, so that it still gives a layout."""
         self.doubts.append(Doubt(f"{self.table.name}: {fault}", hints))
 
-    def warn(self, message: str, *hints: Hint) -> None:
+    def warn(self, fault: str, *hints: Hint) -> None:
         """Record a doubt that the summary shows, and that stops nothing."""
-        self.doubts.append(Doubt(message, hints, stops=False))
-        self.note(message)
+        self.doubts.append(Doubt(f"Warning: {fault}", hints, stops=False))
 
     def note(self, message: str) -> None:
         """Tell the user, in the summary, of a choice that was made."""
@@ -212,3 +242,19 @@ def varies(column: np.ndarray, *within: np.ndarray) -> bool:
     """Whether the filled cells differ among rows that are equal in ``within``."""
     keys = [key[column >= 0] for key in within]
     return n_groups(*keys, column[column >= 0]) > n_groups(*keys)
+
+
+def shared_rows(items: np.ndarray, workers: np.ndarray) -> float:
+    """The share of the rows whose item has several workers."""
+    items = groups(items)
+    first = np.unique(groups(items, workers), return_index=True)[1]
+    return float((np.bincount(items[first]) > 1)[items].mean())
+
+
+def kappa(labels: np.ndarray, items: np.ndarray) -> float:
+    """How far above chance two filled rows of one item agree, as a share of what is possible."""
+    items, given = items[labels >= 0], labels[labels >= 0]
+    sizes, alike = np.bincount(groups(items)), np.bincount(groups(items, given))
+    chance = ((np.bincount(given) / max(len(given), 1)) ** 2).sum()
+    agreement = (alike @ (alike - 1)) / max(int(sizes @ (sizes - 1)), 1)
+    return float((agreement - chance) / (1 - chance)) if chance < 1 else 0.0

@@ -6,16 +6,19 @@ from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
-import pandas as pd
 
+from lfc_jax.data.codes import trimmed
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import Roles, called, candidates, find_column, find_columns, simplify
 from lfc_jax.io.detect.content import content_columns
 from lfc_jax.io.detect.detector import Search
-from lfc_jax.io.exports import Parse
+from lfc_jax.io.detect.rows import slots_hints
+from lfc_jax.io.detect.shapes import task_for
+from lfc_jax.io.exports import Parse, doccano, sagemaker
 from lfc_jax.io.exports.argilla import response_shape
 from lfc_jax.io.exports.export import (
+    COMMENT,
     FREE_TEXT,
     INPUTS,
     Export,
@@ -37,19 +40,13 @@ from lfc_jax.io.layouts.exported import (
     chosen_question,
 )
 from lfc_jax.io.layouts.long import Ticks
-from lfc_jax.io.reading import AmbiguityError, flag, listed
+from lfc_jax.io.reading import AmbiguityError, Hint, flag, listed
 from lfc_jax.io.table import Table
 
 _MOST_SHOWN = 60
 _WIDEST_HEADER = 30
 _ARGILLA_COLUMN = re.compile(r"responses$|-suggestion$|^annotation_agent$|^external_id$")
 _STUDIO_RESULT = re.compile(r"""\[\s*\{.*["']from_name["']\s*:""", re.S)
-
-
-class SeveralQuestionsError(AmbiguityError):
-    """Each row answers several questions. ``frame`` has those in place of the tool's columns."""
-
-    frame: pd.DataFrame
 
 
 def find_export(search: Search) -> Export | None:
@@ -86,6 +83,8 @@ def _other_tool(table: Table) -> str | None:
         return "zooniverse"
     if _is_prodigy(table):
         return "prodigy"
+    if sagemaker.is_export(table):
+        return "sagemaker"
     if _has_studio_tasks(table):
         return "label_studio"
     # Beside a column called "item", one of these could be a long table's own.
@@ -93,7 +92,9 @@ def _other_tool(table: Table) -> str | None:
     if {"id", "annotator"} <= names and signs > 0:
         return "label_studio_flat"
     has_sign = any(_ARGILLA_COLUMN.search(name) for name in names)
-    return "argilla" if has_sign and response_shape(table)[1] else None
+    if has_sign and response_shape(table)[1]:
+        return "argilla"
+    return "doccano" if doccano.is_export(table) else None
 
 
 def _is_qualtrics(table: Table) -> bool:
@@ -155,12 +156,14 @@ def _without_content(table: Table, export: Export) -> Export:
 
 
 def refuse_aggregates(table: Table) -> None:
-    """Two tools also offer a file of their own results, which is easily taken for the votes."""
+    """Some tools also offer a file of their own results, which is easily taken for the votes."""
     names = headers(table)
     if "_trusted_judgments" in names and not candidates(table.frame, "worker"):
         found = "Figure Eight's aggregated report", "its full report"
     elif prefixed(table, "confidence:") and prefixed(table, "output:"):
         found = "Toloka's aggregated result", "the pool's results"
+    elif names.keys() & {"source", "source-ref"} and any(x.endswith("-metadata") for x in names):
+        found = "SageMaker Ground Truth's consolidated manifest", "its consolidation-request folder"
     else:
         return
     raise InputError(f"{table.name}: this is {found[0]}, with no worker's votes; give {found[1]}")
@@ -172,14 +175,14 @@ def choose_answers(search: Search, export: Export, roles: Roles) -> Exported:
     label: ExportLabel
     unread: dict[str, str] = {}
     if item_cols := listed(reading.get("item_cols")):
-        label, unread = _questions_as_items(table, export, item_cols)
+        label, unread = _questions_as_items(search, export, item_cols)
     elif class_cols := listed(reading.get("class_cols")):
         label = Ticks(tuple(find_columns(table.name, list(table.frame), class_cols)))
     else:
         label = find_label(search, export, roles["label"])
     for caveat in filter(None, (export.caveat, chosen_question(table, label)[2].caveat)):
         if all(reading.get(option) in (None, False, "last") for option in caveat.settled_by):
-            search.doubt(caveat.message, *caveat.hints)
+            search.doubt(caveat.fault, *caveat.hints)
     layout = with_ids(search, export, label, roles)
     if unread:
         search.note(f"Not read: {_held(unread)}.")
@@ -191,7 +194,7 @@ def find_label(search: Search, export: Export, given: str | None) -> str | Other
     table = search.table
     if given is not None and not _called(export, given) and called(table.frame, given):
         return OtherColumn(find_column(table.name, table.frame, "label", given))
-    wanted = given if (question := search.reading.get("question")) is None else question
+    wanted = given if (question := search.reading.get("question")) is None else str(question)
     if wanted is None:
         name = _only_question(search, export)
     elif len(found := _called(export, wanted)) == 1:
@@ -204,9 +207,9 @@ def find_label(search: Search, export: Export, given: str | None) -> str | Other
         )
     what = what_it_holds(name, export.questions[name])
     if what not in ("", SPANS, FREE_TEXT, search.kind.question_type):
-        _refuse(table, export, {name: what})
+        _refuse(search, export, {name: what})
     if what == FREE_TEXT != search.kind.question_type:
-        search.warn(f"Warning: question {name!r} seems to hold free text.")
+        search.warn(f"question {name!r} seems to hold free text, which {task_for(what)} reads.")
     return name
 
 
@@ -246,41 +249,40 @@ def _called(export: Export, wanted: str) -> list[str]:
 
 
 def _questions_as_items(
-    table: Table, export: Export, patterns: Sequence[object]
+    search: Search, export: Export, patterns: Sequence[object]
 ) -> tuple[QuestionsAsItems, dict[str, str]]:
     """The questions that these names or patterns pick, and what those that are left out hold."""
     single = {n: q for n, q in export.questions.items() if q.part is None or (q.part == n).all()}
-    picked = find_columns(table.name, list(single), [export.bare(str(x)) for x in patterns])
+    picked = find_columns(search.table.name, list(single), [export.bare(str(x)) for x in patterns])
     holds = {name: what_it_holds(name, single[name]) for name in picked}
     others = {name: what for name, what in holds.items() if what and name not in patterns}
     if not (chosen := tuple(name for name in holds if name not in others)):
-        _refuse(table, export, others)
+        _refuse(search, export, others)
     return QuestionsAsItems(chosen), others
 
 
 def _only_question(search: Search, export: Export) -> str:
     table, (usable, skipped) = search.table, sort_questions(export, search.kind)
+    remarks = [name for name in usable if COMMENT.search(name) and _has_words(export, name)]
+    if len(usable) - len(remarks) == 1:
+        usable = [name for name in usable if name not in remarks]
+        skipped |= dict.fromkeys(remarks, "comments")
     if len(usable) > 1:
         message = (
             f"{table.name}: this is {export.title} with {len(usable)} questions: "
             f"{_shown(export, usable)}; choose one with --question, or read each with "
             f"--question all{export.hint}"
         )
-        hints = [flag("question", name) for name in usable]
-        if not export.prefix:
-            raise AmbiguityError(message, *hints)
-        error = SeveralQuestionsError(message, *hints)
-        is_answer = [str(name).lower().startswith(export.prefix.lower()) for name in table.frame]
-        answers = {export.prefix + name: export.questions[name].answers.array for name in usable}
-        error.frame = table.frame.loc[:, ~np.array(is_answer)].assign(**answers)
-        raise error
+        choices = [flag("question", name) for name in usable]
+        raise AmbiguityError(message, *_slots(search, export, usable), *export.hints, *choices)
     if not usable and not skipped:
-        raise InputError(f"{table.name}: this is {export.title} with no answers{export.hint}")
+        fault = f"{table.name}: this is {export.title} with no answers{export.hint}"
+        raise InputError(" ".join([f"{fault}.", *export.notes]) if export.notes else fault)
     if not usable:
         # Spans under another task get their own advice, and short texts can be voted on.
         usable = [name for name, what in skipped.items() if what == SPANS][:1]
         if not usable and (search.kind.question_type or list(skipped.values()) != [FREE_TEXT]):
-            _refuse(table, export, skipped)
+            _refuse(search, export, skipped)
     name = (usable or list(skipped))[0]
     if others := {other: what for other, what in skipped.items() if other != name}:
         search.note(f"Not read: {_held(others)}.")
@@ -288,17 +290,35 @@ def _only_question(search: Search, export: Export) -> str:
     return name
 
 
-def _refuse(table: Table, export: Export, holds: dict[str, str]) -> NoReturn:
-    kinds = dict.fromkeys(what for what in holds.values() if what != "no spans")
+def _has_words(export: Export, name: str) -> bool:
+    return bool(trimmed(export.questions[name].answers.iloc[:200]).str.contains(" ").any())
+
+
+def _slots(search: Search, export: Export, names: list[str]) -> list[Hint]:
+    """The hints for rows in which these questions are the same one, asked of several items."""
+    if not export.prefix:
+        return []
+    frame = search.table.frame
+    is_answer = [str(name).lower().startswith(export.prefix.lower()) for name in frame]
+    answers = {export.prefix + name: export.questions[name].answers.array for name in names}
+    return slots_hints(search.detector, frame.loc[:, ~np.array(is_answer)].assign(**answers))
+
+
+def _refuse(search: Search, export: Export, holds: dict[str, str]) -> NoReturn:
+    table, kinds = search.table, dict.fromkeys(x for x in holds.values() if x != "no spans")
     if not kinds:
         raise InputError(
             f"{table.name}: {export.title} that holds no spans of text; leave out --task sequence"
         )
-    remedy = "; --question reads one as classes all the same" if list(kinds) == [FREE_TEXT] else ""
-    raise InputError(
-        f"{table.name}: this is {export.title} with {_held(holds)}; "
-        f"{' and '.join(kinds)} {'is' if remedy else 'are'} not supported{remedy}"
-    )
+    fault = f"{table.name}: this is {export.title} with {_held(holds)}"
+    tasks = {what: hint for what in kinds if (hint := task_for(what))}
+    if unread := [what for what in kinds if what not in tasks]:
+        fault += f"; {' and '.join(unread)} are not supported"
+    if list(kinds) == [FREE_TEXT]:
+        fault += "; --question reads one as classes all the same"
+    hints = [hint.when(f"you want the {what} aggregated") for what, hint in tasks.items()]
+    texts = [name for name, what in holds.items() if what == FREE_TEXT]
+    raise AmbiguityError(fault, *_slots(search, export, texts), *hints)
 
 
 def _held(holds: dict[str, str]) -> str:

@@ -1,7 +1,6 @@
 """Find the roles of a long table, and the signs that a column was given the wrong one."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,20 +13,31 @@ from lfc_jax.io.columns import (
     candidates,
     find_columns,
     find_roles,
+    flags_among,
     is_unnamed,
     mentions,
+    role_hints,
     says_when,
     simplify,
     words,
 )
-from lfc_jax.io.detect.detector import Detector, Search, coded, groups, n_groups, varies
+from lfc_jax.io.detect.detector import (
+    Detector,
+    Search,
+    coded,
+    kappa,
+    n_groups,
+    shared_rows,
+    varies,
+)
+from lfc_jax.io.detect.repeats import Sample, check_repeated, sample_of
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.labels.sets import read_ticks
 from lfc_jax.io.layouts.long import Long, Ticks, without_markers
-from lfc_jax.io.layouts.nested import first_values, shape_of
+from lfc_jax.io.labels.sets import first_values
+from lfc_jax.io.layouts.nested import shape_of
 from lfc_jax.io.reading import Hint, columns_flag, flag, listed
-from lfc_jax.io.table import Table
 
 # Usual names of the label that often name a fact about the item.
 _OF_THE_ITEM = {"gold", "truth", "true", "class", "category", "tag", "response"}
@@ -39,15 +49,6 @@ _STYLES = {"0": "digits", "1": "digits", "true": "truth", "false": "truth"}
 _STYLES |= {"yes": "yes", "no": "yes"}
 
 Codes = Mapping[Hashable, np.ndarray]
-
-
-class Sample(NamedTuple):
-    """All the rows of some items, as codes. ``others`` has the columns with no role."""
-
-    items: np.ndarray
-    workers: np.ndarray
-    labels: np.ndarray
-    others: Codes
 
 
 def find_long(search: Search, roles: Roles) -> Long:
@@ -112,6 +113,15 @@ def _check_classes(
     labels = [name for name in few if mentions(name, "label")]
     by_worker = [name for name in ticks if not varies(ticks[name][: len(head)] * 1, workers)]
     by_item = [name for name in ticks if not varies(ticks[name][: len(head)] * 1, items)]
+    # A fact about the item or the worker stands out by its name, or beside one tick in each row.
+    ticked = sum(ticks.values(), start=np.zeros(1, int))
+    odd += [
+        name
+        for name in dict.fromkeys([*by_item, *by_worker])
+        if name not in odd and ticks[name].any() and len(head) >= search.detector.enough_rows
+        if name in flags_among(list(ticks)) or (ticked - ticks[name] == 1).all()
+    ]
+    labels += [name for name in ticks if mentions(name, "label") and odd and len(ticks) == 2]
     if all(name in by_worker or name in by_item for name in ticks):
         # No tick depends on both the item and the worker, as answers do.
         differ = [n for n in few if varies(others[n], items) and varies(others[n], workers)]
@@ -123,15 +133,15 @@ def _check_classes(
     if not odd and not labels:
         return
     classes = [name for name in ticks if name not in odd and (styles[name] or not labels)]
-    hints = [flag("label-col", name) for name in labels]
-    choices = list(map(str, hints)) or ["--label-col for a label column"]
-    if classes:
-        hints.append(columns_flag("class-cols", classes, list(head)))
-        choices.insert(len(labels), f"{hints[-1]} for ticks")
+    hints = role_hints("label", labels)
+    if len(classes) >= search.kind.fewest_tick_columns:
+        hints.append(
+            columns_flag("class-cols", classes, list(head)).when("the ticks are the answer")
+        )
     fault = f"{all_names(odd)} may be no class" if odd else f"{all_names(labels)} may be the label"
     search.doubt(
-        f"no column has a label's usual name, and some hold only ticks, but {fault}; "
-        f"give {', or '.join(choices)}. The columns are {all_names(head)}",
+        f"no column has a label's usual name, and some hold only ticks, but {fault}; choose with "
+        f"--label-col or --class-cols. The columns are {all_names(head)}",
         *hints,
     )
 
@@ -148,48 +158,32 @@ def check_long(search: Search, layout: Long) -> None:
     reading = search.reading
     if layout.worker is None:
         if not listed(reading.get("votes_col")):
-            check_not_votes(search, [long.columns["label"]], "write it as cat|fox")
+            check_not_votes(search, [long.columns["label"]])
         return
     item, worker, label = (long.columns[role] for role in ("item", "worker", "label"))
     ticks = layout.label.columns if isinstance(layout.label, Ticks) else ()
     taken = [item.name, worker.name, label.name, *search.used, *ticks]
     if not (rest := [n for n in long.frame if n not in taken and not is_unnamed(n)]):
         return
-    rows = search.detector.whole_items(item)
-    frame = long.frame.iloc[rows].loc[:, long.frame.columns.isin(rest)]
-    items, workers, labels = (coded(column.iloc[rows]) for column in (item, worker, label))
-    if long.origins and long.origins.workers:
-        workers = groups(workers, long.origins.file_of(frame.index))
-    sample = Sample(items, workers, labels, search.detector.coded_columns(frame))
+    sample = sample_of(search.detector, long, rest)
     if reading.get("item_col") is None:
         _check_item(search, item.name, sample)
-    if "repeats" not in reading:
-        given = labels >= 0
-        others = {name: codes[given] for name, codes in sample.others.items()}
-        _check_repeats(search, long, Sample(items[given], workers[given], labels[given], others))
+    check_repeated(search, long, sample)
     if reading.get("label_col") is None and label.name in long.frame:
-        _check_label(search, sample, label.iloc[rows], frame)
+        _check_label(search, sample, label.iloc[sample.rows], long.frame.iloc[sample.rows])
 
 
-def check_not_votes(search: Search, columns: Iterable[pd.Series], otherwise: Hint | str) -> None:
+def check_not_votes(search: Search, columns: Iterable[pd.Series], *otherwise: Hint) -> None:
     """Doubt the first of these columns of answers in which a cell lists several workers' votes."""
     for column in columns:
         for cell in first_values(column) if shape_of(column) is list else []:
             if isinstance(cell, list) and search.kind.lists_votes(cell):
-                votes = flag("votes-col", column.name)
                 search.doubt(
-                    f"{column.name!r} holds {first_few([cell])}, which names a class twice; if it "
-                    f"lists the row's votes, give {votes}, and if it is one answer, {otherwise}",
-                    *(hint for hint in (votes, otherwise) if isinstance(hint, Hint)),
+                    f"{column.name!r} holds {first_few([cell])}, which names a class twice",
+                    flag("votes-col", column.name).when("it lists the row's votes"),
+                    *otherwise,
                 )
                 return
-
-
-def _shared(items: np.ndarray, workers: np.ndarray) -> float:
-    """The share of the rows whose item has several workers."""
-    items = groups(items)
-    first = np.unique(groups(items, workers), return_index=True)[1]
-    return float((np.bincount(items[first]) > 1)[items].mean())
 
 
 def _check_item(search: Search, name: Hashable, sample: Sample) -> None:
@@ -197,89 +191,28 @@ def _check_item(search: Search, name: Hashable, sample: Sample) -> None:
     detector, size, n_items = search.detector, len(sample.items), n_groups(sample.items)
     if simplify(name) == "item" or size < 4 or 1 < n_items < size:
         return
-    hints = [
-        flag("item-col", other)
+    rivals = [
+        other
         for other, codes in sample.others.items()
         if codes.min() >= 0
         and n_groups(codes) > 1
         and not says_when(other)
         and (mentions(other, "item") or n_items == size >= detector.enough_rows)
         and n_groups(codes, sample.workers) >= detector.item_distinct * size
-        and _shared(codes, sample.workers) >= detector.item_overlap
+        and shared_rows(codes, sample.workers) >= detector.item_overlap
     ]
-    if hints:
+    if rivals:
         fault = "differs in every row" if n_items == size else "is the same in every row"
         search.doubt(
-            f"{name!r} {fault}, so it may not name the items; give "
-            f"{' or '.join(map(str, hints))}, or {flag('item-col', name)} if it does",
-            *hints,
-            flag("item-col", name),
+            f"{name!r} {fault}, so it may not name the items; name them with --item-col, even if "
+            "it does",
+            *role_hints("item", rivals),
         )
-
-
-def _check_repeats(search: Search, long: Table, sample: Sample) -> None:
-    """A worker often answers an item twice, and other columns tell those rows apart."""
-    (items, workers, labels, others), reading = sample, search.reading
-    if not len(items) or not varies(labels, items, workers):
-        return
-    share = 1 - n_groups(items, workers) / len(items)
-    if share < search.detector.some_repeats:
-        return
-    apart = {n: c for n, c in others.items() if not says_when(n) and varies(c, items, workers)}
-    item, worker = long.origin("item"), long.origin("worker")
-    fault = f"{share:.0%} of the rows repeat the item ({item}) and worker ({worker}) of another"
-    if parts := _missing_parts(search.detector, sample._replace(others=apart)):
-        if len(parts) == 1 and mentions(parts[0], "worker") and reading.get("worker_col") is None:
-            hints = [flag("worker-col", parts[0])]
-        else:
-            own = search.item_parts or [long.columns["item"].name]
-            needs_own = reading.get("item_col") or varies(items, *(apart[part] for part in parts))
-            names = [*own, *parts] if needs_own else parts
-            hints = [flag("item-col", *(name for name in long.frame if name in names))]
-        advice = f"they differ in {all_names(parts)}; to keep them apart, give {hints[0]}"
-    elif apart and share > 0.5:
-        hints = []
-        advice = f"they differ in {all_names(apart)}; name the item's columns with --item-col"
-    else:
-        return
-    if share < search.detector.many_repeats:
-        search.warn(f"Warning: {fault}; {advice}.", *hints)
-        return
-    search.doubt(
-        f"{fault}; {advice}. If the workers did answer again, --repeats last counts each one's "
-        "last answer, --repeats keep counts all, and --repeats join makes them the ticks of one "
-        "answer",
-        *hints,
-        *(flag("repeats", how) for how in ("last", "keep", "join")),
-    )
-
-
-def _missing_parts(detector: Detector, sample: Sample) -> list[Hashable]:
-    """The fewest columns that tell most repeats apart, and leave items that workers share."""
-    items, workers, labels, others = sample
-    parts: list[Hashable] = []
-    shared, before = _shared(items, workers), len(items) - n_groups(items, workers)
-    left = before
-    # A column that only spells the label in other words names no item.
-    others = {n: c for n, c in others.items() if c.min() >= 0}
-    others = {n: c for n, c in others.items() if not mentions(n, "label") or varies(c, labels)}
-    while left > 0.05 * before and len(parts) < detector.most_item_parts:
-        found = [
-            (len(items) - n_groups(items, codes, workers), not mentions(name, "item"), place, name)
-            for place, (name, codes) in enumerate(others.items())
-            if _shared(groups(items, codes), workers) >= detector.overlap_kept * shared
-            or (mentions(name, "worker") and not parts)
-        ]
-        if not found or (best := min(found))[0] > (0.4 if parts else 0.9) * left:
-            break
-        left, items = best[0], groups(items, others[best[3]])
-        parts.append(best[3])
-    return parts if left <= 0.6 * before else []
 
 
 def _check_label(search: Search, sample: Sample, label: pd.Series, frame: pd.DataFrame) -> None:
     """Answers differ between an item's workers. Look for another column that does."""
-    (items, _, labels, others), detector = sample, search.detector
+    items, labels, others, detector = sample.items, sample.labels, sample.others, search.detector
     answers = [
         name
         for name, codes in others.items()
@@ -315,18 +248,22 @@ def _check_label(search: Search, sample: Sample, label: pd.Series, frame: pd.Dat
         search.doubt(
             f"{all_names([*rivals, label.name])} could each be the label{why}; "
             "choose with --label-col",
-            *(flag("label-col", name) for name in [*rivals, label.name]),
+            *role_hints("label", _by_agreement(sample, rivals, label.name)),
         )
+
+
+def _by_agreement(sample: Sample, rivals: Sequence[Hashable], own: Hashable) -> list[Hashable]:
+    """Workers agree on answers. A column in which they never differ describes the item."""
+    codes = {name: sample.others[name] for name in rivals} | {own: sample.labels}
+    return sorted(
+        codes,
+        key=lambda name: -kappa(codes[name], sample.items) * varies(codes[name], sample.items),
+    )
 
 
 def _agreed(detector: Detector, codes: np.ndarray, sample: Sample) -> bool:
     """Whether an item's rows are alike more often than by chance, and no worker's all are."""
-    items, given = sample.items[codes >= 0], codes[codes >= 0]
-    sizes, alike = np.bincount(groups(items)), np.bincount(groups(items, given))
-    chance = ((np.bincount(given) / len(given)) ** 2).sum()
-    agreement = (alike @ (alike - 1)) / max(int(sizes @ (sizes - 1)), 1)
-    is_agreed = agreement > chance + detector.least_kappa * (1 - chance)
-    return bool(is_agreed) and varies(codes, sample.workers)
+    return kappa(codes, sample.items) > detector.least_kappa and varies(codes, sample.workers)
 
 
 def _vocabulary(column: pd.Series) -> set[str]:

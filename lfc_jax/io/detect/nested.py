@@ -9,6 +9,7 @@ import pandas as pd
 from lfc_jax.errors import first_few
 from lfc_jax.io.columns import (
     KEY,
+    NoColumnError,
     Roles,
     all_names,
     called,
@@ -20,20 +21,13 @@ from lfc_jax.io.columns import (
     leaf,
     mentions,
     no_column,
+    role_hints,
     simplify,
 )
 from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.rows import item_of_each_row
-from lfc_jax.io.layouts.nested import (
-    BETWEEN,
-    Flatten,
-    SpreadVotes,
-    are_parallel,
-    first_values,
-    holds_objects,
-    shape_of,
-    vote_fields,
-)
+from lfc_jax.io.labels.sets import first_values
+from lfc_jax.io.layouts.nested import BETWEEN, Flatten, SpreadVotes, are_parallel, holds_objects, shape_of, vote_fields
 from lfc_jax.io.reading import AmbiguityError, flag, listed
 from lfc_jax.io.table import Table
 
@@ -127,11 +121,14 @@ def _find_roles(
     def one(role: str, found: list[str]) -> str:
         if len(found) == 1:
             return found[0]
-        fault = "could each be" if found else "are in each vote, and none is plainly"
-        raise AmbiguityError(
-            f"{table.name}: {all_names(found or own)} {fault} the {role}; choose with --{role}-col",
-            *(flag(f"{role}-col", name) for name in found),
+        how = "could each be" if found else "are in each vote, and none is plainly"
+        fault = (
+            f"{table.name}: {all_names(found or own)} {how} the {role}; choose with --{role}-col"
         )
+        if found:
+            raise AmbiguityError(fault, *role_hints(role, found))
+        likely = [name for name in own if mentions(leaf(name), role)]
+        raise NoColumnError(fault, role, *role_hints(role, likely * (len(likely) == 1)))
 
     label = one("label", within("label")) if own else bare
     own = [name for name in own if name != label]
@@ -155,21 +152,21 @@ def _find_roles(
     if not in_row and given is None and not own:
         return {"item": None, "label": label}
     if not in_row:
-        by_key = [flag("worker-col", KEY)] if KEY in outer else []
-        keyed = f", which is {by_key[0]} if the JSON's keys name them" if by_key else ""
-        raise AmbiguityError(
+        by_key = [flag("worker-col", KEY).when("the JSON's keys name them")] * (KEY in outer)
+        raise NoColumnError(
             f"{table.name}: the votes in {first_few([prefix])} have no worker among "
-            f"{all_names([*own, *outer])}; name it with --worker-col{keyed}, or give --anonymous",
+            f"{all_names([*own, *outer])}; name it with --worker-col",
+            "worker",
             *by_key,
-            flag("anonymous"),
+            flag("anonymous").when("nobody knows who voted"),
         )
     worker = str(find_column(table.name, outer, "worker", given))
     items = within("item") or [key] * (key in inner)
     if not items and not own:
         raise AmbiguityError(
-            f"{table.name}: {worker!r} names one worker for all the votes in {prefix!r}; give "
-            "--anonymous if several gave them, or --label-col if they are one answer's ticks",
-            flag("anonymous"),
+            f"{table.name}: {worker!r} names one worker for all the votes in {prefix!r}; "
+            "--label-col reads them as one answer's ticks",
+            flag("anonymous").when("several workers gave them"),
         )
     return {"item": one("item", items), "worker": worker, "label": label}
 
@@ -240,10 +237,9 @@ def _find_votes(
         records = named
     if len(records) > 1:
         raise AmbiguityError(
-            f"{table.name}: {all_names(records)} could each hold the votes; choose with "
-            f"--votes-col, or take them all with {flag('votes-col', *records)}",
-            *(flag("votes-col", name) for name in records),
-            flag("votes-col", *records),
+            f"{table.name}: {all_names(records)} could each hold the votes",
+            *(flag("votes-col", name).when(f"{name!r} does") for name in records),
+            flag("votes-col", *records).when("they all do"),
         )
     if records and list(table.frame) == [KEY, "label"] and shapes["label"] is dict:
         return records if _is_map_of_workers(table, "label", roles) else []
@@ -292,18 +288,22 @@ def _is_map_of_workers(table: Table, name: Hashable, roles: Roles) -> bool:
     if is_plain:
         return True
     if is_keyed:
-        hints = [flag("item-col", KEY), flag("worker-col", KEY)]
-        choices = f"{hints[0]} if they are items, with a label for each worker, or "
-        choices += f"{hints[1]} if they are workers, with a label for each item"
+        hints = [
+            flag("item-col", KEY).when("they are items, with a label for each worker"),
+            flag("worker-col", KEY).when("they are workers, with a label for each item"),
+        ]
+        rows = list(map(str, table.frame[KEY][:20]))
+        if any(mentions(row, "worker") for row in rows) or len(table.frame) < len(keys):
+            hints.reverse()  # There are usually fewer workers than items.
         fault = f"the JSON's keys are {all_names(table.frame[KEY][:3])} and so on"
     else:
-        hints = [flag("votes-col", name)]
-        choices = f"{hints[0]} if they are workers, with their labels"
+        hints = [flag("votes-col", name).when("they are workers, with their labels")]
         fault = f"the keys in {name!r} are {all_names(sorted(keys, key=str)[:5])} and so on"
     if could_count:
-        hints.append(flag("count-cols", name))
-        choices += f", or {hints[-1]} if it counts the votes for each class"
-    raise AmbiguityError(f"{table.name}: {fault}; give {choices}", *hints)
+        counts = flag("count-cols", name).when("it counts the votes for each class")
+        totals = {sum(filter(None, cell.values())) for cell in cells}
+        hints.insert(0 if len(totals) == 1 < len(cells) else len(hints), counts)
+    raise AmbiguityError(f"{table.name}: {fault}", *hints)
 
 
 def _has_fields(search: Search, name: Hashable, roles: Roles) -> bool:

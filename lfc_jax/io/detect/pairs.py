@@ -8,10 +8,15 @@ import pandas as pd
 
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import called, candidates, find_column, simplify, words_of
+from lfc_jax.io.columns import (
+    called,
+    candidates,
+    find_column,
+    simplify,
+    words_of,
+)
 from lfc_jax.io.detect.detector import Search
-from lfc_jax.io.detect.exports import find_export, find_label, with_ids
-from lfc_jax.io.detect.prompts import find_prompt
+from lfc_jax.io.detect.shapes import RANKED
 from lfc_jax.io.labels.outcomes import read_outcomes
 from lfc_jax.io.layouts import read
 from lfc_jax.io.layouts.long import Pairs, Ticks, Winners, ticked_side, tied_rows
@@ -24,7 +29,7 @@ _SIDES = {"left": "right", "a": "b", "1": "2", "0": "1", "first": "second", "hom
 _SIDES |= {"white": "black", "l": "r", "one": "two"}
 _RESULTS = {"winner": "loser", "winning": "losing", "chosen": "rejected", "better": "worse"}
 # Of several pairs of columns, the one that has only such words beside its sides names the items.
-_OF_ITEMS = {"item", "model", "system", "player", "team", "candidate", "generator", "id", "name"}
+OF_ITEMS = {"item", "model", "system", "player", "team", "candidate", "generator", "id", "name"}
 _OF_OTHERS = {"worker", "annotator", "rater", "judge", "coder", "label", "score", "vote", "winner"}
 _LABELS = (
     "winner winnerid winnername label result outcome preference preferred choice chosen selected "
@@ -38,6 +43,7 @@ PAIR_OPTIONS = (
     "right_col",
     "winner_col",
     "loser_col",
+    "rank_col",
     "prompt_col",
     "left_wins",
     "right_wins",
@@ -58,7 +64,7 @@ def side_columns(names: Iterable[Hashable], sides: dict[str, str] = _SIDES) -> l
             rest = {*words[:at], *words[at + 1 :]}
             other = by_words.get((*words[:at], sides.get(word, "?"), *words[at + 1 :]))
             if other is not None and not rest & _OF_OTHERS and (rest or not word.isdecimal()):
-                found[name, other] = rest - {"input"} <= _OF_ITEMS
+                found[name, other] = rest - {"input"} <= OF_ITEMS
     return [pair for pair, likely in found.items() if likely] or list(found)
 
 
@@ -70,21 +76,6 @@ def result_columns(names: Iterable[Hashable]) -> list[Pair]:
 def _label_columns(names: Iterable[Hashable]) -> list[Hashable]:
     """The columns with a usual name for who won."""
     return [name for name in names if simplify(name) in _LABELS.split()]
-
-
-def find_pairs(search: Search) -> Pairs | Winners:
-    """The layout of pairwise votes, whose labels and workers may be those of an export."""
-    reading = search.reading
-    roles = {"item": None, "worker": reading.get("worker_col")}
-    if export := find_export(search):
-        label = find_label(search, export, reading.get("winner_col") or reading.get("label_col"))
-        search.take(with_ids(search, export, label, roles))
-    elif reading.get("question"):
-        raise InputError(
-            f"{search.table.name}: --question is for a labelling tool's export; this is none"
-        )
-    layout = replace(pair_columns(search.table, reading), steps=search.table.steps)
-    return replace(layout, prompt=find_prompt(search, layout))
 
 
 def pair_columns(table: Table, reading: Reading) -> Pairs | Winners:
@@ -117,7 +108,7 @@ def pair_columns(table: Table, reading: Reading) -> Pairs | Winners:
         layout = Pairs(first, second, _find_winner(table, rest, label, (first, second)))
     if "worker" in table.columns:
         return layout
-    return replace(layout, worker=_find_judge(table, rest, reading.get("worker_col")))
+    return replace(layout, worker=find_judge(table, rest, reading.get("worker_col")))
 
 
 def _find_items(table: Table, label: str | None) -> tuple[Hashable, Hashable, bool]:
@@ -134,11 +125,15 @@ def _find_items(table: Table, label: str | None) -> tuple[Hashable, Hashable, bo
         one, other = ("left-col", "right-col") if sides else ("winner-col", "loser-col")
         raise AmbiguityError(
             f"{table.name}: the two items could be in {shown}; choose with {flags}",
-            *(flag(one, a) + flag(other, b) for a, b in found[:5]),
+            *(
+                flag(one, a).when(f"they are in {a!r} and {b!r}") + flag(other, b)
+                for a, b in found[:5]
+            ),
         )
     raise InputError(
-        f"{table.name}: there are no columns for the two items, such as left and right; the "
-        f"columns are {first_few(table.frame, _MOST_SHOWN)}; name them with {flags}"
+        f"{table.name}: there are no columns for the two items, such as left and right, and none "
+        f"of ranks; the columns are {first_few(table.frame, _MOST_SHOWN)}; name them with "
+        f"{flags}, or --rank-col"
     )
 
 
@@ -150,7 +145,7 @@ def _find_winner(table: Table, rest: list[Hashable], given: str | None, pair: Pa
     if found:
         raise AmbiguityError(
             f"{table.name}: {first_few(found)} could each say who won; choose with --label-col",
-            *(flag("label-col", name) for name in found),
+            *(flag("label-col", name).when(f"{name!r} does") for name in found),
         )
     wins = [name for side in pair for name in called(rest, f"winner_{side}")]
     if len(wins) == 2:
@@ -163,7 +158,8 @@ def _find_winner(table: Table, rest: list[Hashable], given: str | None, pair: Pa
     )
 
 
-def _find_judge(table: Table, rest: list[Hashable], given: str | None) -> Hashable:
+def find_judge(table: Table, rest: list[Hashable], given: str | None) -> Hashable:
+    """The column of workers among the ``rest``, or None, since comparisons need none."""
     if given is None and not candidates(rest, "worker"):
         usual = [word + end for word in _WORKERS.split() for end in ("", "id")]
         if not (found := [name for name in rest if simplify(name) in usual]):
@@ -206,11 +202,11 @@ def check_not_pairs(search: Search) -> None:
             f"{table.name}: {found}. Each pair gets a label; --task pairwise ranks the items."
         )
     elif by_id and given:
-        search.warn(f"Warning: {table.name}: {found}, which --task pairwise ranks.")
+        search.warn(f"{table.name}: {found}, which --task pairwise ranks.")
     else:
         search.doubt(
-            f"{found}; rank those with --task pairwise, or, to label each pair, name its "
-            "columns with --item-col"
+            f"{found}; to label each pair as it was shown, name its columns with --item-col",
+            RANKED.when("the items are to be ranked, or each prompt is to get a verdict"),
         )
 
 

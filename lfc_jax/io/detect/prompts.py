@@ -28,7 +28,7 @@ _ASKED = ("question", "questiontext", "instruction", "instructiontext")
 def find_prompt(search: Search, layout: Pairs | Winners) -> Hashable:
     """The column of ``--prompt-col``, or one with a usual name that groups the votes, or None."""
     table, given = search.table, search.reading.get("prompt_col")
-    if given is None and not any(_plain(name) in x for name in table.frame for x in _USUAL):
+    if given is None and not any(map(is_prompt, table.frame)):
         return None
     if given == NO_PROMPT and not called(table.frame, given):
         return None
@@ -41,9 +41,7 @@ def find_prompt(search: Search, layout: Pairs | Winners) -> Hashable:
             raise InputError(f"{table.name}: {name!r} holds {what}, so it cannot be --prompt-col")
         return name
     codes = {
-        name: _codes(votes, name)
-        for name in table.frame
-        if name not in role_of and any(_plain(name) in usual for usual in _USUAL)
+        name: _codes(votes, name) for name in table.frame if name not in role_of and is_prompt(name)
     }
     for name in sorted(codes, key=lambda name: _order(name, codes[name])):
         prompt = codes[name]
@@ -58,6 +56,11 @@ def find_prompt(search: Search, layout: Pairs | Winners) -> Hashable:
             "--prompt-col takes it."
         )
     return None
+
+
+def is_prompt(name: Hashable) -> bool:
+    """Whether a column has a usual name for the prompt."""
+    return any(_plain(name) in usual for usual in _USUAL)
 
 
 def _plain(name: Hashable) -> str:

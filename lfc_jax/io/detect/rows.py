@@ -12,18 +12,21 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import (
+    NoColumnError,
     Roles,
     all_names,
     candidates,
     find_column,
     find_columns,
+    flags_among,
     is_pattern,
     is_unnamed,
     mentions,
+    says_when,
     words,
 )
 from lfc_jax.io.detect.detector import Detector, Search
-from lfc_jax.io.detect.exports import find_export
+from lfc_jax.io.exports.export import Export
 from lfc_jax.io.labels.numbers import looks_numeric, read_numbers
 from lfc_jax.io.layouts.nested import holds_objects
 from lfc_jax.io.layouts.wide import (
@@ -56,10 +59,11 @@ def item_of_each_row(
         return find_column(table.name, names, "item", given)
     if candidates(plain, "item"):
         if detector.has_repeats(table.column(item := find_column(table.name, plain, "item"))):
-            raise InputError(
+            raise NoColumnError(
                 f"{table.name}: each row seems to hold an item's votes, but {item!r} is the same "
                 "in several; name the item's column or columns with --item-col, among "
-                f"{all_names(names)}. Rows of one item are then put together"
+                f"{all_names(names)}. Rows of one item are then put together",
+                "item",
             )
         return item
     keys = [name for name in plain if words(name) & {"id", "uid", "idx", "key", "uuid"}]
@@ -92,20 +96,20 @@ def find_counts(search: Search) -> Counts:
     return Counts(find_column(table.name, others, "item", item_col), names, label, are_shares)
 
 
-def find_slots(search: Search, roles: Roles) -> Slots:
+def find_slots(search: Search, export: Export | None, roles: Roles) -> Slots:
     """The layout for roles whose options have a ``*``."""
-    export, table = find_export(search), search.table
+    table = search.table
     columns, label, item = unique_columns(table), str(roles["label"]), roles["item"]
     if not is_pattern(columns, label):
         raise InputError("with * in --item-col or --worker-col, --label-col needs one too: 'q_*'")
     if export and export.item is None and item is None:
-        hint = flag("item-cols", label)
-        raise AmbiguityError(f"{table.name}: if the columns are items, give {hint}", hint)
+        hint = flag("item-cols", label).when("the columns are items") + Hint({"label_col": None})
+        raise AmbiguityError(f"{table.name}: no column names the items", hint)
     answers = slot_answers(table, label).values()
 
     def find(role: str, given: str | None) -> Hashable:
         if is_pattern(columns, given):
-            slot_columns(table, given, role, label)  # Every answer must have one.
+            slot_columns(table, given, role, label)  # Some answer must have one.
             return given
         if given is None and getattr(export, role, None) is not None:
             return None
@@ -119,8 +123,8 @@ def find_slots(search: Search, roles: Roles) -> Slots:
     return Slots(parts, worker, label, anonymous="worker" not in roles)
 
 
-def slots_hint(detector: Detector, frame: pd.DataFrame) -> Hint | None:
-    """The flags for numbered columns that pair up, if the table has such."""
+def slots_hints(detector: Detector, frame: pd.DataFrame) -> list[Hint]:
+    """The flags for numbered columns that pair up: a hint for each family of answers."""
     families: dict[str, list[Hashable]] = defaultdict(list)
     for name in frame.columns.drop_duplicates(keep=False):
         if _NUMBER.search(str(name)):
@@ -136,14 +140,19 @@ def slots_hint(detector: Detector, frame: pd.DataFrame) -> Hint | None:
     labels = (
         of_a_tool or [p for p in slots if mentions(p, "label")] or sorted(slots, key=variety)[:1]
     )
+    hints = []
     for label in labels:
         others = [p for p in slots if p not in labels and slots[p] == slots[label]]
+        items = [p for p in others if not says_when(p)]
         if workers := [p for p in others if mentions(p, "worker")]:
-            return flag("worker-col", workers[0]) + flag("label-col", label)
-        if others:
-            item = max(others, key=lambda p: (variety(p), mentions(p, "item")))
-            return flag("item-col", item) + flag("label-col", label)
-    return None
+            hint = flag("worker-col", workers[0]).when("each row holds several workers' answers")
+        elif items:
+            item = max(items, key=lambda p: (variety(p), mentions(p, "item")))
+            hint = flag("item-col", item).when("each row holds several items")
+        else:
+            continue
+        hints.append(hint + flag("label-col", label))
+    return hints
 
 
 def counts_hint(search: Search, workers: list[Hashable], rest: list[Hashable]) -> Hint | None:
@@ -168,6 +177,7 @@ def _counts_among(search: Search, names: list[Hashable], should_agree: bool) -> 
     usable = (blank | (values >= 0)).all(0) & ~blank.all(0)
     usable &= ~(np.diff(values, axis=0) == 1).all(0) | (len(head) < 4)  # These number the rows.
     usable &= [not words(name) & {"id", "idx", "index"} for name in head]
+    usable &= ~head.columns.isin(flags_among(list(head)))
     values, found = np.where(blank, 0, values)[:, usable], list(head.columns[usable])
     size, sums = len(found), np.pad(values.cumsum(1), [(0, 0), (1, 0)])
     runs = [(0, size)] if size > 1 else []

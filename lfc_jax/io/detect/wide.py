@@ -18,14 +18,18 @@ from lfc_jax.io.columns import (
     candidates,
     find_column,
     find_columns,
+    flags_among,
     is_unnamed,
     mentions,
     numbered,
+    says_when,
     simplify,
 )
-from lfc_jax.io.detect.detector import Search, coded, n_groups, varies
+from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.long import check_not_votes
-from lfc_jax.io.detect.rows import counts_hint, slots_hint
+from lfc_jax.io.detect.repeats import check_repeated_rows
+from lfc_jax.io.detect.rows import counts_hint, slots_hints
+from lfc_jax.io.exports.export import FREE_TEXT, Question, what_it_holds
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.labels.sets import distinct_ticks
@@ -52,7 +56,8 @@ def find_wide(search: Search) -> Wide | None:
     if is_named := item_col is not None or bool(candidates(names, "item")):
         item = find_column(table.name, names, "item", item_col)
     rest = [n for n in names if n != item and n not in search.used and not is_unnamed(n)]
-    sure = find_columns(table.name, rest, worker_cols) or _numbered(search, rest)
+    asked = [n for n in names if n in rest or (n != item and n in worker_cols)]
+    sure = find_columns(table.name, asked, worker_cols) or _numbered(search, rest)
     if not is_named:
         item = _unusual_ids(search, sure, search.kind)
         if item is None and table.is_file and len(others := [*rest, *search.spare]) > 2:
@@ -70,8 +75,9 @@ def find_wide(search: Search) -> Wide | None:
         raise InputError(f"{table.place(int(again.argmax()))}: a second header, with other workers")
     if not worker_cols:
         _check_workers(search, ids, workers, rest)
-    if sure and item is not None and "repeats" not in reading:
-        _check_rows(search, ids, workers)
+    _check_pattern(search, "worker_cols", workers)
+    if sure and item is not None:
+        check_repeated_rows(search, ids, "item", workers)
 
     unused = [name for name in rest if name not in workers]
     remark = f"Read {count(len(workers), 'column')} as a worker each: {first_few(workers)}"
@@ -81,7 +87,7 @@ def find_wide(search: Search) -> Wide | None:
         remark += "; items are numbered from 0"
     search.note(f"{remark}.")
     if unused and not worker_cols:
-        search.warn(f"Warning: not taken for workers: {all_names(unused)}; --worker-cols chooses.")
+        search.warn(f"not taken for workers: {all_names(unused)}; --worker-cols chooses.")
     return Wide(item, tuple(workers), bool(reading.get("anonymous")))
 
 
@@ -102,7 +108,65 @@ def find_transposed(search: Search) -> Transposed:
         worker = others[0] if not search.detector.has_repeats(ids) and filled(ids).all() else None
     if worker is not None:
         table.column(worker)  # No other column may have its name.
-    return Transposed(worker, tuple(name for name in items if name != worker))
+    items = [name for name in items if name != worker]
+    _check_pattern(search, "item_cols", items)
+    if worker is not None:
+        check_repeated_rows(search, table.column(worker), "worker", items)
+    return Transposed(worker, tuple(items))
+
+
+def _check_pattern(search: Search, option: str, picked: list[Hashable]) -> None:
+    """Doubt a pattern that catches comments or times beside the columns of answers."""
+    table, given = search.table, listed(search.reading.get(option))
+    if not any("*" in str(one) for one in given):
+        return
+
+    def is_odd(name: Hashable) -> bool:
+        cells = Question(search.detector.first_filled(table.column(name)))
+        return says_when(name) or what_it_holds(str(name), cells) == FREE_TEXT
+
+    odd = [n for n in picked[: search.detector.sample_workers] if n not in given and is_odd(n)]
+    if not 0 < len(odd) < len(picked):
+        return
+    kept = [name for name in picked if name not in odd][: search.detector.sample_workers]
+    usual = set().union(*(search.detector.answers(table.column(name)) for name in kept))
+    if odd := [name for name in odd if not search.detector.answers(table.column(name)) <= usual]:
+        search.doubt(
+            f"{flag(option, *given)} also catches {all_names(odd)}, unlike the other columns; "
+            "list a column by its own name to read it all the same",
+            flag(option, *given, *(f"!{name}" for name in odd)).when("those are no answers"),
+        )
+
+
+def lost_workers(search: Search, layout: Wide) -> list[Hashable]:
+    """The columns that a wide layout leaves out, though they look like its workers.
+
+    Such a column has their answers. Or it is named as they are, and has gaps as they have.
+    """
+    table, detector = search.table, search.detector
+    chosen = layout.workers[: detector.sample_workers]
+    families = {re.sub(r"\d+", "0", str(name)) for name in chosen}
+    is_family = len(families) == 1 < len(chosen)
+    rest = [
+        name
+        for name in table.frame.columns.drop_duplicates(keep=False)[: detector.sample_columns]
+        if name not in (layout.item, *layout.workers, *search.used)
+        and not simplify(name).startswith(_NO_WORKER)
+        and not (candidates([name], "label") or flags_among([name, *chosen]) == [name])
+        and (not is_family or re.sub(r"\d+", "0", str(name)) in families)
+    ]
+    if not rest:
+        return []
+    head = table.frame.iloc[: detector.sample_cells]
+    usual = set().union(*(detector.answers(table.column(name)) for name in chosen))
+    has_gaps = not all(filled(head[name]).all() for name in chosen)
+
+    def is_like(name: Hashable) -> bool:
+        own, given = detector.answers(head[name]), filled(head[name])
+        is_sparse = is_family and has_gaps and not given.all() and len(own) < given.sum()
+        return 2 * len(own & usual) > len(own) > 0 or (is_sparse and len(own) <= len(usual))
+
+    return list(filter(is_like, rest))
 
 
 def answer_columns(search: Search, names: list[Hashable], is_header: bool) -> list[Hashable]:
@@ -116,12 +180,25 @@ def answer_columns(search: Search, names: list[Hashable], is_header: bool) -> li
         replace(table, frame=x.to_frame(), columns={"label": x}, remarks=[]) for x in samples
     ]
     found = list(compress(names, search.kind.could_be_workers(columns)))
+    found = _without_flags(search, found)
     if table.is_file and not is_header:
         # A file with no header has answers where the workers' names should be.
         answers = {answer for cells in samples for answer in distinct_ticks(cells)}
         if any(x in answers or _FRACTION.fullmatch(x) for x in (str(n).casefold() for n in found)):
             return []
     return found if len(found) > 1 else []
+
+
+def _without_flags(search: Search, names: list[Hashable]) -> list[Hashable]:
+    """A column of 0 and 1 shares the 1 with ratings from 1 to 5, and is no rater for all that."""
+    named, used = (
+        flags_among(names),
+        {n: search.detector.answers(search.table.column(n)) for n in names},
+    )
+    binary = [name for name in names if used[name] == {"0", "1"}]
+    scale = set().union(*(used[name] for name in names if name not in binary))
+    is_other_scale = len(scale) > 2 and "0" not in scale and 2 * len(binary) < len(names)
+    return [n for n in names if n not in named and not (is_other_scale and n in binary)]
 
 
 def names_are_data(search: Search) -> bool:
@@ -133,6 +210,9 @@ def names_are_data(search: Search) -> bool:
         return False
     cells = set().union(*(detector.answers(column) for _, column in frame.items()))
     like = [name in cells or bool(_FRACTION.fullmatch(name)) for name in names]
+    numbers = [name for name in names if name.isdecimal()]
+    if len(set(numbers)) < len(numbers) and 2 * len(numbers) > len(names):
+        return True  # No two columns would be given one number.
     return 2 * sum(like) >= len(like) > 0 or (len(like) == 3 and any(like))
 
 
@@ -196,33 +276,28 @@ def _check_workers(
 ) -> None:
     """Doubt columns that were taken for workers, and may be classes, items or several questions."""
     table, names = search.table, list(search.table.frame)
-    as_workers = columns_flag("worker-cols", workers, names)
+    as_workers = columns_flag("worker-cols", workers, names).when("each column is a worker")
     sampled = map(table.column, workers[: search.detector.sample_workers])
     check_not_votes(search, sampled, as_workers)
     if numbered(workers, "worker") == workers:
         return
-    people, before = list(trimmed(ids.iloc[: search.detector.enough_rows])), ""
+    people = list(trimmed(ids.iloc[: search.detector.enough_rows]))
     if counts := counts_hint(search, workers, rest):
-        fault, hints = "the cells look like each class's votes", [counts]
+        fault, hints = "the cells look like each class's votes", [counts.when("they are")]
     elif numbered(people, "worker") == people or _are_items(ids.name, workers):
         fault = f"the rows, {first_few(people, 3)}, look like workers"
-        hints = [columns_flag("item-cols", workers, names)]
+        hints = [columns_flag("item-cols", workers, names).when("they are")]
         if ids.name in names and not is_unnamed(ids.name):
             hints[0] += flag("worker-col", ids.name)
     elif len(kinds := _kinds(search, workers)) > 1:
         fault = f"the columns seem to be of {len(kinds)} kinds"
-        if (slots := slots_hint(search.detector, table.frame)) and "worker_col" in slots.options:
-            hints = [slots]
-        else:
-            before, hints = "one kind's, with ", [flag("worker-cols", *x) for x in kinds[:10]]
+        slots = slots_hints(search.detector, table.frame)
+        hints = [hint for hint in slots if "worker_col" in hint.options] or [
+            flag("worker-cols", *x).when(f"the answers are those like {x[0]!r}") for x in kinds[:10]
+        ]
     else:
         return
-    search.doubt(
-        f"{fault}; if so, give {before}{' or '.join(map(str, hints))}. If each column is a worker, "
-        f"give {as_workers}",
-        *hints,
-        as_workers,
-    )
+    search.doubt(fault, *hints, as_workers)
 
 
 def _kinds(search: Search, workers: list[Hashable]) -> list[list[Hashable]]:
@@ -248,28 +323,3 @@ def _kinds(search: Search, workers: list[Hashable]) -> list[list[Hashable]]:
 def _are_items(name: Hashable, columns: list[Hashable]) -> bool:
     is_worker = mentions(name, "worker") and not mentions(name, "item")
     return is_worker or numbered(columns, "item") == columns
-
-
-def _check_rows(search: Search, ids: pd.Series, workers: list[Hashable]) -> None:
-    """Doubt a wide table in which many rows repeat an item, and differ in another column."""
-    table, detector = search.table, search.detector
-    rest = [n for n in table.frame if n not in [ids.name, *workers, *search.used]]
-    if not (rest := [name for name in rest if not is_unnamed(name)]):
-        return
-    rows = detector.whole_items(ids)
-    items = coded(ids.iloc[rows])
-    if (share := 1 - n_groups(items) / len(items)) < detector.many_repeats:
-        return
-    frame = table.frame.iloc[rows]
-    others = detector.coded_columns(frame.loc[:, frame.columns.isin(rest)])
-    if apart := {name: codes for name, codes in others.items() if varies(codes, items)}:
-        best = max(apart, key=lambda name: n_groups(items, apart[name]))
-        own = search.item_parts or [ids.name]
-        hint = flag("item-col", *(name for name in table.frame if name in [*own, best]))
-        search.doubt(
-            f"{share:.0%} of the rows repeat the item of another, and they differ in "
-            f"{all_names(apart)}; to keep them apart, give {hint}. If the workers did answer "
-            "again, give --repeats last or --repeats keep",
-            hint,
-            *(flag("repeats", how) for how in ("last", "keep")),
-        )

@@ -3,18 +3,29 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lfc_jax.io.exports import argilla, label_studio, marketplaces, prodigy, qualtrics, zooniverse
+from lfc_jax.io.exports import (
+    argilla,
+    doccano,
+    label_studio,
+    marketplaces,
+    prodigy,
+    qualtrics,
+    sagemaker,
+    zooniverse,
+)
 from lfc_jax.io.exports.export import Export
 from lfc_jax.io.table import Table
 
 PARSERS: dict[str, Callable[[Table], Export]] = {
     "argilla": argilla.parse,
+    "doccano": doccano.parse,
     "figure_eight": marketplaces.parse_figure_eight,
     "label_studio": label_studio.parse_tasks,
     "label_studio_flat": label_studio.parse_flat,
     "mturk": marketplaces.parse_mturk,
     "prodigy": prodigy.parse,
     "qualtrics": qualtrics.parse,
+    "sagemaker": sagemaker.parse,
     "toloka": marketplaces.parse_toloka,
     "zooniverse": zooniverse.parse,
 }

@@ -20,8 +20,8 @@ from lfc_jax.io.exports.export import (
     records,
     regions,
 )
+from lfc_jax.io.labels.orders import Ranking
 from lfc_jax.io.labels.sets import LISTS, Record, object_column
-from lfc_jax.io.labels.spans import Unsupported
 from lfc_jax.io.table import Table
 
 _TITLE = "an Argilla export"
@@ -156,7 +156,7 @@ def _answer(value: object) -> object:
     if parts and isinstance(parts[0], LISTS):
         parts = [dict(zip(("label", "start", "end"), part, strict=False)) for part in parts]
     if parts and isinstance(parts[0], dict):
-        return regions(parts) if "start" in parts[0] else Unsupported("rankings")
+        return regions(parts) if "start" in parts[0] else Ranking(parts)
     return tuple(parts)
 
 

@@ -13,7 +13,8 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import candidates
-from lfc_jax.io.labels.sets import JOINING_COMMA, LISTS, Record, object_column, structure
+from lfc_jax.io.labels.orders import RANKINGS, Ranking, are_rankings
+from lfc_jax.io.labels.sets import LISTS, Record, object_column, structure
 from lfc_jax.io.labels.spans import SPANS, Regions, Unsupported
 from lfc_jax.io.reading import Hint
 from lfc_jax.io.table import SEPARATOR, Table
@@ -22,7 +23,7 @@ INPUTS = ("text", "image", "audio", "video", "html", "url")
 FREE_TEXT = "free text"
 
 _SAMPLE = 5000
-_COMMENT = re.compile(r"comment|feedback|remark|notes?$|explan|reason|rationale|justif", re.I)
+COMMENT = re.compile(r"comment|feedback|remark|notes?$|explan|reason|rationale|justif|^why", re.I)
 _ADDRESS = re.compile(r"\s*(\w+://|/|data:)\S+\s*|\S+\.(txt|html?|json|pdf|md)", re.I)
 _MOST_SPANS = 2000
 
@@ -32,7 +33,7 @@ Spans = list[tuple[int, Record]]
 class Caveat(NamedTuple):
     """A reason to stop and ask, unless the user gave one of the options ``settled_by``."""
 
-    message: str
+    fault: str
     settled_by: tuple[str, ...]
     hints: tuple[Hint, ...] = ()
 
@@ -63,7 +64,7 @@ class Export:
     """``item`` and ``worker`` have a cell for each row of the table, or are None if none is named.
 
     ``notes`` say how the only listed question was told from the rest. ``hint`` ends the error for
-    several questions, with another way to read them.
+    several questions with another way to read them, and ``hints`` are such ways as flags.
     """
 
     title: str
@@ -75,6 +76,7 @@ class Export:
     notes: list[str] = field(default_factory=list)
     hint: str = ""
     caveat: Caveat | None = None
+    hints: tuple[Hint, ...] = ()
 
     def bare(self, column: str) -> str:
         """A column's name without what the tool puts around every answer's."""
@@ -170,7 +172,8 @@ def tell_from_data(
     differ, first = by_task.nunique().max() > 1, by_task.first()
     recur = [name for name in others if first[name][first[name] != ""].duplicated().any()]
     named = [name for name in others if candidates([name], "label")]
-    answers = [*sure, *differ.index[differ]] or [*named, *recur] or others
+    # With no sign at all, a lone column is the answer, and several are as likely the inputs.
+    answers = [*sure, *differ.index[differ]] or [*named, *recur] or others * (len(others) == 1)
     data = first_few([name for name in columns if name not in answers], 12)
     note = f"Taken for the tasks' data, and not for answers: {data} (--question chooses)."
     return answers, [note] if data else []
@@ -225,16 +228,17 @@ def what_it_holds(name: str, question: Question) -> str:
         kinds = set(map(type, answers.to_numpy()))
         if Unsupported in kinds:
             return next(cell.what for cell in answers if isinstance(cell, Unsupported))
-        if Regions in kinds:
-            return SPANS
+        if kinds & {Regions, Ranking}:
+            return SPANS if Regions in kinds else RANKINGS
     # A cell may be an array, which pandas cannot compare with a text.
     filled = (cell for cell in answers.dropna() if not isinstance(cell, str) or cell)
     given = list(islice(filled, _SAMPLE))
     text = [cell.strip() for cell in given if isinstance(cell, str) and cell.strip()]
     if any(map(_has_objects, text[:50])) or any(map(_has_objects, given[:50])):
         return "boxes or other objects"
-    if question.commas and _are_rankings(text):
-        return "rankings"
+    is_listed = question.commas or all(isinstance(cell, LISTS) for cell in given)
+    if is_listed and are_rankings(given, name):
+        return RANKINGS
     return FREE_TEXT if _is_free_text(name, text, len(given)) else ""
 
 
@@ -250,16 +254,10 @@ def _has_objects(cell: object) -> bool:
     return isinstance(cell, LISTS) and any(isinstance(part, dict) for part in cell)
 
 
-def _are_rankings(text: list[str]) -> bool:
-    """Everybody names the same three things or more, in several orders."""
-    orders = {tuple(JOINING_COMMA.split(cell)) for cell in text}
-    return len(orders) > 1 and len(set(map(frozenset, orders))) == 1 and len(min(orders)) > 2
-
-
 def _is_free_text(name: str, text: list[str], given: int) -> bool:
     """Phrases that hardly ever recur: many of them, or any under a name such as "comment"."""
     phrases = {cell for cell in text if len(cell.split()) > 2 and not re.search(r"[|\n\[]", cell)}
-    if _COMMENT.search(name):
+    if COMMENT.search(name):
         return bool(phrases) and len(set(text)) > 0.5 * given
     return len(phrases) >= 8 and len(phrases) > 0.7 * given
 

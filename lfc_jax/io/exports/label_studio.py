@@ -1,5 +1,7 @@
 """Label Studio's exports: JSON with tasks and their annotations, and the flat CSV and JSON-MIN."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -23,12 +25,14 @@ from lfc_jax.io.exports.export import (
     tell_from_data,
 )
 from lfc_jax.io.exports.studio_results import answers_of, flat_answer
+from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.labels.sets import Record, object_column
 from lfc_jax.io.table import Table
 
 _TITLE = "a Label Studio export"
 _TWICE = "the same annotation again"
 _UNANSWERED = "a task with no annotation"
+_UPLOAD = r"^(?:/data/)?upload/\d+/[0-9a-f]{8}-"
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _OWN |= {"was_cancelled", "ground_truth", "history"}
 
@@ -80,6 +84,7 @@ def parse_tasks(table: Table) -> Export:
     # Within one record of a task, a user may have answered twice.
     made = least_in_group(frame.pop("_made"), [frame.index, trimmed(worker).to_numpy()])
     caveat = _same_user_twice(table, [item, worker], made)
+    _name_uploads(table)
     _note_copied_tasks(table, item)
     names = dict.fromkeys(name for answers in given for name in answers)
     questions = {n: _question([x.get(n, {}) for x in given], is_truth) for n in names}
@@ -119,7 +124,10 @@ def parse_flat(table: Table) -> Export:
     """A row for each annotation, newest first, where the data and the answers are columns alike."""
     names = headers(table)
     drop_where(table, "was_cancelled", ("true",), "cancelled")
-    columns = [n for lower, n in names.items() if lower not in _OWN and not is_unnamed(n)]
+    # The tool's own agreement is a number, and a question may have the same name.
+    scores = lowered(table, "agreement")
+    own = _OWN if looks_numeric(scores[scores != ""]).all() else _OWN - {"agreement"}
+    columns = [n for lower, n in names.items() if lower not in own and not is_unnamed(n)]
     if "annotation_id" in names:
         nobody = lowered(table, "annotator").isin(["", "none"])
         table.drop(nobody & (lowered(table, "annotation_id") == ""), _UNANSWERED)
@@ -138,6 +146,7 @@ def parse_flat(table: Table) -> Export:
         where.append(lowered(table, "annotation_id"))
     if "annotation_id" in names:
         caveat = _same_user_twice(table, where, lowered(table, "created_at"))
+    _name_uploads(table)
     _note_copied_tasks(table, item)
     read = {name: [flat_answer(cell) for cell in table.column(name)] for name in columns}
     sure = [name for name in columns if any(is_sure for _, is_sure in read[name])]
@@ -171,6 +180,21 @@ def _same_user_twice(table: Table, where: list[pd.Series], made: pd.Series) -> C
         "counts both answers, and --repeats last-file the later one",
         ("repeats", "worker_col"),
     )
+
+
+def _name_uploads(table: Table) -> None:
+    """Each project stores an upload under a random prefix, which would keep equal files apart."""
+    if table.origins is None or len(table.origins.names) < 2:
+        return
+    file = table.origins.file_of(table.frame.index)
+    for name in table.frame.columns.drop_duplicates(keep=False):
+        if not re.match(_UPLOAD, str(next(iter(table.frame[name]), ""))):
+            continue
+        paths = trimmed(table.frame[name])
+        names = paths.str.replace(_UPLOAD, "", regex=True)
+        stay_apart = (names.groupby(file).nunique() == paths.groupby(file).nunique()).all()
+        if stay_apart and names.nunique() < paths.nunique():
+            table.frame = table.frame.assign(**{name: names.array})
 
 
 def _note_copied_tasks(table: Table, item: pd.Series) -> None:

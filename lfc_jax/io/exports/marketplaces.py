@@ -4,7 +4,7 @@ These are Mechanical Turk, Toloka, and Figure Eight, which was CrowdFlower and i
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ from lfc_jax.io.table import Table
 
 _ANSWER = "Answer."
 _OUTPUT = "OUTPUT:"
+_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,41 @@ def parse_mturk(table: Table) -> Export:
     fields: dict[str, pd.Series] = {}
     for name, column in prefixed(table, _ANSWER).items():
         if name.lower() == "taskanswers":
-            fields |= _unpack(table, column)
+            fields |= form_fields(table, column)
         else:
             # The site writes {} for a field that was left empty.
             fields[name] = column.mask(trimmed(column) == "{}")
     if "answer.taskanswers" in names:  # So that options can name what it holds.
         table.frame = table.frame.assign(**{f"Answer.{name}": x for name, x in fields.items()})
     worker = table.column(names["workerid"]) if "workerid" in names else None
-    questions, boxes = _questions(table, fields)
-    hint = f"; if each box is one class, give {flag('class-cols', *boxes)}" if boxes[1:] else ""
-    return Export("a Mechanical Turk batch", item, worker, questions, _ANSWER, hint=hint)
+    questions, boxes = form_questions(table, fields)
+    questions, notes = _without_echoes(table, questions)
+    hints = (flag("class-cols", *boxes).when("each box is one class"),) if boxes[1:] else ()
+    return Export(
+        "a Mechanical Turk batch", item, worker, questions, _ANSWER, notes=notes, hints=hints
+    )
 
 
-def _unpack(table: Table, column: pd.Series) -> dict[str, pd.Series]:
+def _without_echoes(
+    table: Table, questions: dict[str, Question]
+) -> tuple[dict[str, Question], list[str]]:
+    """A form's hidden fields send the inputs back as if they were answers."""
+    head = {
+        name: trimmed(x.iloc[:_SAMPLE]).tolist() for name, x in prefixed(table, "input.").items()
+    }
+    echoes = [
+        name
+        for name, question in questions.items()
+        if any(cells := trimmed(question.answers.iloc[:_SAMPLE]).tolist())
+        and (cells == head.get(name) or (cells in head.values() and len(set(cells)) > 20))
+    ]
+    if not echoes or len(echoes) == len(questions):
+        return questions, []
+    unlisted = {name: replace(questions[name], listed=False) for name in echoes}
+    return questions | unlisted, [f"Not read, as they repeat the inputs: {first_few(echoes)}."]
+
+
+def form_fields(table: Table, column: pd.Series) -> dict[str, pd.Series]:
     """The JSON of ``Answer.taskAnswers`` as the columns that other batches have in its place."""
     rows = []
     for position, cell in enumerate(column.where(column.notna(), "")):
@@ -83,7 +106,9 @@ def _unpack(table: Table, column: pd.Series) -> dict[str, pd.Series]:
     return {str(name): x for name, x in pd.DataFrame(rows, column.index, dtype=object).items()}
 
 
-def _questions(table: Table, fields: dict[str, pd.Series]) -> tuple[dict[str, Question], list[str]]:
+def form_questions(
+    table: Table, fields: dict[str, pd.Series]
+) -> tuple[dict[str, Question], list[str]]:
     """Columns ``q.oak`` and ``q.elm`` of true and false are one question, ``q``.
 
     Also the columns of the lone boxes, each of which asks yes or no.
@@ -158,8 +183,8 @@ def parse_toloka(table: Table) -> Export:
     are_boxes = all(
         trimmed(x).str.lower().isin(["true", "false", ""]).all() for x in outputs.values()
     )
-    hint = "; if each is the box of one class, give --class-cols 'OUTPUT:*'" if are_boxes else ""
-    return Export("a Toloka export", _toloka_task(table), worker, questions, _OUTPUT, hint=hint)
+    hints = (flag("class-cols", "OUTPUT:*").when("each is the box of one class"),) * are_boxes
+    return Export("a Toloka export", _toloka_task(table), worker, questions, _OUTPUT, hints=hints)
 
 
 def _toloka_task(table: Table) -> pd.Series:

@@ -3,6 +3,7 @@
 from typing import cast
 
 from lfc_jax.io.exports.export import as_list, one_class
+from lfc_jax.io.labels.orders import Ranking
 from lfc_jax.io.labels.sets import LISTS, Record, structure
 from lfc_jax.io.labels.spans import Regions, Unsupported
 
@@ -14,14 +15,13 @@ _UNSUPPORTED = {
     "sequence": "boxes",
     "x": "key points",
     "rle": "masks",
-    "ranker": "rankings",
     "ranges": "segments of video",
     "startOffset": "spans of HTML or of paragraphs",
     "channel": "segments of audio",
     "instant": "segments of time series",
 }
 _SIMPLE = ("rating", "number", "selected", "datetime")
-_KEYS = {"choices", "taxonomy", "labels", "start", *_SIMPLE, *_UNSUPPORTED}
+_KEYS = {"ranker", "choices", "taxonomy", "labels", "start", *_SIMPLE, *_UNSUPPORTED}
 
 
 def answers_of(annotation: Record) -> dict[str, dict[int | None, object]]:
@@ -45,13 +45,15 @@ def flat_answer(cell: object) -> tuple[object, bool]:
     """
     try:
         value = structure(cell) if isinstance(cell, str) else cell
+        if isinstance(value, str):
+            return one_class(value), False
         parts = list(value) if isinstance(value, LISTS) else [value]
         if parts and all(isinstance(part, dict) and part.keys() & _KEYS for part in parts):
             return _answer(cast(list[Record], parts)), True
         if len(parts) > 1:
             # A nested choice and the choices for several pictures both become a bare list.
             return Unsupported("bare lists, which the full JSON export explains,"), False
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, AttributeError):
         pass  # Tasks' data can be anything; a label is checked when it is read.
     return cell, False
 
@@ -65,6 +67,9 @@ def _answer(parts: list[Record]) -> object:
     if any(repr(part) != repr(parts[0]) for part in parts):
         return Unsupported("answers about regions")
     value = parts[0]
+    if "ranker" in value:
+        lists = value["ranker"]
+        return Ranking(lists["rank"]) if lists.keys() == {"rank"} else Unsupported("sorted buckets")
     if "taxonomy" in value:
         return tuple(" / ".join(path) for path in value["taxonomy"])
     if "choices" in value:

@@ -1,7 +1,7 @@
 """A survey's columns as items. Those that ask the same of different things are one question."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -147,10 +147,9 @@ def _only_numbers(name: str, group: list[Column]) -> Caveat | None:
         return None
     return Caveat(
         f"the answers in {all_names(column.name for column in group)} are numbers, which do not "
-        "show whether those columns ask the same; name the items among them with --item-cols, or "
-        f"take them all with {flag('question', name)}",
+        "show whether those columns ask the same; name the items among them with --item-cols",
         ("question", "label_col"),
-        (flag("question", name),),
+        (flag("question", name).when("they all do"),),
     )
 
 
@@ -172,10 +171,9 @@ def _other_items(group: list[Column], embedded: list[Column]) -> Caveat | None:
         return None
     columns = flag("item-cols", *(column.name for column in group))
     return Caveat(
-        f"{found[0][0]!r} differs between respondents; if it names what they saw, give "
-        f"{found[0][1]}, and if each column is an item, give {columns}",
+        f"{found[0][0]!r} differs between respondents",
         ("item_col",),
-        (found[0][1], columns),
+        (found[0][1].when("it names what they saw"), columns.when("each column is an item")),
     )
 
 
@@ -208,6 +206,12 @@ def _plain(wording: str) -> str:
     return re.sub(r"[\W\d_]+", " ", wording).strip().casefold()
 
 
+def _opening(column: Column) -> str:
+    """The first words of a question, which stay the same whatever it is asked about."""
+    words = _plain(column.wording).split()
+    return " ".join(words[:3]) if words[3:] else ""
+
+
 def _groups(columns: list[Column]) -> list[list[Column]]:
     """Families, joined where they are worded alike; and the rest where they share answers."""
     from scipy.cluster.hierarchy import DisjointSet
@@ -218,8 +222,13 @@ def _groups(columns: list[Column]) -> list[list[Column]]:
         sets.merge(at, first.setdefault(("family", _family(column)), at))
         if wording := _plain(column.wording):
             sets.merge(at, first.setdefault(("wording", wording), at))
+    openings = Counter(map(_opening, columns))
     for at in [at for at in sets if sets.subset_size(at) == 1]:
-        for answer in _stock(columns[at]):
+        stock, opening = _stock(columns[at]), _opening(columns[at])
+        # Codes all look alike, so questions that begin alike are kept from the others.
+        if stock == {"numbers"} and opening and openings[opening] > 2:
+            stock = {f"numbers for {opening}"}
+        for answer in stock:
             sets.merge(at, first.setdefault(("answer", answer), at))
     return [[columns[at] for at in sorted(group)] for group in sorted(sets.subsets(), key=min)]
 

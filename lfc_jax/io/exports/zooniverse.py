@@ -80,7 +80,7 @@ def _answers(table: Table, column: pd.Series) -> pd.DataFrame:
     for position, cell in enumerate(column.tolist()):
         if (found := known.get(cell) if isinstance(cell, str) else None) is None:
             with in_record(table, position, "a list of annotations as Zooniverse exports it"):
-                found = [answer for task in as_list(cell) for answer in _task(task)]
+                found = _merged([answer for task in as_list(cell) for answer in _task(task)])
             if isinstance(cell, str):
                 known[cell] = found
         rows += [position] * len(found)
@@ -89,6 +89,21 @@ def _answers(table: Table, column: pd.Series) -> pd.DataFrame:
         name: object_column(x[at] for x in answers) for at, name in enumerate(Answer._fields)
     }
     return pd.DataFrame(columns).assign(row=rows)
+
+
+def _merged(answers: list[Answer]) -> list[Answer]:
+    """A workflow may loop back to a task. What was chosen in every round is then one answer."""
+    found: dict[tuple[str, str], Answer] = {}
+    for answer in answers:
+        first = found.setdefault(key := (answer.task, answer.part), answer)
+        values = [x for x in (first.value, answer.value) if x is not None]
+        if first.value != answer.value and not isinstance(first.value, Unsupported):
+            ticks = [tick for x in values for tick in (x if isinstance(x, tuple) else [x])]
+            is_whole = len(values) == 1 or isinstance(answer.value, Unsupported)
+            found[key] = first._replace(
+                value=values[-1] if is_whole else tuple(dict.fromkeys(ticks))
+            )
+    return list(found.values())
 
 
 def _task(annotation: Record) -> Iterator[Answer]:

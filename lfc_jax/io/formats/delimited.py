@@ -36,7 +36,7 @@ def read_delimited(name: str, data: bytes, roles: Roles) -> Table:
     data, width = data[starts[above] :], len(rows[above])
     cells = _cells(name, data, delimiter, width, above)
     advice = f"; quote a cell that holds {delimiter!r}, and write a candidate set as cat|fox"
-    table = to_table(name, cells, above, roles, advice)
+    table = to_table(name, cells, above, roles, width, advice)
     if b'"' in data:
         _check_quotes(table, delimiter, roles)
     return table

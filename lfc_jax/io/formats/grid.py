@@ -14,7 +14,7 @@ import pandas as pd
 from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, candidates, is_unnamed, likeness, usual_roles
-from lfc_jax.io.reading import Reading
+from lfc_jax.io.reading import AmbiguityError, Hint, Reading, flag
 from lfc_jax.io.table import Table
 
 HEADER_SEARCH = 30
@@ -59,8 +59,13 @@ def _all_names(rows: Sequence[Sequence[str]]) -> bool:
     return any(rows[-1]) and len(rows[0]) == len(rows[-1])
 
 
-def to_table(name: str, cells: pd.DataFrame, above: int, roles: Roles, advice: str = "") -> Table:
-    """``cells`` is stripped text from the header on. ``advice`` is for a row that is too long."""
+def to_table(
+    name: str, cells: pd.DataFrame, above: int, roles: Roles, columns: int, advice: str = ""
+) -> Table:
+    """``cells`` is stripped text from the header on.
+
+    The header has ``columns`` cells, blank ones included. ``advice`` is for a row with more.
+    """
     header = cells.iloc[0].tolist()
     frame = cells.iloc[1:].set_axis(pd.RangeIndex(above + 2, above + 1 + len(cells)))
     table = Table(name, frame)
@@ -75,15 +80,30 @@ def to_table(name: str, cells: pd.DataFrame, above: int, roles: Roles, advice: s
     if len(table.frame) > 2 and _are_totals(table.frame):
         table.drop(np.arange(len(table.frame))[::-1] == 0, "totals under the data")
     width = max((i + 1 for i, cell in enumerate(header) if cell), default=0)
-    if (extra := (table.frame.iloc[:, width:] != "").any(axis=1).to_numpy()).any():
+    extra = (table.frame.iloc[:, columns:] != "").any(axis=1).to_numpy()
+    if (extra := extra | _spilled(table.frame, width)).any():
         place = table.place(int(extra.argmax()))
-        raise InputError(
-            f"{place}: more cells than the header's {count(width, 'column')}{advice}"
-            + _or_no_header(header)
+        raise AmbiguityError(
+            f"{place}: more cells than the header's {count(width, 'column')}{advice}",
+            *_no_header(header),
         )
-    kept = [i for i in range(width) if header[i] or (table.frame.iloc[:, i] != "").any()]
-    table.frame = table.frame.iloc[:, kept].set_axis([header[i] for i in kept], axis=1)
+    kept = [i for i, cell in enumerate(header) if cell or (table.frame.iloc[:, i] != "").any()]
+    names = [header[i] or f"Unnamed: {i}" * (i > 0) for i in kept]
+    if beyond := [name for i, name in zip(kept, names, strict=True) if i >= width]:
+        table.remarks.append(
+            f"Warning: {name} has cells under no header, which are read only if a flag names "
+            f"their column: {first_few(beyond)}."
+        )
+    table.frame = table.frame.iloc[:, kept].set_axis(names, axis=1)
     return table
+
+
+def _spilled(frame: pd.DataFrame, width: int) -> np.ndarray:
+    """The rows in which an unquoted delimiter seems to have pushed a cell past the last name."""
+    if not 0 < width < frame.shape[1]:
+        return np.zeros(len(frame), bool)
+    last, beyond = frame.iloc[:, width - 1], frame.iloc[:, width]
+    return np.asarray((beyond != "") & beyond.isin(last.unique()))
 
 
 def _drop_empty_and_headers(
@@ -108,17 +128,17 @@ def _drop_empty_and_headers(
     for position, row in zip(suspects, map(meaning, cells), strict=True):
         repeated[position] = row == names
         if row != names and sorted(row) == sorted(names):
-            raise InputError(
-                f"{table.place(int(position))}: a second header, in another column order"
-                + _or_no_header(header)
+            raise AmbiguityError(
+                f"{table.place(int(position))}: a second header, in another column order",
+                *_no_header(header),
             )
     table.drop(empty, "empty")
     table.drop(repeated[~empty], "repeating the header")
 
 
-def _or_no_header(header: list[str]) -> str:
+def _no_header(header: list[str]) -> list[Hint]:
     is_header = likeness(header, dict.fromkeys(["item", "worker", "label"]))
-    return "" if is_header else "; if the file has no header, give --no-header"
+    return [] if is_header else [flag("no-header").when("the file has no header")]
 
 
 def _numbers(cells: pd.Series) -> pd.Series:
@@ -184,9 +204,11 @@ def name_columns(table: Table, roles: Roles, reading: Reading) -> None:
         pass
     elif is_free and _is_matrix(frame):
         if len(free) == len(open_roles):
-            raise InputError(
-                f"{table.name}: its three columns look like three workers' answers; give "
-                "--worker-cols '*' if they are, or else --item-col 1 --worker-col 2 --label-col 3"
+            in_order = flag("item-col", 1) + flag("worker-col", 2) + flag("label-col", 3)
+            raise AmbiguityError(
+                f"{table.name}: its three columns look like three workers' answers",
+                flag("worker-cols", "*").when("they are"),
+                in_order.when("they are the item, the worker and the label"),
             )
         _check_ends(table)
         table.frame = frame.set_axis([f"worker{column}" for column in frame], axis=1)
@@ -222,4 +244,5 @@ def _is_matrix(frame: pd.DataFrame) -> bool:
     pairs = top.iloc[:, :2]
     if len(values[0]) == len(top):
         return False
-    return bool((pairs == "").any(axis=None) or 2 * pairs.duplicated().sum() >= len(top))
+    agree = len(top) > 5 and (pairs.iloc[:, 0] == pairs.iloc[:, 1]).mean() > 0.4 + 1 / len(top)
+    return bool(agree or (pairs == "").any(axis=None) or 2 * pairs.duplicated().sum() >= len(top))

@@ -1,21 +1,25 @@
 """Several files' tables as one. Columns are matched by name, in whatever order they come."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable
 from itertools import takewhile
 from pathlib import PurePath
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from lfc_jax.data.codes import is_text
+from lfc_jax.data.codes import is_text, trimmed
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import Roles, candidates, is_of_an_export, is_unnamed, simplify
 from lfc_jax.io.limits import MAX_OBJECT_CELLS, check_limit
+from lfc_jax.io.reading import AmbiguityError, flag
 from lfc_jax.io.sources.archives import plain_name
 from lfc_jax.io.table import Origins, Table
 
 _MOST_REMARKS = 6
+_SHEET = re.compile(r"\[([^][]+)\]$")
 _REMEDY = "give only files of one kind, by their names"
 
 Columns = dict[tuple[Hashable, int], pd.Series]
@@ -36,9 +40,19 @@ def join(name: str, tables: list[Table], roles: Roles, file_is_worker: bool) -> 
     if workers and not any(candidates(frame, "worker", x) for x in (None, roles.get("worker"))):
         frame["worker"] = pd.Categorical(workers).repeat([len(own) for own in rows])
 
+    numbered = bool(workers) and _are_aligned(tables, frame, roles)
+    if numbered:
+        tops = [table.left_out["above the header"] + 2 for table in tables]
+        frame["item"] = np.concatenate([own - top for own, top in zip(rows, tops, strict=True)])
+
     remarks = [f"Joined {count(len(names), 'table')}: {listing(names)}."] if names[1:] else []
     if some := [title for (title, n), files in having.items() if files < len(tables) and not n]:
         remarks.append(f"Only some of them have {first_few(some, 8)}; it is blank in the others.")
+    if numbered:
+        remarks.append(
+            "Warning: no column names the items, so they are the rows, numbered from 0; every "
+            "worker's must be in the same order."
+        )
     units = [table.unit for table in tables]
     return Table(
         name,
@@ -51,12 +65,32 @@ def join(name: str, tables: list[Table], roles: Roles, file_is_worker: bool) -> 
     )
 
 
+def _are_aligned(tables: list[Table], joined: pd.DataFrame, roles: Roles) -> bool:
+    """Whether the workers' sheets are equally long, and have only their order to name the items."""
+    if "item" not in roles or roles["item"] is not None or candidates(joined, "item"):
+        return False
+    if len(tables) < 2 or not all(table.is_file and table.unit == "row" for table in tables):
+        return False
+    if len({table.frame.index[-1] - table.left_out["above the header"] for table in tables}) > 1:
+        return False
+
+    def could_be_ids(place: int) -> bool:
+        own = [trimmed(table.frame.iloc[:, place]) for table in tables]
+        is_alike = all(set(column) == set(own[0]) for column in own)
+        return all(column.is_unique for column in own) and (is_alike or len(own[0]) > 10)
+
+    return not any(map(could_be_ids, range(min(table.frame.shape[1] for table in tables))))
+
+
 def worker_names(files: list[str]) -> list[str]:
     """As much of each path as tells it from the others.
 
     >>> worker_names(["in/ann.csv", "bo.csv.gz"]), worker_names(["in/ann/x.csv", "in/bo/x.csv"])
     (['ann', 'bo'], ['ann', 'bo'])
     """
+    sheets = [found[1] for file in files if (found := _SHEET.search(file))]
+    if len(set(sheets)) == len(files):
+        return sheets
     paths = [plain_name(file.removeprefix("annotations frame ")) for file in files]
     steps = zip(*(path.parent.parts for path in paths), strict=False)
     shared = len(list(takewhile(lambda step: len(set(step)) == 1, steps)))
@@ -173,8 +207,8 @@ def check_copies(tables: list[Table]) -> None:
         alike = seen.setdefault((frame.shape, repr(frame.iloc[[0, -1]].to_numpy().tolist())), [])
         for other in alike:
             if frame.equals(other.frame):
-                raise InputError(
-                    f"{table.name}: has the same rows as {other.name}; leave out the copy, or give "
-                    "--file-is-worker if two people gave the same answers"
+                raise AmbiguityError(
+                    f"{table.name}: has the same rows as {other.name}; leave out the copy",
+                    flag("file-is-worker").when("two people gave the same answers"),
                 )
         alike.append(table)

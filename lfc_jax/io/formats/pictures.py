@@ -34,9 +34,13 @@ def read_image(path: str) -> Image.Image:
 
 
 def _eight_bits(grey: np.ndarray) -> np.ndarray:
-    """Integers run to 65,535 and floats to 1. Values beyond that are stretched to fit."""
+    """Floats run to 1, and integers to the top of the fewest bits that hold them: 8, 10, ... 16.
+
+    Cameras store 12 bits in 16, and tools store 8 in 16 or 32. Larger values are stretched to fit.
+    """
     values = np.nan_to_num(grey.astype(np.float32), posinf=0, neginf=0)
-    least, most = min(values.min(), 0), max(values.max(), 1 if grey.dtype.kind == "f" else 65535)
+    tops = [1] if grey.dtype.kind == "f" else [2**bits - 1 for bits in range(8, 17, 2)]
+    least, most = min(values.min(), 0), next((x for x in tops if x >= values.max()), values.max())
     return np.rint((values - least) * (255 / (most - least))).astype(np.uint8)
 
 

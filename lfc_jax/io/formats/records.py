@@ -10,7 +10,7 @@ from typing import cast
 import pandas as pd
 
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import KEY, candidates, is_of_an_export, numbered
+from lfc_jax.io.columns import KEY, candidates, is_of_an_export, is_plural_label, mentions, numbered
 from lfc_jax.io.labels.sets import Record
 from lfc_jax.io.limits import MAX_JSON_BYTES, MAX_OBJECT_CELLS, check_limit
 from lfc_jax.io.sources.nesting import check_nesting
@@ -45,7 +45,7 @@ def read_records(name: str, data: bytes) -> Table:
         _check_characters(name, records)
     remarks = []
     if len(records) == 1:
-        records, wrapper = _records_of(records[0])
+        records, wrapper = _records_of(records[0], in_list=text.lstrip().startswith("["))
         remarks = [f"Read the records under {wrapper!r} in {name}."] if wrapper else []
         if not records:
             raise InputError(f"{name}: there are no records")
@@ -89,7 +89,7 @@ def _check_keys(name: str, pairs: list[tuple[str, Json]]) -> None:
         raise InputError(f"{name}: an object has the key {first_few(twice, 1)} twice; keep one")
 
 
-def _records_of(whole: Record) -> tuple[list[Record], str]:
+def _records_of(whole: Record, *, in_list: bool) -> tuple[list[Record], str]:
     """The rows that the object stands for, and the key that wrapped them, if one did."""
     values = list(whole.values())
     if not values:
@@ -100,8 +100,15 @@ def _records_of(whole: Record) -> tuple[list[Record], str]:
         return rows, ""
     lists = [key for key, value in whole.items() if _are_objects(value)]
     is_record = _names_a_role(whole) or any(map(is_of_an_export, whole))
-    if len(lists) == 1 and not _names_a_role(whole.keys() - {lists[0], "labels"}):
-        return whole[lists[0]], lists[0]
+    # Of several lists, the others may describe the questions or the workers.
+    holding = [key for key in lists if any(map(is_plural_label, whole[key][0]))]
+    if len(lists) > 1 and len(holding) == 1 and candidates(whole[holding[0]][0], "item"):
+        return whole[holding[0]], holding[0]
+    outer = {key: value for key, value in whole.items() if key not in (*lists, "labels")}
+    is_one_of_many = bool(outer) and (in_list or any(map(is_of_an_export, outer)))
+    if len(lists) == 1 and not _names_a_role(outer) and not is_one_of_many:
+        ids = {k: x for k, x in outer.items() if _may_be_id(k) and isinstance(x, str | int)}
+        return [ids | record for record in whole[lists[0]]], lists[0]
     if all(isinstance(value, dict) for value in values) and (not is_record or len(whole) > 20):
         if _are_maps(values):
             return [{KEY: key, "label": value} for key, value in whole.items()], ""
@@ -109,6 +116,10 @@ def _records_of(whole: Record) -> tuple[list[Record], str]:
     if len({isinstance(value, list) for value in values}) > 1 or is_record:
         return [whole], ""
     return [{KEY: key, "label": value} for key, value in whole.items()], ""
+
+
+def _may_be_id(name: str) -> bool:
+    return mentions(name, "item") or mentions(name, "worker")
 
 
 def _are_objects(value: Json) -> bool:

@@ -10,9 +10,12 @@ from lfc_jax.data.codes import trimmed
 from lfc_jax.data.files_read import recording
 from lfc_jax.errors import InputError
 from lfc_jax.io.columns import Roles, candidates, is_unnamed
+from lfc_jax.io.exports.doccano import is_one_users
 from lfc_jax.io.formats.arrow import as_pandas
+from lfc_jax.io.formats.brat import holds_brat, read_brat
 from lfc_jax.io.formats.delimited import read_delimited, read_headerless
 from lfc_jax.io.formats.grid import name_columns
+from lfc_jax.io.formats.heads import head_of
 from lfc_jax.io.formats.joining import check_copies, join, shortened
 from lfc_jax.io.formats.long_text import Wanted
 from lfc_jax.io.formats.records import is_json, read_records
@@ -44,7 +47,9 @@ def open_table(
     is_main, several = what == "annotations", len(found.parts) > 1
     shared = several or not is_main
     encoding = NO_FLAG if reading is None else Encoding(options.get("encoding"), shared)
-    tables, notes, rows = [], list(found.notes), 0
+    if is_main and holds_brat(found):
+        return read_brat(found)
+    tables, notes, rows = list[Table](), list(found.notes), 0
     only_roles = only_roles and found.content is None
     named = [x for option, x in options.items() if option.endswith(("_col", "_cols", "question"))]
     named.append("*" if what == "features" else found.content)
@@ -56,23 +61,31 @@ def open_table(
             with recording():
                 if may_stray and (why := stray_name(part)):
                     raise EmptyError(f"{part.name}: {why}")
-                table = _read_part(part, wanted, what, options, encoding, only_roles)
-                if may_stray and is_stray(table.frame):
+                own = _read_part(part, wanted, what, options, encoding, only_roles)
+                if may_stray and is_stray(own[0].frame):
                     raise EmptyError(f"{part.name}: {OURS}")
-                if not len(table.frame):
-                    raise EmptyError(f"{table.name}: there is a header but no rows")
+                empty = [
+                    f"{x.name}: there is a header but no rows" for x in own if not len(x.frame)
+                ]
+                if len(empty) == len(own):
+                    raise EmptyError(empty[0])
         except EmptyError as error:
             if not several:
                 raise
             notes.append(f"Passed over {error}.")
             continue
-        rows += len(table.frame)
-        check_limit(found.name, rows, MAX_ROWS, "rows", "split it by item")
-        _add_partitions(table, part)
-        tables.append(_with_index(table, roles) if several else table)
+        notes += [f"Passed over {why}." for why in empty]
+        for table in (table for table in own if len(table.frame)):
+            rows += len(table.frame)
+            check_limit(found.name, rows, MAX_ROWS, "rows", "split it by item")
+            _add_partitions(table, part)
+            tables.append(_with_index(table, roles) if several else table)
     if not tables:
         raise InputError(" ".join([f"{found.name}: holds no {what}.", *shortened(notes)]))
+    several |= len(tables) > 1
     file_is_worker = bool(options.get("file_is_worker"))
+    if is_main and several and "worker" in roles and roles["worker"] is None:
+        file_is_worker |= all(is_one_users(table) for table in tables)
     if is_main and several and not file_is_worker and options.get("repeats", "last") == "last":
         check_copies(tables)
     if options.get("no_header"):
@@ -81,7 +94,7 @@ def open_table(
             name_columns(table, roles, options)
     table = join(found.name, tables, roles, file_is_worker) if several or file_is_worker else table
     table.remarks += notes
-    table.content = found.content
+    table.content, table.is_sample = found.content, found.is_sample
     return table
 
 
@@ -89,8 +102,10 @@ def open_annotations(source: Source, reading: Reading) -> Table:
     """The table of annotations as its files have it, with no role assigned."""
     layout, spelling = chosen_layout(reading), spelling_of(reading)
     roles = roles_of(reading)
+    source = gather(source, "annotations")
     table = open_table(source, roles, "annotations", reading=reading, only_roles=not layout)
-    table.spelling = spelling
+    table.spelling, table.tick_sep = spelling, reading.get("tick_sep")
+    table.reopen = lambda other: open_annotations(head_of(source), other)
     return table
 
 
@@ -141,7 +156,7 @@ def _check_widths(tables: list[Table]) -> None:
 
 def _read_part(
     part: Part, wanted: Wanted, what: str, reading: Reading, encoding: Encoding, only_roles: bool
-) -> Table:
+) -> list[Table]:
     """Read one file in the format that its first bytes show, or take one frame."""
     opened, roles = part.opened(), wanted.roles
     file = opened if is_file(opened) else cast(pd.DataFrame, as_pandas(opened))
@@ -152,7 +167,7 @@ def _read_part(
     if isinstance(file, pd.DataFrame):
         is_numbered = file.columns.dtype.kind in "iu"
         _check_no_header(part, no_header and not is_numbered)
-        return _from_frame(part.name, file, roles)
+        return [_from_frame(part.name, file, roles)]
     if start.startswith(ZIP):
         from lfc_jax.io.formats.workbook import read_workbook
 
@@ -161,7 +176,7 @@ def _read_part(
         from lfc_jax.io.formats.parquet import read_parquet
 
         _check_no_header(part, no_header)
-        return read_parquet(file, wanted, only_roles)
+        return [read_parquet(file, wanted, only_roles)]
     data, notes = read_utf8(file, encoding)
     if is_json(data) or plain_name(file).suffix.lower() in (".json", ".jsonl", ".ndjson"):
         _check_no_header(part, no_header)
@@ -169,7 +184,7 @@ def _read_part(
     else:
         table = (read_headerless if no_header else read_delimited)(part.name, data, roles)
     table.remarks += notes
-    return table
+    return [table]
 
 
 def _check_no_header(part: Part, is_given: bool) -> None:

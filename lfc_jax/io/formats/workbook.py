@@ -22,10 +22,11 @@ from openpyxl.worksheet.worksheet import Worksheet
 from openpyxl.writer.excel import ExcelWriter
 
 from lfc_jax.errors import InputError, first_few
-from lfc_jax.io.columns import Roles, called
+from lfc_jax.io.columns import Roles, called, candidates, find_columns
 from lfc_jax.io.formats.grid import HEADER_SEARCH, Header, find_header, to_numbered, to_table
 from lfc_jax.io.formats.long_text import SHORT_BYTES, Wanted, unread_columns
 from lfc_jax.io.limits import MAX_OBJECT_CELLS, MAX_WORKBOOK_BYTES, check_limit
+from lfc_jax.io.reading import AmbiguityError, flag, listed
 from lfc_jax.io.sources.files import File, PathLike, binary
 from lfc_jax.io.table import Table
 
@@ -44,9 +45,8 @@ _SAVE_AS = "save it as CSV or Parquet"
 
 def read_workbook(
     path: File, wanted: Wanted, what: str, sheet: str | None, no_header: bool
-) -> Table:
-    """The sheet that is asked for, or is called ``what``, or alone has the needed columns."""
-    roles = wanted.roles
+) -> list[Table]:
+    """The sheets that are asked for, or the one called ``what``, or alone with the columns."""
     with binary(path) as opened, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about styles and extensions.
         try:
@@ -54,10 +54,12 @@ def read_workbook(
                 size = sum(part.file_size for part in archive.infolist())
             check_limit(path, size, MAX_WORKBOOK_BYTES, "bytes when unpacked", _SAVE_AS)
             book = load_workbook(opened, read_only=True, data_only=True, keep_links=False)
-            title, header = _choose_sheet(str(path), book, roles, what, sheet)
-            above = 0 if no_header else header.row
-            rows = list(islice(_rows(book, title), above, None))
-            _fill_merged(rows, book, title, above, no_header)
+            sheets = {}
+            for title, header in _choose_sheets(str(path), book, wanted.roles, what, sheet).items():
+                above = 0 if no_header else header.row
+                rows = list(islice(_rows(book, title), above, None))
+                _fill_merged(rows, book, title, above, no_header)
+                sheets[title] = rows, None if no_header else above
             file_bytes = opened.seek(0, os.SEEK_END)
         except InputError:
             raise
@@ -66,21 +68,36 @@ def read_workbook(
                 f"{path}: not a whole .xlsx workbook ({error!r}); save other spreadsheets as .xlsx "
                 "or CSV"
             ) from error
+    tables = [
+        _to_table(f"{path}[{title}]" if len(sheets) > 1 else str(path), *found, wanted, file_bytes)
+        for title, found in sheets.items()
+    ]
+    if others := [name for name in book.sheetnames if name not in sheets]:
+        which = f"sheet{'s' * (len(sheets) > 1)} {first_few(sheets)}"
+        tables[0].remarks.append(f"Read {which} of {path}, and not {first_few(others)}.")
+    return tables
+
+
+def _to_table(
+    name: str, rows: list[list[str]], above: int | None, wanted: Wanted, file_bytes: int
+) -> Table:
+    """``above`` is the number of rows above the header, or None if there is no header."""
     while not rows[-1]:
         rows.pop()
     width = max(map(len, rows))
-    check_limit(path, len(rows) * width, MAX_OBJECT_CELLS, "cells", _SAVE_AS)
-    name, rows = str(path), [row + [""] * (width - len(row)) for row in rows]
+    check_limit(name, len(rows) * width, MAX_OBJECT_CELLS, "cells", _SAVE_AS)
+    rows = [row + [""] * (width - len(row)) for row in rows]
     text = Counter[str]()
     for heading, column in zip(rows[0], zip(*rows, strict=True), strict=True):
         text[heading] += max(sum(map(len, column)) - SHORT_BYTES * len(column), 0)
     unread, notes = unread_columns(name, file_bytes, text, wanted)
     cells = pd.DataFrame(rows, dtype=object).loc[:, [x not in unread for x in rows[0]]]
     cells = cells.set_axis(range(cells.shape[1]), axis=1).infer_objects()
-    table = to_numbered(name, cells, roles) if no_header else to_table(name, cells, above, roles)
+    if above is None:
+        table = to_numbered(name, cells, wanted.roles)
+    else:
+        table = to_table(name, cells, above, wanted.roles, width)
     table.remarks += notes
-    if others := [name for name in book.sheetnames if name != title]:
-        table.remarks.append(f"Read sheet {title!r} of {path}, and not {first_few(others)}.")
     return table
 
 
@@ -109,25 +126,43 @@ def write_workbook(
         raise
 
 
-def _choose_sheet(
+def _choose_sheets(
     name: str, book: Workbook, roles: Roles, what: str, wanted: str | None
-) -> tuple[str, Header]:
+) -> dict[str, Header]:
     titles = [s.title for s in book.worksheets if s.sheet_state == "visible"]
-    if wanted is not None and not (titles := called(book.sheetnames, wanted)):
-        raise InputError(
-            f"{name}: there is no sheet {wanted!r}; the sheets are {first_few(book.sheetnames, 8)}"
-        )
+    if wanted is not None:
+        among = titles if "*" in wanted else book.sheetnames
+        try:
+            titles = called(among, wanted) if "*" not in wanted else []
+            titles = titles or find_columns(name, among, listed(wanted))
+        except InputError:
+            raise InputError(
+                f"{name}: there is no sheet {wanted!r}; the sheets are "
+                f"{first_few(book.sheetnames, 8)}"
+            ) from None
     tops = {title: list(islice(_rows(book, title), HEADER_SEARCH)) for title in titles}
     headers = {title: found for title, top in tops.items() if (found := find_header(top, roles))}
     if not headers:
         empty = not any(row for top in tops.values() for row in top)
         raise InputError(f"{name}: {'the workbook is empty' if empty else 'no header was found'}")
+    if wanted is not None:
+        return headers
     most = max(header.likeness for header in headers.values())
     best = called(headers, what) or [t for t in headers if headers[t].likeness == most]
-    if len(best) > 1:
-        remedy = "choose with --sheet" if what == "annotations" else f"call one of them {what!r}"
-        raise InputError(f"{name}: sheets {first_few(best)} could each hold the {what}; {remedy}")
-    return best[0], headers[best[0]]
+    if len(best) == 1:
+        return {best[0]: headers[best[0]]}
+    fault = f"{name}: sheets {first_few(best)} could each hold the {what}"
+    if what != "annotations":
+        raise InputError(f"{fault}; call one of them {what!r}")
+    hints = [flag("sheet", title) for title in best]
+    columns = {title: frozenset(tops[title][headers[title].row]) for title in best}
+    commonest = Counter(columns.values()).most_common(1)[0][0]
+    if len(alike := [title for title in best if columns[title] == commonest]) > 1:
+        together = flag("sheet", *alike).when("they are parts of one table")
+        if not candidates(commonest, "worker", roles.get("worker")):
+            together = together.when("each holds one worker's answers") + flag("file-is-worker")
+        hints.insert(0, together)
+    raise AmbiguityError(f"{fault}; choose one or several with --sheet", *hints)
 
 
 def _rows(book: Workbook, title: str) -> Iterator[list[str]]:

@@ -61,6 +61,7 @@ def open_gold(
         roles = dict.fromkeys(roles)
         options["no_header"] = not _has_header(source, what, options)
     table = open_table(source, roles, what, reading=options)
+    table.tick_sep = reading.get("tick_sep")
     return table, or_usual(table, roles)
 
 

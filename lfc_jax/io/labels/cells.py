@@ -1,6 +1,7 @@
 """Turn a column of labels into classes, sets of classes or numbers."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,10 @@ from lfc_jax.io.labels.numbers import read_numbers
 from lfc_jax.io.labels.sets import COLLECTIONS, ticks_of
 from lfc_jax.io.labels.spans import Regions
 from lfc_jax.io.limits import MAX_CLASSES, MAX_DECLARED_CLASSES, MAX_LABEL_CELLS, check_limit
+from lfc_jax.io.reading import Hint
 from lfc_jax.io.table import Table
+
+NO_SEPARATOR = "none"
 
 _FIRST_LOOK = 20_000
 
@@ -50,9 +54,12 @@ def parse_cells(table: Table) -> Parsed:
     column = _label_column(table)
     if len(column) > 10 * _FIRST_LOOK:
         # Free text is refused before all of it is hashed.
-        _ticks(table, *_distinct_cells(table, column.iloc[:_FIRST_LOOK]))
+        _ticks(table, *_distinct_cells(table, column.iloc[:_FIRST_LOOK]), _separators(table))
     cell, cells = _distinct_cells(table, column)
-    owner, name, names = _ticks(table, cell, cells)
+    between = _separators(table)
+    owner, name, names = _ticks(table, cell, cells, between)
+    if table.tick_sep is None and (marks := _joining_marks(table, names)):
+        owner, name, names = _ticks(table, cell, cells, [*between, *marks])
     code, classes = _classes(table, names, cell, owner, name)
     tick = recode(name, code)
     marked = np.bincount(owner[(name >= 0) & (tick < 0)], minlength=len(cells)) > 0
@@ -62,7 +69,7 @@ def parse_cells(table: Table) -> Parsed:
     if is_categorical and classes.isin(cells).all():
         classes = classes.astype(column.dtype)
     if not table.spelling.classes:
-        table.remarks += _doubts(classes)
+        table.remarks += _doubts(classes, table.tick_sep is None)
     return Parsed(cell, cells, owner, tick, classes, marked)
 
 
@@ -129,8 +136,36 @@ def _no_label(table: Table, position: int, cell: object) -> InputError:
     )
 
 
+def _separators(table: Table) -> list[str]:
+    if table.tick_sep == "":
+        raise InputError(f"--tick-sep needs a mark such as ';', or {NO_SEPARATOR}")
+    return [] if table.tick_sep == NO_SEPARATOR else [table.tick_sep or "|"]
+
+
+def _joining_marks(table: Table, names: pd.Index) -> list[str]:
+    """Commas or semicolons part ticks if every label that has one lists classes that occur alone.
+
+    Between digits a comma may be a decimal one, so numbers are never parted unasked.
+    """
+    texts = {name.casefold(): name for name in names if isinstance(name, str)}
+    whole = {str(name).casefold() for name in (*table.spelling.classes, *table.spelling.missing)}
+    alone = {text for text in texts if not re.search("[,;]", text)} | whole
+    marks = []
+    for mark in ",;":
+        joined = [text for text in texts if mark in text]
+        parts = {part.strip() for text in joined for part in text.split(mark)}
+        is_decimal = mark == "," and all(re.fullmatch(r"-?\d+,\d+", text) for text in joined)
+        if joined and parts <= alone and not is_decimal and not whole & set(joined):
+            marks.append(mark)
+            table.remarks.append(
+                f"Read {mark!r} as parting ticks, as in {first_few([texts[joined[0]]])}; "
+                f"--tick-sep {NO_SEPARATOR} keeps each such label whole."
+            )
+    return marks
+
+
 def _ticks(
-    table: Table, cell: np.ndarray, cells: pd.Index
+    table: Table, cell: np.ndarray, cells: pd.Index, between: list[str]
 ) -> tuple[np.ndarray, np.ndarray, pd.Index]:
     """For each tick in the distinct cells, its cell and its name's code; and the names."""
     if cells.dtype.kind in "biuf":
@@ -139,7 +174,7 @@ def _ticks(
         ticks = []
         for code, one in enumerate(cells):
             try:
-                ticks.append(ticks_of(one))
+                ticks.append(ticks_of(one, between))
             except ValueError as error:
                 raise _no_label(table, int((cell == code).argmax()), one) from error
         owner = np.repeat(np.arange(len(cells)), [len(t) for t in ticks])
@@ -161,7 +196,8 @@ def _check_count(table: Table, names: pd.Index, most: int) -> None:
             f"{table.name}: column {table.columns['label'].name!r} has at least {len(names):,} "
             f"different labels, such as {first_few(names, 3)}, and the most is {MAX_CLASSES:,}; "
             "choose a column of classes with --label-col, read measurements with --task "
-            f"regression, or declare up to {MAX_DECLARED_CLASSES:,} with --classes"
+            f"regression and free text with --task text, or declare up to "
+            f"{MAX_DECLARED_CLASSES:,} with --classes"
         )
 
 
@@ -207,7 +243,7 @@ def _classes(
     return code, classes
 
 
-def _doubts(classes: pd.Index) -> list[str]:
+def _doubts(classes: pd.Index, may_be_joined: bool) -> list[str]:
     """Warnings about classes that were probably not meant as classes."""
     names = {name for name in classes if isinstance(name, str)}
     lines = []
@@ -216,12 +252,17 @@ def _doubts(classes: pd.Index) -> list[str]:
             f"Warning: a spreadsheet's error is read as a class: {first_few(errors)}; "
             "if it means no answer, name it with --missing."
         )
-    parts = {name: re.split(r"\s*[,;]\s*", name) for name in sorted(names)}
-    if joined := [name for name, each in parts.items() if len(each) > 1 and names >= set(each)]:
-        lines.append(
-            f"Warning: each of these is read as one class: {first_few(joined)}; "
-            "write a candidate set as cat|fox."
-        )
+    for mark in ",;+#" * may_be_joined:
+        parts = {name: [x.strip() for x in name.split(mark)] for name in sorted(names)}
+        uses = Counter(part for each in parts.values() for part in set(each))
+        joined = [
+            name for name, each in parts.items() if each[1:] and all(uses[x] > 1 for x in each)
+        ]
+        if joined := [name for name in joined if all(parts[name])]:
+            lines.append(
+                f"Warning: each of these is read as one class: {first_few(joined)}; if they are "
+                f"several ticks, give {Hint({'tick_sep': mark})}."
+            )
     return lines
 
 

@@ -1,6 +1,7 @@
 """The ways to write a candidate set: in one cell, or as a column of ticks for each class."""
 
 import ast
+import csv
 import json
 import re
 import warnings
@@ -21,15 +22,20 @@ Record = dict[str, Any]
 LISTS = (list, tuple, np.ndarray)
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
+FIRST_CELLS = 200
+
 _TICKED = r"1([.,]0*)?(e\+0+)?|true|yes|x|on|✓|✔"
 _NOT_TICKED = r"0([.,]0*)?(e\+0+)?|false|no|off|"
 _STRUCTURED = re.compile(r"""\[\s*[{"']|\{\s*["']""")
 # Tools join ticks with a bare comma. People put a space after theirs, or three digits.
 JOINING_COMMA = re.compile(r"(?<!\\),(?! )(?!(?<=\d,)\d{3}(?!\d))")
+# Toloka writes an array as a row of CSV, in which an element that holds a comma is quoted.
+_ELEMENT = r"""(?:"(?:[^"]|"")*"|[^",][^,]*)"""
+_QUOTED_ARRAY = re.compile(rf'(?=(?:.*,)?"){_ELEMENT}(?:,{_ELEMENT})*', re.S)
 
 
-def ticks_of(cell: object) -> list[object]:
-    """The classes that one cell names, or ValueError.
+def ticks_of(cell: object, between: Sequence[str] = ("|",)) -> list[object]:
+    """The classes that one cell names, or ValueError. Lines and the marks ``between`` part them.
 
     >>> ticks_of("cat|fox") == ticks_of("['cat' 'fox']") == ticks_of('{"choices": ["cat", "fox"]}')
     True
@@ -37,7 +43,7 @@ def ticks_of(cell: object) -> list[object]:
     if isinstance(cell, str):
         value = structure(cell)
         if isinstance(value, str):
-            return re.split(r"\||\r?\n", cell)
+            return re.split("|".join([*map(re.escape, between), r"\r?\n"]), cell)
         return [str(tick) for tick in ticks_of(value) if tick is not None]
     if isinstance(cell, dict):
         if all(isinstance(ticked, bool) for ticked in cell.values()):
@@ -71,6 +77,30 @@ def structure(cell: str) -> object:
             raise ValueError("a list or an object is cut short") from None
         return cell
     return sorted(value, key=str) if isinstance(value, set) else value
+
+
+def value_of(cell: object) -> object:
+    """A list, an object, a plain value, or None for a blank. ValueError if JSON is cut short."""
+    if isinstance(cell, str):
+        cell = structure(cell) if cell.strip() else None
+    if isinstance(cell, COLLECTIONS):
+        return cell.tolist() if isinstance(cell, np.ndarray) else list(cell)
+    return cell if isinstance(cell, dict) or not pd.isna(cell) else None
+
+
+def first_values(column: pd.Series) -> list[object]:
+    """The first cells that are filled and can be read."""
+    if column.dtype.kind != "O":
+        return []
+    values = []
+    for cell in column.iloc[:_FIRST_CELLS].tolist():
+        try:
+            value = value_of(cell)
+        except ValueError:
+            continue
+        if value is not None and not (isinstance(value, list | dict) and not value):
+            values.append(value)
+    return values
 
 
 def read_ticks(
@@ -121,17 +151,27 @@ def from_ticks(ticks: Mapping[Name, np.ndarray], index: pd.Index) -> pd.Series:
 def split_commas(answers: pd.Series) -> tuple[pd.Series, list[str]]:
     """Read ``cat,fox`` as two ticks, and say so."""
     codes, texts = pd.factorize(trimmed(answers))
-    sets = {
-        code: tuple(part.replace("\\,", ",").strip('"') for part in parts)
-        for code, text in enumerate(texts)
-        if len(parts := JOINING_COMMA.split(text)) > 1 and not text.startswith(("[", "{", "("))
-    }
+    sets = {code: parts for code, text in enumerate(texts) if (parts := _elements(text))}
     if not sets:
         return answers, []
     split = object_column(
         sets.get(code, cell) for code, cell in zip(codes.tolist(), answers, strict=True)
     )
     return split, [f"Read commas as several ticks, as in {first_few(texts[list(sets)], 2)}."]
+
+
+def _elements(text: str) -> tuple[str, ...]:
+    """The elements of an array, or nothing for a cell that is one plain class.
+
+    >>> _elements('red,"dark, dull"'), _elements('"dark, dull"'), _elements("dark, dull")
+    (('red', 'dark, dull'), ('dark, dull',), ())
+    """
+    if text.startswith(("[", "{", "(")):
+        return ()
+    if _QUOTED_ARRAY.fullmatch(text):
+        return tuple(next(csv.reader([text])))
+    parts = JOINING_COMMA.split(text)
+    return tuple(part.replace("\\,", ",").strip('"') for part in parts) if parts[1:] else ()
 
 
 def object_column(values: Iterable[object]) -> pd.Series:

@@ -9,11 +9,12 @@ import pandas as pd
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.exports.export import Export, Question, joined_names, what_it_holds, with_quotes
-from lfc_jax.io.labels.kinds import CLASSES
+from lfc_jax.io.labels.kinds import CLASSES, TAGS
 from lfc_jax.io.labels.sets import from_ticks, object_column, read_ticks
 from lfc_jax.io.labels.spans import SPANS
 from lfc_jax.io.layouts import Layout
 from lfc_jax.io.layouts.long import Ticks
+from lfc_jax.io.reading import AmbiguityError, flag
 from lfc_jax.io.table import Table, cached
 
 
@@ -123,9 +124,9 @@ def _assign_answers(table: Table, name: str, question: Question, kind: LabelKind
     if what_it_holds(name, question) == SPANS:
         columns["label"] = with_quotes(table, name, question.answers)
         if kind.question_type != SPANS:
-            raise InputError(
-                f"{table.name}: question {name!r} marks regions, and not whole items; "
-                "spans of text are read with --task sequence"
+            raise AmbiguityError(
+                f"{table.name}: question {name!r} marks regions, and not whole items",
+                replace(flag("task", "sequence"), kind=TAGS).when("they are spans of text"),
             )
     table.columns |= {
         role: x.set_axis(table.frame.index).rename(name) for role, x in columns.items()

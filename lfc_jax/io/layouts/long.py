@@ -71,7 +71,7 @@ class Pairs(Layout):
             table.columns["label"] = ticked_side(table, self.label.columns, sides)
         elif self.label is not None:
             table.columns["label"] = table.column(self.label)
-        _assign_judge_and_prompt(table, self.worker, self.prompt)
+        assign_judge_and_prompt(table, self.worker, self.prompt)
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Winners(Layout):
     def assign(self, table: Table, kind: LabelKind) -> None:
         table.columns |= {"left": table.column(self.winner), "right": table.column(self.loser)}
         table.columns["tie"] = tied_rows(table, self.ties, self.verdicts)
-        _assign_judge_and_prompt(table, self.worker, self.prompt)
+        assign_judge_and_prompt(table, self.worker, self.prompt)
 
 
 def without_markers(table: Table, names: Sequence[Hashable]) -> tuple[Table, np.ndarray | None]:
@@ -145,7 +145,8 @@ def prompt_column(table: Table, name: Hashable) -> pd.Series:
     return column.astype(object).map(lambda x: x if pd.api.types.is_scalar(x) else repr(x))
 
 
-def _assign_judge_and_prompt(table: Table, judge: Hashable, prompt: Hashable) -> None:
+def assign_judge_and_prompt(table: Table, judge: Hashable, prompt: Hashable) -> None:
+    """Give these two roles of pairwise votes their columns, where they have any."""
     if prompt is not None:
         table.columns["prompt"] = prompt_column(table, prompt)
     if judge is not None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from lfc_jax.io.labels.sets import FIRST_CELLS, first_values, value_of
 from lfc_jax.data.codes import is_text
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import KEY, all_names, mentions
@@ -17,7 +18,6 @@ from lfc_jax.io.table import Table, cached
 
 BETWEEN = re.compile(r"\s*[,;|]\s*")
 
-_FIRST_CELLS = 200
 _VOTE_DEPTH = 3
 
 
@@ -102,15 +102,6 @@ def vote_fields(table: Table, step: SpreadVotes) -> tuple[np.ndarray, dict[str, 
     return np.array([len(row) for row in votes]), inner
 
 
-def value_of(cell: object) -> object:
-    """A list, an object, a plain value, or None for a blank. ValueError if JSON is cut short."""
-    if isinstance(cell, str):
-        cell = structure(cell) if cell.strip() else None
-    if isinstance(cell, COLLECTIONS):
-        return cell.tolist() if isinstance(cell, np.ndarray) else list(cell)
-    return cell if isinstance(cell, dict) or not pd.isna(cell) else None
-
-
 def cell_values(table: Table, column: pd.Series) -> list[object]:
     """`value_of` each cell."""
     cells = column.tolist()
@@ -124,24 +115,9 @@ def cell_values(table: Table, column: pd.Series) -> list[object]:
     return cells
 
 
-def first_values(column: pd.Series) -> list[object]:
-    """The first cells that are filled and can be read."""
-    if column.dtype.kind != "O":
-        return []
-    values = []
-    for cell in column.iloc[:_FIRST_CELLS].tolist():
-        try:
-            value = value_of(cell)
-        except ValueError:
-            continue
-        if value is not None and not (isinstance(value, list | dict) and not value):
-            values.append(value)
-    return values
-
-
 def shape_of(column: pd.Series) -> type | None:
     """``list`` or ``dict``, if that is what most of the column's first cells hold."""
-    if is_text(column) and not column.iloc[:_FIRST_CELLS].str.contains(r"^\s*[\[{(]").any():
+    if is_text(column) and not column.iloc[:FIRST_CELLS].str.contains(r"^\s*[\[{(]").any():
         return None
     values = first_values(column)
     for shape in (list, dict):

@@ -14,8 +14,9 @@ from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import all_names, bare_name, is_of_an_export, is_pattern, no_column
 from lfc_jax.io.exports.export import Question
 from lfc_jax.io.labels.numbers import read_numbers
+from lfc_jax.io.labels.sets import object_column
 from lfc_jax.io.layouts import Layout, row_ids
-from lfc_jax.io.layouts.nested import cell_values, shape_of
+from lfc_jax.io.layouts.nested import BETWEEN, cell_values, shape_of
 from lfc_jax.io.limits import MAX_CLASSES, MAX_COUNTED_VOTES, MAX_WORKERS, check_limit
 from lfc_jax.io.table import Table, cached, filled, join_parts
 
@@ -106,14 +107,19 @@ class Slots(Layout):
 
     def assign(self, table: Table, kind: LabelKind) -> None:
         export, size, columns = table.export, len(table.frame), unique_columns(table)
-        answers = slot_answers(table, self.label)
+        answers = self._paired_answers(table)
+
+        lists: list[Hashable] = []  # The item's columns that list an id for each slot.
 
         def stacked(name: Hashable, role: str) -> pd.Series:
             if is_pattern(columns, name):
                 each = slot_columns(table, name, role, self.label)
-                return pd.concat(each, ignore_index=True).rename(str(name))
+                return pd.concat([each[s] for s in answers], ignore_index=True).rename(str(name))
             own = getattr(export, role, None) if name is None else None
             column = row_ids(table, name) if own is None else own
+            if role == "item" and (members := _by_place(table, column, list(answers))):
+                lists.append(name)
+                return pd.concat(members, ignore_index=True).rename(str(name))
             return pd.concat([column] * len(answers), ignore_index=True)
 
         parts = [stacked(name, "item") for name in self.item or [None]]
@@ -125,7 +131,7 @@ class Slots(Layout):
         if has_worker and not self.anonymous:
             found["worker"] = stacked(self.worker, "worker")
         item = table.described.get("item") or " and ".join(repr(part.name) for part in parts)
-        item_varies = any(is_pattern(columns, name) for name in self.item)
+        item_varies = bool(lists) or any(is_pattern(columns, name) for name in self.item)
         worker_varies = is_pattern(columns, self.worker)
         if not item_varies and not worker_varies:
             parts.append(pd.Series(np.repeat(list(answers), size)))
@@ -151,6 +157,48 @@ class Slots(Layout):
         table.described["item"] = item
         table.lengthen(keep % size, layout, **{role: x.iloc[keep] for role, x in found.items()})
         table.blank_is_answer = export is None or export.item is not None
+
+    def _paired_answers(self, table: Table) -> dict[str, pd.Series]:
+        """A pattern may catch more, such as a practice question, that goes with no item."""
+        answers, columns = slot_answers(table, self.label), unique_columns(table)
+        for role, name in [*(("item", part) for part in self.item), ("worker", self.worker)]:
+            found = (
+                slot_columns(table, name, role, self.label)
+                if is_pattern(columns, name)
+                else answers
+            )
+            if lacking := [slot for slot in answers if slot not in found]:
+                names = all_names(self.label.replace("*", slot) for slot in lacking)
+                table.remarks.append(
+                    f"Warning: passed over {names}, for which no column {name!r} names the {role}."
+                )
+                answers = {slot: x for slot, x in answers.items() if slot in found}
+        if not answers:
+            raise InputError(f"{table.name}: no answer in {self.label!r} has an item and a worker")
+        return answers
+
+
+def _by_place(table: Table, column: pd.Series, slots: list[str]) -> list[pd.Series]:
+    """If each cell lists its row's items, the column of those that go with each numbered slot."""
+    if len(slots) < 2 or not all(map(str.isdecimal, slots)):
+        return []
+    if shape_of(column) is list:
+        cells: list[list] = [x if isinstance(x, list) else [x] for x in cell_values(table, column)]
+    else:
+        cells = [BETWEEN.split(x) for x in trimmed(column)]
+        # Texts have commas too, but not equally many with no space in between.
+        if max(map(len, cells)) != len(slots) or any(" " in x for cell in cells for x in cell):
+            return []
+    first = min(map(int, slots))
+    is_run = first < 2 and sorted(map(int, slots)) == list(range(first, first + len(slots)))
+    longest = int(np.argmax([len(cell) for cell in cells]))
+    if not is_run or len(cells[longest]) != len(slots):
+        raise InputError(
+            f"{table.place(longest)}: {column.name!r} lists {len(cells[longest])} items, and the "
+            f"answers are numbered {first_few(slots)}; each item needs one answer"
+        )
+    padded = [cell + [None] * (len(slots) - len(cell)) for cell in cells]
+    return [object_column(cell[int(slot) - first] for cell in padded) for slot in slots]
 
 
 def _stack(table: Table, ids: pd.Series, names: Sequence[Hashable], down: str, across: str) -> None:
@@ -243,7 +291,8 @@ def _spread(table: Table, column: pd.Series) -> pd.DataFrame:
 
 def _as_shares(table: Table, amounts: np.ndarray, ids: pd.Series, is_long: bool) -> np.ndarray:
     """Each item's shares must come to 1, or to 100, but for rounding."""
-    totals = pd.Series(amounts.sum(1)).groupby(pd.factorize(ids.astype(str))[0]).transform("sum")
+    item = np.where(filled(ids), pd.factorize(ids.astype(str))[0], -1 - np.arange(len(ids)))
+    totals = pd.Series(amounts.sum(1)).groupby(item).transform("sum")
     total = totals.to_numpy()
     whole = 100 if np.median(total[total > 0]) > 10 else 1
     if (bad := (total > 0) & (np.abs(total / whole - 1) > 0.05)).any():
@@ -278,16 +327,17 @@ def slot_answers(table: Table, label: str) -> dict[str, pd.Series]:
     raise no_column(table.name, columns, label)
 
 
-def slot_columns(table: Table, pattern: Hashable, role: str, label: str) -> list[pd.Series]:
-    """The column of ``pattern`` that goes with each of the `slot_answers` of ``label``."""
+def slot_columns(table: Table, pattern: Hashable, role: str, label: str) -> dict[str, pd.Series]:
+    """The columns of ``pattern`` by slot. Some must go with the `slot_answers` of ``label``."""
     columns, slots = unique_columns(table), slot_answers(table, label)
     found = by_slot(columns.items(), pattern)
-    if lacking := [str(pattern).replace("*", slot) for slot in slots if slot not in found]:
+    if not found.keys() & slots.keys():
         raise InputError(
             f"{table.name}: {label!r} has answers with no {role}: there is no column "
-            f"{all_names(lacking)}; the columns are {all_names(columns)}"
+            f"{all_names(str(pattern).replace('*', slot) for slot in slots)}; the columns are "
+            f"{all_names(columns)}"
         )
-    return [found[slot] for slot in slots]
+    return found
 
 
 def _row_questions(table: Table) -> dict[str, Question]:

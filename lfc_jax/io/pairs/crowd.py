@@ -15,7 +15,7 @@ from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.labels.kinds import OUTCOMES
 from lfc_jax.io.labels.outcomes import read_outcomes
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
-from lfc_jax.io.reading import Reading
+from lfc_jax.io.reading import Reading, spelling_of
 from lfc_jax.io.sources.parts import Source
 from lfc_jax.io.table import Table
 from lfc_jax.ranking.votes import Votes
@@ -23,7 +23,15 @@ from lfc_jax.ranking.votes import Votes
 MAX_RANKED_ITEMS = 1_000_000
 
 _OPTIONS = {*PAIR_OPTIONS, "repeats", "worker_col", "label_col", "question", "missing", "keep_case"}
-_OPTIONS |= {"sheet", "no_header", "encoding", "file_is_worker", "anonymous"}
+_OPTIONS |= {
+    "sheet",
+    "no_header",
+    "encoding",
+    "file_is_worker",
+    "anonymous",
+    "item_col",
+    "item_cols",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +46,8 @@ class PairedCrowd(Crowd):
     """Whether left and right are where the items were shown."""
     prompt: np.ndarray | None = None
     """For each row, a code for what the items were compared on, if a column says so."""
+    prompts: pd.Index | None = None
+    """The prompts by their codes, with a blank for that of a vote that named none."""
     better: np.ndarray | None = None
     """For each row, 1 or -1 if gold says that the left or the right is better, or else 0."""
 
@@ -82,7 +92,9 @@ def read_pairs(source: Source, reading: Reading) -> PairedCrowd:
                 "with --left-col, --right-col, --label-col and --worker-col"
             )
     check_choice("for pairs, repeats", reading.get("repeats", "keep"), ("keep", "last"))
-    table = read_detected(open_pairs(source, reading, "annotations"), OUTCOMES, reading)
+    table = open_pairs(source, reading, "annotations")
+    table.spelling = spelling_of(reading)
+    table = read_detected(table, OUTCOMES, reading)
     return to_pairs(table, reading)
 
 
@@ -98,27 +110,28 @@ def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
     else:
         outcome = np.where(table.columns["tie"], 0.5, 1.0)
         layout = f"winner: {names['left']}; loser: {names['right']}"
-    given = ~np.isnan(outcome)
-    if (blank := given & ((left < 0) | (right < 0))).any():
-        raise InputError(f"{table.place(int(blank.argmax()))}: one of the two items is blank")
+    layout = table.described.get("ranking", layout)
+    is_labelled = ~np.isnan(outcome)
+    given = table.with_id("item", np.minimum(left, right), is_labelled)
     worker, workers = np.zeros(len(left), np.int32), pd.Index([], name="worker")
     if not (anonymous := "worker" not in table.columns or bool(reading.get("anonymous"))):
-        worker, workers = table.ids("worker", given)
+        worker, workers = table.ids("worker", False)
+        given = table.with_id("worker", worker, given)
         check_limit(table.name, len(workers), MAX_WORKERS, "workers", "choose --worker-col")
     layout += (
         "; no worker, which --worker-col names" if anonymous else f"; worker: {names['worker']}"
     )
-    prompt = None
+    prompt = prompts = None
     if "prompt" in table.columns:
-        prompt = table.ids("prompt", needed=False)[0]
-        layout += f"; prompt: {names['prompt']}"
+        prompt, prompts = table.ids("prompt", needed=False)
+        layout += f"; prompt: {table.described.get('prompt', names['prompt'])}"
     notes = list(table.remarks)
     keep = given & (left != right)
     if not keep.any():
         raise InputError(f"{table.name}: every row compares an item with itself")
     left_out = table.left_out + Counter(
         {
-            "blank label": int((~given).sum()),
+            "blank label": int((~is_labelled).sum()),
             "an item compared with itself": int((given & ~keep).sum()),
         }
     )
@@ -150,13 +163,16 @@ def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
     # A table in which the winner always comes first says nothing of the workers' sides.
     sided = sided and bool((outcome == 0).any() and (outcome == 1).any())
     key = Votes(left, right, outcome, worker, int(used.sum()), len(workers)).keys()
-    if prompt is None:
+    if prompt is None or prompts is None:
         order = np.argsort(key)
     else:
         order = np.lexsort((prompt := prompt[keep], key))
         if blanks := int((prompt < 0).sum()):
             notes.append(f"Took each of {count(blanks, 'vote')} with no prompt to have its own.")
-        (prompt,), _ = _renumbered([_with_blanks_apart(prompt[order])], 0)
+        named = prompts[: prompt.max() + 1].append(pd.Index([""] * blanks)) if blanks else prompts
+        (prompt,), asked = _renumbered([_with_blanks_apart(prompt[order])], len(named))
+        prompts = named[asked].rename("prompt")
+    form = table.layout if "ranking" in table.described else "a row for each pair"
     return PairedCrowd(
         name=table.name,
         item=left[order],
@@ -171,8 +187,9 @@ def to_pairs(table: Table, reading: Reading) -> PairedCrowd:
         anonymous=anonymous,
         sided=sided,
         prompt=prompt,
+        prompts=prompts,
         kind=OUTCOMES,
-        how_read=f"From {table.name}, a row for each pair ({layout}).",
+        how_read=f"From {table.name}, {form} ({layout}).",
     )
 
 

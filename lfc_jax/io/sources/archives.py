@@ -28,6 +28,7 @@ _STREAMS: dict[str, tuple[bytes, Callable[[IO[bytes]], io.BufferedIOBase]]] = {
         lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
     ),
 }
+_ZIPS, _TARS = (ZIP, b"PK\x05\x06"), (b"ustar\x0000", b"ustar  \0")
 _Member = TypeVar("_Member")
 _PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$", re.I)
 # zipfile raises RuntimeError for a password, and for a method that it lacks.
@@ -64,17 +65,22 @@ def decompressed(file: File) -> File:
         return Held(str(file), read_at_most(file, stream, MAX_UNPACKED_BYTES, _REMEDY, _BYTES))
 
 
+def is_archive(start: bytes) -> bool:
+    """Whether a file begins as a zip or a tar archive does."""
+    return start.startswith(_ZIPS) or start[257:265] in _TARS
+
+
 def members(file: File, is_wanted: Callable[[str], bool]) -> dict[str, File] | None:
     """The wanted files in an archive, by their paths in it. None if it is no archive."""
     start = first_bytes(file, 265)
-    if start.startswith((ZIP, b"PK\x05\x06")):
+    if start.startswith(_ZIPS):
         with binary(file) as opened, _unpacking(file, "zip or .xlsx workbook"):
             archive = zipfile.ZipFile(opened)
             if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                 return None  # A spreadsheet.
             zipped = [m for m in archive.infolist() if not m.is_dir() and is_wanted(m.filename)]
             return _extract(file, [(m.filename, m.file_size, m) for m in zipped], archive.open)
-    if start[257:] in (b"ustar\x0000", b"ustar  \0"):
+    if start[257:] in _TARS:
         with (
             binary(file) as opened,
             _unpacking(file, "tar"),

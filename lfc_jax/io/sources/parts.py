@@ -18,7 +18,8 @@ from lfc_jax.io.sources.files import File, Held, PathLike, first_bytes, hold, is
 
 # Old spreadsheets are among them so as to be refused, and not passed over.
 _DATA = re.compile(
-    r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|conll\w*|iob2?|bio|npy)$", re.I
+    r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|conll\w*|iob2?|bio|npy|ann|manifest)$",
+    re.I,
 )
 _HIDDEN = re.compile(r"\.[^.]|~\$|__MACOSX$|_temporary$")
 _LOCK = re.compile(r"(^|[/\\])\.[^/\\]+\.lock$")  # A saved fit has one beside it.
@@ -75,6 +76,8 @@ class Parts:
     notes: list[str] = field(default_factory=list)
     content: str | None = None
     """The columns that hold the items' content, as ``--features`` names them."""
+    is_sample: bool = False
+    """Whether the parts are only the first rows of the files."""
 
     def __str__(self) -> str:
         return self.name

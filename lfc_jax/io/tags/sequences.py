@@ -1,4 +1,4 @@
-"""A crowd's tags for sentences, with the sentences: CoNLL columns, or Label Studio's spans."""
+"""A crowd's tags for sentences, with the sentences: CoNLL columns, or a labelling tool's spans."""
 
 import re
 from dataclasses import replace
@@ -14,26 +14,31 @@ from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.crowd import to_crowd
 from lfc_jax.io.detect import read_detected
+from lfc_jax.io.formats.brat import holds_brat
 from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.gold.classes import GOLD, with_classes
 from lfc_jax.io.labels.kinds import TAGS
 from lfc_jax.io.labels.spans import read_spans
-from lfc_jax.io.reading import Reading
+from lfc_jax.io.reading import Reading, listed
 from lfc_jax.io.sources.decoding import Encoding
 from lfc_jax.io.sources.files import PARQUET, ZIP, first_bytes, is_file
 from lfc_jax.io.sources.parts import Part, gather, stray_name, stray_text
 from lfc_jax.io.tags.conll import read_conll, read_tagged
 
-_EXPORT = re.compile(rb'\A[^\w\[{]*(\[\s*)?\{\s*"|annotation_id|lead_time|HITId', re.I)
+_EXPORT = re.compile(
+    rb"""\A[^\w\[{]*(\[\s*)?\{\s*"|annotation_id|lead_time|HITId|\[[\[(]\d+, ?\d+, ?["']""", re.I
+)
 
 
 def read_sequences(source: object, **reading: Unpack[Reading]) -> tuple[Crowd, Inputs]:
     """Row i of the inputs is the crowd's item i. Tags keep their letter case."""
     source = gather(source, "annotations")
     is_conll = not holds_spans(source)
-    unsuited = ["class_cols", "classes", "missing"]
+    unsuited = ["class_cols", "classes", "tick_sep"]
     unsuited += ["item_cols", "votes_col", "count_cols", "share_cols"]
-    unsuited += ["worker_col", "question", "sheet"] if is_conll else ["worker_cols"]
+    unsuited += (
+        ["worker_col", "question", "sheet", "spans", "missing"] if is_conll else ["worker_cols"]
+    )
     for option in unsuited:
         if reading.get(option) is not None:
             raise InputError(f"--{option.replace('_', '-')} does not apply to these sequences")
@@ -42,10 +47,12 @@ def read_sequences(source: object, **reading: Unpack[Reading]) -> tuple[Crowd, I
         crowd = tagged.crowd()
         return _with_sentences(crowd, tagged.inputs())
     table = read_detected(open_annotations(source, reading), TAGS, reading)
-    labels, tokens = read_spans(table)
-    item, items = table.ids("item", labels.cell >= 0)
+    if table.spelling.missing:
+        raise InputError("--missing does not apply to these sequences")
+    labels, tokens = read_spans(table, listed(reading.get("spans")))
+    item, items = table.ids("item", False)
     sentences: dict[int, list[str]] = {}
-    for position in (labels.cell >= 0).nonzero()[0].tolist():
+    for position in ((labels.cell >= 0) & (item >= 0)).nonzero()[0].tolist():
         if sentences.setdefault(item[position], tokens[position]) != tokens[position]:
             raise InputError(f"{table.place(position)}: the same item had another text before")
     inputs = Inputs(table.name, items[list(sentences)], list(sentences.values()))
@@ -60,7 +67,9 @@ def _with_sentences(crowd: Crowd, inputs: Inputs) -> tuple[Crowd, Inputs]:
 
 def holds_spans(source: object) -> bool:
     """Whether this is a tool's export, and not CoNLL columns."""
-    parts = gather(source, "annotations").parts
+    if holds_brat(found := gather(source, "annotations")):
+        return True
+    parts = found.parts
     first = next((part for part in parts if not _is_stray(part)), parts[0]).opened()
     if not is_file(first):
         return True

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.analysis.gain import next_pairs
-from lfc_jax.analysis.voters import assess_voters
+from lfc_jax.analysis.voters import CONSTANT, assess_voters
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import notes
 from lfc_jax.io.formats.tables import Source
@@ -20,6 +20,7 @@ from lfc_jax.registry import Method
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks.pairs.estimate import PairEstimate, estimate_pairs
 from lfc_jax.tasks.pairs.findings import of_ranking
+from lfc_jax.tasks.pairs.verdicts import one_sided
 from lfc_jax.tasks.result import Tables
 from lfc_jax.tasks.task import (
     Audits,
@@ -106,11 +107,20 @@ class Pairs(Task[PairEstimate]):
             share = np.zeros(0)
             votes = votes._replace(outcome=share, worker=np.zeros(0, int), n_workers=0, prompt=None)
         workers = pd.DataFrame(assess_voters(votes, found.gaps, crowd.sided, share), crowd.workers)
+        for finding in (stuck := list(one_sided(crowd))):
+            is_new = workers.index.isin(finding.workers) & (workers["flag"] == "")
+            workers.loc[is_new, "flag"] = CONSTANT
         limits = of_ranking(crowd, found.shown, anchored=found.method == self.default_method)
         return Tables(
             items=items,
             probabilities=pd.DataFrame(index=items.index),
             workers=workers,
             crowd=crowd,
-            findings=[*notes(crowd.describe()), *found.findings, *limits, *notes(crowd.warnings())],
+            findings=[
+                *notes(crowd.describe()),
+                *found.findings,
+                *limits,
+                *stuck,
+                *notes(crowd.warnings()),
+            ],
         )

@@ -1,0 +1,165 @@
+"""``lfc_jax.inspect``: the columns of a source and the ways to read it, with nothing fitted."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple, Unpack
+
+import pandas as pd
+
+from lfc_jax.api.inspection import Inspection, PossibleReading, describe_columns, first_answers
+from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.files_read import recording
+from lfc_jax.errors import InputError
+from lfc_jax.io.content.column import with_fields
+from lfc_jax.io.detect.checks import INSPECT
+from lfc_jax.io.detect.detector import Detector
+from lfc_jax.io.detect.guesses import long_guesses
+from lfc_jax.io.formats.heads import head_of
+from lfc_jax.io.formats.tables import open_table
+from lfc_jax.io.labels.numbers import looks_numeric
+from lfc_jax.io.questions import may_be_several, question_names
+from lfc_jax.io.reading import AmbiguityError, Hint, Reading, check_reading, flag, listed, roles_of
+from lfc_jax.io.sources.files import STANDARD_INPUT, is_file
+from lfc_jax.io.sources.parts import Parts, Source
+from lfc_jax.io.table import Table
+from lfc_jax.tasks import TASKS, find_task
+
+_DEFAULT_TASK = "classification"
+_OF_CLASSES = _DEFAULT_TASK, "multilabel"
+_MOST_READINGS = 6
+_MOST_TRIES = 24
+
+
+class Found(NamedTuple):
+    task: str
+    options: Reading
+    crowd: Crowd
+
+
+@recording()
+def inspect(
+    annotations: Source, *, task: str | None = None, **reading: Unpack[Reading]
+) -> Inspection:
+    """Show a source's columns, the readings that are possible, and what the best one parses.
+
+    Nothing is fitted, and of a large file only the first rows are read. A source that no reading
+    suits is no error: the result's ``problem`` says what is wrong.
+
+    Args:
+        annotations: As for `aggregate`.
+        task: The task to read for. By default, any that suits.
+        **reading: Options that every reading starts from. See docs/input.md.
+
+    Raises:
+        InputError: The source cannot be opened.
+
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"item": list("ttuu"), "label": ["cat", "cat", "dog", "cat"]})
+    >>> inspect(frame).readings[0].options
+    {'anonymous': True}
+    """
+    check_reading("inspect", reading)
+    first = find_task(task or _DEFAULT_TASK).name
+    search = _Search(head_of(annotations))
+    problem = search.follow(first, reading)
+    table = search.opened(search.found[0].options if search.found else reading)
+    for agreement, hint in long_guesses(table, reading, Detector())[:4] if table else []:
+        if not search.found or agreement > Detector.least_kappa:
+            search.follow(first, hint.added_to(reading))
+    if task is None:
+        for other in search.other_tasks(reading):
+            search.follow(*other)
+    found = sorted(search.found, key=lambda one: _are_measurements(one.crowd))[:_MOST_READINGS]
+    if found and (table is None or found[0].options.get("no_header")):
+        table = search.opened(found[0].options)
+    return Inspection(
+        name=search.source.name,
+        is_sample=search.source.is_sample,
+        columns=describe_columns(with_fields(table).frame if table else pd.DataFrame()),
+        readings=[_as_reading(annotations, one) for one in found],
+        answers=first_answers(found[0].crowd) if found else pd.DataFrame(),
+        problem=problem.replace(f" {INSPECT}.", ""),
+    )
+
+
+class _Search:
+    """Reads a sample as ``lfc aggregate`` would, and follows the hints of each refusal."""
+
+    def __init__(self, source: Parts) -> None:
+        self.source = source
+        self.found: list[Found] = []
+        self.tried: list[tuple[str, Reading]] = []
+
+    def follow(self, task: str, options: Reading) -> str:
+        """Add the readings to which these options lead. Return why they are none themselves."""
+        is_full = len(self.found) >= _MOST_READINGS or len(self.tried) >= _MOST_TRIES
+        if is_full or task not in TASKS or (task, options) in self.tried:
+            return ""
+        self.tried.append((task, options))
+        try:
+            crowd = self._read(task, options)
+        except InputError as error:
+            for hint in error.hints if isinstance(error, AmbiguityError) else ():
+                self.follow(str(hint.options.get("task", task)), hint.added_to(options))
+            return str(error)
+        if all(_facts(task, crowd) != _facts(x.task, x.crowd) for x in self.found):
+            self.found.append(Found(task, options, crowd))
+        return ""
+
+    def other_tasks(self, given: Reading) -> Iterator[tuple[str, Reading]]:
+        """With no reading yet, the tasks of other files. Else those that suit its labels."""
+        if not self.found:
+            yield from ((name, given) for name in TASKS if name not in _OF_CLASSES)
+            return
+        _, options, crowd = self.found[0]
+        if crowd.has_sets:
+            yield "multilabel", options
+        elif len(crowd.classes) > 2 and looks_numeric(crowd.classes.to_series()).all():
+            yield "regression", options
+
+    def opened(self, options: Reading) -> Table | None:
+        """The table before any role is assigned, if the source is one."""
+        for own in (options, Reading(), Reading(no_header=True)):
+            with suppress(InputError):
+                return open_table(self.source, roles_of(options), "annotations", reading=own)
+        return None
+
+    def _read(self, name: str, options: Reading) -> Crowd:
+        """Of several questions, the first stands for all."""
+        task = find_task(name)
+        if may_be_several(options.get("question")):
+            questions = question_names(self.source, options, task.kind)
+            if not questions.names:
+                raise InputError(f"{self.source.name}: no question can be aggregated")
+            first = Hint({questions.option: questions.names[0]})
+            options = first.added_to(options | {"question": None})
+        return task.read(self.source, None, options)
+
+
+def _facts(task: str, crowd: Crowd) -> tuple[str, int, str]:
+    return task, len(crowd.item), crowd.how_read
+
+
+def _are_measurements(crowd: Crowd) -> bool:
+    """Whether numbers were read as classes, though they have fractions or are very many."""
+    numbers = pd.to_numeric(crowd.classes.to_series().astype(str), errors="coerce")
+    return bool(numbers.notna().all() and (len(numbers) > 20 or (numbers % 1 > 0).any()))
+
+
+def _as_reading(source: Source, found: Found) -> PossibleReading:
+    sources = source if isinstance(source, list | tuple) else [source]
+    files = [str(x) if is_file(x) else "FILE" for x in sources]
+    files = ["-" if name == STANDARD_INPUT else name for name in files]
+    options: Reading = {}
+    flags = Hint({}) if found.task == _DEFAULT_TASK else flag("task", found.task)
+    for option, value in found.options.items():
+        if value is not None and value is not False:
+            options[option] = value  # type: ignore[literal-required]
+            if isinstance(value, str | bool):
+                flags += Hint({option: value})
+            else:
+                flags += flag(option, *listed(value))
+    command = f"lfc aggregate {shlex.join(files)} {flags}".strip()
+    summary = "\n".join(found.crowd.describe()).replace(f" {INSPECT}.", "")
+    return PossibleReading(command, found.task, options, summary)
