@@ -241,7 +241,7 @@ def test_the_vote(run, command):
         (BATCHES, SLOTS),
         ("list_of_votes.csv", "--votes-col crowd"),
         ("keyed_by_worker.json", "--worker-col json_key"),
-        ("studio_boxes.json", "boxes are not supported\n"),
+        ("studio_boxes.json", "give --task boxes"),
     ],
 )
 def test_a_refusal_leads_on(lfc, command, words):

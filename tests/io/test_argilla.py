@@ -92,7 +92,7 @@ def test_every_shape_in_every_format(write, shape, form):
             ("r1", "u2"): "O O O O O",
             ("r2", "u2"): "O O O O O",
         }
-    with pytest.raises(InputError, match=r"rankings are not supported$"):
+    with pytest.raises(InputError, match=r"rankings in .* give --task pairwise"):
         read_crowd(path, question="order")
 
 

@@ -171,7 +171,11 @@ def test_markers_of_missing_ratings(write):
 def test_doubtful_classes_and_cells_get_warnings(write):
     text = 'item,worker,label,note\n1,a,cat,\n2,a,fox,"5\n3,a,cat,6"\n4,a,"cat, fox",\n5,a,#N/A,\n'
     summary = "\n".join(read_crowd(write(text)).describe())
-    for warning in ("row 3: the cell", "one class: 'cat, fox'", "error is read as a class: '#N/A'"):
+    for warning in (
+        "row 3: the cell",
+        "parting ticks, as in 'cat, fox'",
+        "error is read as a class: '#N/A'",
+    ):
         assert warning in summary
 
 

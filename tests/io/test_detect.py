@@ -193,7 +193,7 @@ def test_with_no_layout_there_is_a_doubt_and_no_error(opened, content, options, 
 
 
 def test_a_threshold_turns_a_refusal_into_a_warning(opened):
-    guess = next(detect(opened(ENGINES), CLASSES, {"item_col": "line"}, Detector(many_repeats=0.9)))
+    guess = next(detect(opened(ENGINES), CLASSES, {"item_col": "line"}, Detector(some_repeats=0.9)))
     (doubt,) = guess.doubts
     assert not doubt.stops and doubt.message in guess.read().remarks
 

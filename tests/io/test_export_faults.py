@@ -94,8 +94,8 @@ def test_nested_choices_are_paths(write):
         ({"start": "/p[1]", "end": "/p[1]", "startOffset": 0, "labels": ["A"]}, "paragraphs"),
     ],
 )
-def test_other_regions_are_refused_with_no_hint(write, read, value, what):
-    with pytest.raises(InputError, match=f"{what} are not supported$"):
+def test_other_regions_are_refused_by_name(write, read, value, what):
+    with pytest.raises(InputError, match=f"{what} (are not supported$|aggregated, give --task)"):
         read(write(studio(annotation(1, 1, value))))
 
 
@@ -128,7 +128,7 @@ def test_tolokas_arrays_are_sets(write):
     [(["a,b,c", "c,a,b"], "rankings"), (['{"shape":"rectangle"\\,"left":0.1}'], "other objects")],
 )
 def test_tolokas_other_arrays_are_refused(write, answers, what):
-    with pytest.raises(InputError, match=f"{what} are not supported$"):
+    with pytest.raises(InputError, match=f"{what} (are not supported$|aggregated, give --task)"):
         read_crowd(write(toloka(*answers)))
 
 
@@ -228,7 +228,7 @@ def test_items_may_be_named_by_several_of_a_tasks_fields(write):
 def test_buttons_are_a_rating_and_several_in_a_hit_are_items(write):
     header = "HITId,WorkerId,Input.t1,Input.t2,Answer.q1.1,Answer.q1.5,Answer.q2.1,Answer.q2.5\n"
     path = write(header + "h,a,x,y,true,false,false,true\nh,b,x,y,false,true,false,false\n")
-    with pytest.raises(InputError, match=r"--item-col 'Input\.t\*' --label-col 'Answer\.q\*'$"):
+    with pytest.raises(InputError, match=r"--item-col 'Input\.t\*' --label-col 'Answer\.q\*'\.$"):
         read_crowd(path)
     assert read_crowd(path, question="q1", kind=NUMBERS).label.tolist() == [1, 5]
     slots = {"item_col": "Input.t*", "label_col": "Answer.q*"}

@@ -138,7 +138,7 @@ def test_sessions_with_no_name(write):
 @pytest.mark.parametrize("read", [read_crowd, read_sequences])
 def test_boxes_are_refused(write, read):
     box = task("a.jpg", "a", "image_manual", spans=[{"label": "CAR", "points": [[1, 2]]}])
-    with pytest.raises(InputError, match=r"boxes and polygons are not supported$"):
+    with pytest.raises(InputError, match=r"boxes and polygons in .* give --task boxes"):
         read(write(lines([box])))
 
 

@@ -138,7 +138,7 @@ def test_several_ticks(write, is_split, headers, answers):
 def test_embedded_data_may_name_the_item(write):
     columns = [("Q1", "Is [Field-photo] a cat?", "QID1"), ("photo", "photo", "photo")]
     path = write(delimited(survey(columns, ["Yes", "a.jpg"], ["No", "b.jpg"])))
-    with pytest.raises(InputError, match="give --item-col photo,"):
+    with pytest.raises(InputError, match="give --item-col photo\\. "):
         read_crowd(path)
     assert rows(read_crowd(path, item_col="photo")) == [
         ("a.jpg", "R_0", "Yes"),
@@ -155,7 +155,7 @@ def test_item_cols_chooses_among_the_questions(write):
         == rows(read_crowd(path, item_cols="Q1,Q2*"))
         == VOTES
     )
-    with pytest.raises(InputError, match=r"give --item-cols 'Q\*'"):
+    with pytest.raises(InputError, match=r"give --item-cols 'Q\*' in place of --label-col"):
         read_crowd(path, label_col="Q*")
 
 
@@ -196,7 +196,7 @@ def test_two_surveys_with_other_pictures(write):
 def test_codes_do_not_show_which_columns_are_items(write):
     columns = [("Q1", "The dog barked.", "QID1"), ("Q2", "Barked the.", "QID2")]
     path = write(delimited(survey([*columns, ("Q3", "Your gender", "QID3")], [7, 1, 2])))
-    with pytest.raises(InputError, match=r"--item-cols, or take them all with --question Q1\.\.Q3"):
+    with pytest.raises(InputError, match=r"--item-cols. If they all do, give --question Q1\.\.Q3"):
         read_crowd(path)
     assert read_crowd(path, item_cols="Q1..Q2").items.tolist() == ["Q1", "Q2"]
     assert read_crowd(path, question="Q1..Q3").items.tolist() == ["Q1", "Q2", "Q3"]

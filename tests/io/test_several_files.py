@@ -58,8 +58,8 @@ def test_wide_frames_keep_the_items_in_their_index():
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        ("title\n\n" + HEADER + "u,a,x\n\n,a,x\n", r"b\.csv, row 6: the item is blank"),
-        ('{"item": "u", "worker": "", "label": "x"}', r"b\.csv, record 1: the worker is blank"),
+        ("title\n\n" + HEADER + "u,a,x\n\n" + ",a,x\n" * 4, r"b\.csv, row 6: the item is blank"),
+        ('{"item": "u", "worker": "", "label": "x"}' * 3, r"b\.csv, record 1: the worker is blank"),
         ("item,label\nu,x\n", r"b\.csv: has no worker column, as .*a\.csv has in 'worker'"),
         ("item,worker,guess\nu,a,x\n", r"b\.csv: has no label column"),
         ("HITId,WorkerId,Answer.q\nh,w,x\n", r"a\.csv: is not an export like .*b\.csv"),

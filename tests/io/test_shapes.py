@@ -113,7 +113,7 @@ def test_a_batch_with_no_workers(write):
         ("item,a,b\nt,1e12,2\n", "--count-cols a,b", "the most is 100,000,000"),
         ("item,a,b\nt,1,2\nt,2,1\n", "--count-cols a,b", "--item-col"),
         ("item,a,b\nt,1,2\n", "--count-cols a,b --item-cols a", "goes without"),
-        ("worker,i1,q1,q2\nw,t,x,y\n", "--item-col i* --label-col q*", "no column 'i2'"),
+        ("worker,i3,q1,q2\nw,t,x,y\n", "--item-col i* --label-col q*", "no column 'i1', 'i2'"),
     ],
     ids=range(9),
 )

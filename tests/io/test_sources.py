@@ -108,7 +108,7 @@ def test_standard_input_in_the_command(pipe_in, lfc, write, monkeypatch):
     assert "\n7,dog," in lfc("aggregate", write(CSV), "--gold", "-", "--method=vote")[1]
     assert "- is given twice" in lfc("aggregate", "-", "--gold", "-")[2]
     pipe_in(CSV + b",a,x\n")
-    assert "standard input, row 5: the item is blank" in lfc("aggregate", "-")[2]
+    assert "no item, as in standard input, row 5" in lfc("aggregate", "-")[2]
     pipe_in(CSV)
     monkeypatch.setattr(files, "MAX_TEXT_BYTES", 10)
     assert "standard input: has more than 10 bytes" in lfc("aggregate", "-")[2]
