@@ -21,15 +21,55 @@ class Acceptance(NamedTuple):
     errors: int
 
 
-def proportion_interval(hits: int, n: int) -> tuple[float, float]:
-    """Clopper and Pearson's exact interval.
+def weighted_proportion(
+    hits: np.ndarray, misses: np.ndarray, next_hit: float = 1, next_miss: float = 1
+) -> tuple[float, float, float]:
+    """The hits' share of hits and misses, and its interval, from weighted or clustered draws.
 
-    >>> [round(x, 3) for x in proportion_interval(180, 200)]
-    [0.858, 0.933]
+    Each draw gives the weight that it adds to either total. A total is taken for a gamma variable
+    with its mean and variance. The lower bound allows for one more miss of weight ``next_miss``,
+    and the upper bound for one more hit. Weights of 1 give Clopper and Pearson's exact interval.
+
+    References:
+        Fay and Feuer 1997, "Confidence intervals for directly standardized rates".
+
+    >>> np.round(weighted_proportion(np.ones(180), np.ones(20)), 3)
+    array([0.9  , 0.858, 0.933])
     """
-    lower = special.betaincinv(hits, n - hits + 1, RISK / 2) if hits else 0
-    upper = special.betaincinv(hits + 1, n - hits, 1 - RISK / 2) if hits < n else 1
-    return float(lower), float(upper)
+    if not (total := hits.sum() + misses.sum()):
+        return math.nan, math.nan, math.nan
+    lower = _quantile(hits, np.append(misses, next_miss), RISK / 2)
+    upper = _quantile(np.append(hits, next_hit), misses, 1 - RISK / 2)
+    return float(hits.sum() / total), lower, upper
+
+
+def _quantile(hits: np.ndarray, misses: np.ndarray, level: float) -> float:
+    if not hits.any() or not misses.any():
+        return float(hits.any())
+    (a, hit_scale), (b, miss_scale) = (
+        (x.sum() ** 2 / (x @ x), (x @ x) / x.sum()) for x in (hits, misses)
+    )
+    part = special.betaincinv(a, b, level)
+    return float(hit_scale * part / (hit_scale * part + miss_scale * (1 - part)))
+
+
+def precision_and_recall(
+    given: np.ndarray, true: np.ndarray, draw: np.ndarray, weight: np.ndarray
+) -> tuple[list[float], bool]:
+    """One class's precision and recall, each followed by its interval; and if it is mostly missed.
+
+    ``given`` and ``true`` say which checked labels have the class, and which should. Label i was
+    drawn with ``draw[i]``, such as its sentence, and stands for ``weight[i]`` labels.
+    """
+    found, false, missed = (
+        np.bincount(draw, weight * x) for x in (given & true, given & ~true, ~given & true)
+    )
+    labelled, other = (float(weight[x].max() if x.any() else weight.max()) for x in (given, ~given))
+    figures = [
+        *weighted_proportion(found, false, labelled, labelled),
+        *weighted_proportion(found, missed, labelled, other),
+    ]
+    return figures, shown_to_win(missed, found, labelled)
 
 
 def mean_loss_interval(loss: np.ndarray, size: np.ndarray) -> tuple[float, float, float]:
@@ -44,6 +84,35 @@ def mean_loss_interval(loss: np.ndarray, size: np.ndarray) -> tuple[float, float
     error = np.sqrt((((loss - mean * size) / total) ** 2).sum() * n / (n - 1))
     reach = math.exp(special.stdtrit(n - 1, 1 - RISK / 2) * error)
     return mean, mean / reach, mean * reach
+
+
+def shown_to_win(wins: np.ndarray, losses: np.ndarray, next_loss: float = 1) -> bool:
+    """Whether weighted wins outweigh losses, by a one-sided sign test at the level `RISK`.
+
+    >>> shown_to_win(np.ones(4), np.ones(0)), shown_to_win(np.ones(3), np.ones(0))
+    (True, False)
+    """
+    return _quantile(wins, np.append(losses, next_loss), RISK) > 0.5
+
+
+def favouring(
+    chance: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Draw from the likeliest items and from the rest, by turns. The items are in a random order.
+
+    The first stratum has twice as many items as should have the class, so that it holds most of
+    those that the labels miss. Returns each draw's item, its stratum and the size of that.
+    """
+    n = len(chance)
+    likely = int(min(max(2 * chance.sum(), 2 * (chance > 0.5).sum(), size), n / 2))
+    stratum = np.full(n, 2)
+    stratum[np.argsort(-chance, kind="stable")[:likely]] = 1
+    turn = np.empty(n)
+    # Ties were broken by the items' order, so that cannot also be the order within a stratum.
+    for own in stratum == 1, stratum == 2:
+        turn[own] = rng.permutation(own.sum())
+    drawn = np.argsort(turn + rng.random(n))[:size]
+    return drawn, stratum[drawn], np.bincount(stratum)[stratum[drawn]]
 
 
 def least_checked(max_error: float) -> int:

@@ -6,8 +6,8 @@ from typing import Unpack
 
 import pandas as pd
 
-from lfc_jax.api.audit import check_max_error, judge, read_audit
-from lfc_jax.api.content import aggregate_with_content
+from lfc_jax.api.audit import check_max_error, judge
+from lfc_jax.api.content import fit_with_content, tabulate_with_content
 from lfc_jax.api.prior import Prior
 from lfc_jax.api.questions import aggregate_each
 from lfc_jax.api.result import AggregateResult
@@ -168,28 +168,38 @@ def aggregate(
             saving = chosen_task.require(SavesFits)
             earlier, changed = without_stale(saving, crowd, suited, earlier, options)
 
-        def finish(found: Estimate) -> Estimate:
-            found = replace(found, findings=[*changed, *found.findings])
-            return found if corrections is None else fixing.fixed(corrected, found)
-
-        job = Job(corrected, options, reading, earlier)
-        if informed is not None:
-            inputs = informed.read_content(annotations, features, reading, crowd)
-            job, found, tables = aggregate_with_content(
-                informed, job, crowd, finish, inputs, suited, encoder, progress
-            )
-        checked = None
-        if audit is not None:
-            checked = read_audit(chosen_task.require(Audits), job.crowd, audit, reading)
+        job = Job(crowd, options, reading, earlier, annotations)
         if informed is None:
-            found = finish(chosen_task.estimate(crowd, suited, earlier, options))
-            tables = chosen_task.tabulate(corrected, found, earlier)
-        tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-        result = replace(AggregateResult.of(task, job, found, tables), prior=saved)
-        if checked is None:
+            plain = chosen_task.estimate(crowd, suited, earlier, options)
+        else:
+            inputs = informed.read_content(annotations, features, reading, crowd)
+            with_content = fit_with_content(informed, job, inputs, suited, encoder, progress)
+
+        def result_for(shown: Crowd) -> AggregateResult:
+            def finish(found: Estimate) -> Estimate:
+                found = replace(found, findings=[*changed, *found.findings])
+                return found if shown is crowd else fixing.fixed(shown, found)
+
+            own = job._replace(crowd=shown)
+            if informed is None:
+                tables = chosen_task.tabulate(shown, found := finish(plain), earlier)
+            else:
+                own, found, tables = tabulate_with_content(informed, with_content, own, finish)
+            tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
+            return replace(AggregateResult.of(task, own, found, tables), prior=saved)
+
+        result = result_for(crowd)
+        if corrections is not None:
+            result = replace(result_for(corrected), uncorrected=result)
+        if audit is None:
             return result
-        audited = judge(result, checked, max_error)
-        return replace(result, audited=audited, findings=result.findings + audited.findings)
+        audited = judge(result, audit, max_error)
+        return replace(
+            result,
+            crowd=replace(result.crowd, files=files_so_far()),
+            audited=audited,
+            findings=result.findings + audited.findings,
+        )
 
     if may_be_several(wanted := reading.get("question")):
         pools = chosen_task.require(PoolsQuestions)

@@ -1,21 +1,22 @@
 """The audit: draw items for the user to check, and judge a result by what they found."""
 
+from collections.abc import Hashable, Sequence
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from lfc_jax.analysis.audit import accept, least_checked, proportion_interval
-from lfc_jax.data.crowd import Crowd
+from lfc_jax.analysis.audit import accept, favouring, least_checked, weighted_proportion
+from lfc_jax.api.class_audit import audit_classes
 from lfc_jax.data.estimate import notes as as_findings
 from lfc_jax.errors import InputError, count, first_few
-from lfc_jax.io.gold.audit import Checked
+from lfc_jax.io.gold.audit import STRATUM, STRATUM_SIZE, Checked
 from lfc_jax.io.gold.classes import GoldSource
-from lfc_jax.io.reading import Reading
+from lfc_jax.io.sources.files import hold, is_file
 from lfc_jax.metrics import chance_if_random
 from lfc_jax.options import whole
 from lfc_jax.tasks import find_task
-from lfc_jax.tasks.marking import Marking
+from lfc_jax.tasks.marking import ByClass, Marking
 from lfc_jax.tasks.result import Aggregation, Audit, job_of
 from lfc_jax.tasks.task import Audits
 
@@ -38,69 +39,115 @@ def check_max_error(task: Audits, max_error: object) -> float:
     return float(max_error)
 
 
-def draw(result: Aggregation, size: int, seed: int) -> pd.DataFrame:
+def draw(result: Aggregation, size: int, seed: int, favour: Hashable = None) -> pd.DataFrame:
     """As `lfc_jax.AggregateResult.draw_audit`."""
     size, seed, crowd = whole("size", size, 1), whole("seed", seed, 0), job_of(result).crowd
-    unknown = ~crowd.known
+    unknown, marking = ~crowd.known, marking_of(result)
     if result.audited is not None:
         unknown[result.audited.sample.item] = False
     if not unknown.any():
         raise InputError(f"{crowd.name}: every item's label is known, so there is none to audit")
     # Not the seed's plain stream, which may have drawn the user's own items or gold labels.
     order = np.random.default_rng([seed, len(unknown)]).permutation(np.flatnonzero(unknown))
-    return (
-        find_task(result.task).require(Audits).marking(crowd).sheet(order[:size]).assign(label=None)
-    )
+    if favour is None:
+        return marking.sheet(order[:size]).assign(label=None)
+    if not isinstance(marking, ByClass):
+        raise InputError(f"--task {result.task} has no classes, so an audit cannot favour one")
+    chance = _chance_of(favour, marking, result, order)
+    row, stratum, stratum_size = favouring(chance, size, np.random.default_rng(seed))
+    rows = marking.rows_of(order[row])[1]
+    strata = {STRATUM: stratum[rows], STRATUM_SIZE: stratum_size[rows]}
+    return marking.sheet(order[row]).assign(label=None, **strata)
 
 
-def read_audit(task: Audits, crowd: Crowd, source: GoldSource, reading: Reading) -> Checked:
-    """The audited items, less the gold ones, whose labels the fit was told."""
-    marking = task.marking(crowd)
-    checked = marking.read(source, reading)
-    told = crowd.known[checked.item]
+def marking_of(result: Aggregation) -> Marking:
+    """How the result's labels are marked, or a refusal if they cannot be."""
+    return find_task(result.task).require(Audits).marking(job_of(result).crowd)
+
+
+def _chance_of(
+    name: Hashable, marking: ByClass, result: Aggregation, item: np.ndarray
+) -> np.ndarray:
+    """The probability that each of these items has the class."""
+    crowd = marking.crowd
+    if (code := crowd.find_classes(pd.Index([name]))[0]) < 0:
+        raise InputError(
+            f"{crowd.name}: has no class {name!r} to favour; it has {first_few(crowd.classes, 10)}"
+        )
+    rows, owner = marking.rows_of(item)
+    return np.bincount(owner, marking.expected(result)[rows, code]).clip(max=1)
+
+
+def read_sample(result: Aggregation, source: GoldSource) -> tuple[Aggregation, Checked]:
+    """The result that a sample can measure, and the sample less the items that this one was told.
+
+    People correct the mistakes that an audit finds. The rest of the sample is then no longer
+    random, so a sample with corrected items in it measures the result before the corrections.
+    """
+    marking, reading = marking_of(result), job_of(result).reading
+    source = hold(source) if is_file(source) else source
+    checked, before = marking.read(source, reading), result.uncorrected
+    if before is not None and (marking.crowd.known & ~before.job.crowd.known)[checked.item].any():
+        result, marking = before, marking_of(before)
+        checked = marking.read(source, reading)
+    told = marking.crowd.known[checked.item]
     if told.all():
         raise InputError(
             f"{checked.name}: all of its items are gold items too, whose labels the fit is told; "
             "audit other items, or leave these out of --gold"
         )
-    notes = list(checked.notes)
     if told.any():
-        notes.append(
+        checked.notes.append(
             f"Left out of the audit {count(int(told.sum()), f'gold {marking.unit}')}, whose labels "
-            f"the fit is told: {first_few(crowd.items[checked.item[told]])}."
+            f"the fit is told: {first_few(marking.crowd.items[checked.item[told]])}."
         )
-    return checked._replace(item=checked.item[~told], truth=checked.truth[~told], notes=notes)
+    return result, checked.where(~told)
 
 
-def judge(result: Aggregation, checked: Checked, max_error: float | None) -> Audit:
+def judge(shown: Aggregation, source: GoldSource, max_error: float | None) -> Audit:
     """What the checked items show about all the items that are not gold."""
-    marking = find_task(result.task).require(Audits).marking(job_of(result).crowd)
+    result, checked = read_sample(shown, source)
+    marking, weight, even = marking_of(result), checked.weights, checked.evenly_drawn()
     marks = marking.mark(result.items, checked.item, checked.truth)
-    n, hits = len(checked.item), int(marks.right.sum())
-    lower, upper = proportion_interval(hits, n)
+    right, n, hits = marks.right, len(checked.item), int(marks.right.sum())
+    accuracy, lower, upper = weighted_proportion(weight[right], weight[~right], *[weight.max()] * 2)
+    allowing = "" if checked.weight is None else "allowing for the class that the draw favoured, "
     lines = [
         f"Audit: {hits:,} of {count(n, f'checked {marking.unit}')} {marking.right_means}: "
-        f"{hits / n:.1%}, or {lower:.1%} to {upper:.1%} with 90% confidence.",
-        *marks.lines,
+        f"{allowing}{accuracy:.1%}, or {lower:.1%} to {upper:.1%} with 90% confidence."
     ]
+    if not even.all():
+        marks = marking.mark(result.items, checked.item[even], checked.truth[even])
+    if result is not shown:
+        lines.append(
+            "That is before the corrections, since some of the checked items are among them."
+        )
+    by_class = audit_classes(marking, result, checked, right)
+    lines += marks.lines + by_class.lines
     threshold, accepted = None, None
     if max_error is not None:
-        threshold, flags, line = _accept(marking, result, checked.item, ~marks.right, max_error)
+        threshold, flags, line = _accept(
+            marking, result, shown, checked, ~right, max_error, by_class.missed
+        )
         accepted = pd.Series(marking.by_row(flags), result.items.index, name="accepted")
         lines.append(line)
     lines += checked.notes
     if checked.skipped:
         lines.append(
             f"Warning: {checked.name} skips {count(checked.skipped, marking.unit)}. To skip the "
-            f"hard ones flatters the audit: were they all wrong, {hits / n:.1%} would be "
-            f"{hits / (n + checked.skipped):.1%}."
+            f"hard ones flatters the audit: were they all wrong, {accuracy:.1%} would be "
+            f"{accuracy * n / (n + checked.skipped):.1%}."
         )
-    lines += _doubts(marking, result, checked.item)
+    lines += doubts(marking, result, checked)
     return Audit(
         checked=n,
-        accuracy=hits / n,
+        accuracy=accuracy,
         lower=lower,
         upper=upper,
+        classes=by_class.table,
+        constant_label=by_class.constant_label,
+        constant_accuracy=by_class.constant_accuracy,
+        beats_constant=by_class.beats_constant,
         max_error=max_error,
         threshold=threshold,
         accepted=accepted,
@@ -111,16 +158,27 @@ def judge(result: Aggregation, checked: Checked, max_error: float | None) -> Aud
 
 
 def _accept(
-    marking: Marking, result: Aggregation, item: np.ndarray, wrong: np.ndarray, max_error: float
+    marking: Marking,
+    result: Aggregation,
+    shown: Aggregation,
+    checked: Checked,
+    wrong: np.ndarray,
+    max_error: float,
+    missed: Sequence[Hashable],
 ) -> tuple[float | None, np.ndarray, str]:
-    """The threshold, the accepted items and a line on them.
+    """The threshold, the accepted items and a line on them. ``shown`` has any corrections.
 
-    To add the gold items, and to take out the mistakes that were found, can only lower the error.
+    To add the known items, and to take out the mistakes that were found, can only lower the error.
     """
-    gold, unit, limit = marking.crowd.known, marking.unit, f"{100 * max_error:g}%"
-    exact = marking.confidence(result.items)
-    confidence, drawn_from = exact.round(_DECIMALS), np.flatnonzero(~gold)
-    found = accept(confidence[drawn_from], np.searchsorted(drawn_from, item), wrong, max_error)
+    gold, unit, limit = shown.job.crowd.known, marking.unit, f"{100 * max_error:g}%"
+    none = f"Accepted no {unit}{' but the gold ones' if gold.any() else ''}"
+    if missed:
+        why = f"a low error overall would hide that the labels mostly miss {first_few(missed)}"
+        return None, gold, f"{none}: {why}."
+    exact, even = marking.confidence(result.items), checked.evenly_drawn()
+    confidence, drawn_from = exact.round(_DECIMALS), np.flatnonzero(~marking.crowd.known)
+    item = np.searchsorted(drawn_from, checked.item[even])
+    found = accept(confidence[drawn_from], item, wrong[even], max_error)
     if found.threshold is None:
         least = least_checked(max_error)
         if len(item) < least:
@@ -134,12 +192,12 @@ def _accept(
                 why += f", and it takes at least {least:,} checked"
             elif found.errors < max_error * found.checked:
                 why += "; a larger audit may show it"
-        but = " but the gold ones" if gold.any() else ""
-        line = f"Accepted no {unit}{but}, as the audit cannot show an error of {limit} or less"
+        line = f"{none}, as the audit cannot show an error of {limit} or less"
         return None, gold, f"{line}: {why}."
-    above = (confidence >= found.threshold) & ~gold
-    flags = above | gold
-    flags[item[wrong]] = False
+    above = (confidence >= found.threshold) & ~marking.crowd.known
+    flags = above.copy()
+    flags[checked.item[wrong]] = False
+    flags |= gold
     line = (
         f"Accepted {int(flags.sum()):,} of {count(len(flags), unit)} ({flags.mean():.0%}): those "
         f"with a confidence of {found.threshold:g} or more, unless the audit found them wrong. "
@@ -148,10 +206,10 @@ def _accept(
     return float(exact[above].min()), flags, line
 
 
-def _doubts(marking: Marking, result: Aggregation, item: np.ndarray) -> list[str]:
+def doubts(marking: Marking, result: Aggregation, checked: Checked) -> list[str]:
     """A warning if the checked items are visibly no random sample."""
     drawn_from = np.flatnonzero(~marking.crowd.known)
-    sample = np.searchsorted(drawn_from, item)
+    sample = np.searchsorted(drawn_from, checked.item[checked.evenly_drawn()])
     traits = {
         "their confidence": marking.confidence(result.items)[drawn_from],
         "their labels": marking.labels(result.items)[drawn_from],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -28,21 +28,31 @@ from lfc_jax.tasks.task import TakesContent
 from lfc_jax.tasks.view import LabelView
 
 
-def aggregate_with_content(
+class ContentFit(NamedTuple):
+    """The estimates without and with the content. Items with no answer come last in ``inputs``."""
+
+    crowd: Crowd
+    inputs: Inputs
+    title: str
+    learner: Learner
+    plain: Estimate
+    found: Estimate
+    opinion: Opinion
+    helps: bool
+    outputs: np.ndarray
+    """What the content alone says of each item."""
+
+
+def fit_with_content(
     task: TakesContent,
     job: Job,
-    uncorrected: Crowd,
-    finish: Callable[[Estimate], Estimate],
     inputs: Inputs,
     method: Method,
     encoder: EncoderSource,
     progress: bool,
-) -> tuple[Job, Estimate, Tables]:
-    """The job with all the items, the estimate and the tables. Items with no answer come last.
-
-    The fit reads the ``uncorrected`` crowd, and ``finish`` puts the corrections in its estimate.
-    """
-    crowd, options, _, earlier = job
+) -> ContentFit:
+    """Encode the content, and run the method with it as evidence."""
+    crowd = job.crowd
     crowd.check_has_counts("--features")
     if inputs.kind == "numbers":
         size = len(inputs.items) * inputs.values.shape[1]
@@ -55,21 +65,35 @@ def aggregate_with_content(
     x = in_memory(x)
     learner = Learner(x[:rows])
     plain, found, opinion, helps = estimate_with_content(
-        task, uncorrected, method, earlier, learner, options
+        task, crowd, method, job.earlier, learner, job.options
     )
+    outputs = opinion.held_out
+    if len(others):
+        outputs = np.concatenate([outputs, opinion.predictor(x[rows:])])
+    title = representation.title
+    return ContentFit(crowd, inputs, title, learner, plain, found, opinion, helps, outputs)
+
+
+def tabulate_with_content(
+    task: TakesContent, fit: ContentFit, job: Job, finish: Callable[[Estimate], Estimate]
+) -> tuple[Job, Estimate, Tables]:
+    """The job with all the items, the estimate and the tables.
+
+    The job's crowd may have corrections that the fit's lacks. ``finish`` puts them in an estimate.
+    """
+    uncorrected, inputs, title, learner, plain, found, opinion, helps, outputs = fit
+    crowd, earlier, items = job.crowd, job.earlier, inputs.items
+    others, rows = items[len(crowd.items) :], len(opinion.held_out)
     plain, found = finish(plain), finish(found)
     before = task.tabulate(crowd, plain, earlier)
     crowd = replace(crowd, content=Content(inputs.name, inputs.kind, inputs.raw, learner, helps))
     result = task.tabulate(crowd, found, earlier)
 
-    outputs = opinion.held_out
-    if len(others):
-        outputs = np.concatenate([outputs, opinion.predictor(x[rows:])])
     index = list(result.items.index.names)
     alone = task.by_content(uncorrected, inputs, outputs, opinion).set_index(index)
     disagrees = opinion.disagrees & helps
     what, unit = (
-        f"{inputs.name}, as {representation.title},",
+        f"{inputs.name}, as {title},",
         cast(type[LabelView], task.view_type).unit,
     )
     effect = _effect(before.items["label"], result.items["label"], opinion)

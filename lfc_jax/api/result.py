@@ -1,12 +1,12 @@
 """What `lfc_jax.aggregate` returns: the tables, and all that can be made of them."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from lfc_jax.api.answers_needed import answers_needed
-from lfc_jax.api.audit import check_max_error, draw, judge, read_audit
+from lfc_jax.api.audit import check_max_error, draw, judge
 from lfc_jax.api.prior import Prior
 from lfc_jax.io.gold.audit import write_sheet
 from lfc_jax.io.gold.classes import GoldSource
@@ -90,16 +90,23 @@ class AggregateResult(Aggregation):
         return table.sort_values("gain", ascending=False, kind="stable").iloc[:n]
 
     def draw_audit(
-        self, size: int = 200, *, seed: int = 0, out: PathLike | None = None
+        self,
+        size: int = 200,
+        *,
+        seed: int = 0,
+        out: PathLike | None = None,
+        favour: Hashable = None,
     ) -> pd.DataFrame:
         """Random items for somebody to check, each with an empty ``label`` to fill in.
 
         They come in a random order, and are never gold items or already audited. For tags they are
         whole sentences, with a row for each token. ``out`` is a file to write them to; one that
-        has been filled in is refused.
+        has been filled in is refused. With a rare class as ``favour``, half of the items come from
+        those likeliest to have it. The sheet then has ``stratum`` and ``stratum_size`` too, by
+        which `audit` and `estimate` allow for that.
         """
         find_task(self.task).require(Audits)
-        sheet = draw(self, size, seed)
+        sheet = draw(self, size, seed, favour)
         if out is not None:
             write_sheet(sheet, job_of(self).crowd.items, out, self.crowd.files)
         return sheet
@@ -116,12 +123,12 @@ class AggregateResult(Aggregation):
 
         >>> import pandas as pd, lfc_jax
         >>> frame = pd.DataFrame({"item": range(4), "worker": "a", "label": list("xxyy")})
-        >>> lfc_jax.aggregate(frame, "vote").audit({0: "x", 1: "y", 2: "y", 3: "y"})
-        Audit: 3 of 4 checked items have the right label: 75.0%, or 24.9% to 98.7% with 90% confidence.
-        """  # noqa: E501
-        task, job = find_task(self.task).require(Audits), job_of(self)
+        >>> lfc_jax.aggregate(frame, "vote").audit({0: "x", 1: "y", 2: "y", 3: "y"}).accuracy
+        0.75
+        """
+        task = find_task(self.task).require(Audits)
         max_error = None if max_error is None else check_max_error(task, max_error)
-        return judge(self, read_audit(task, job.crowd, gold, job.reading), max_error)
+        return judge(self, gold, max_error)
 
     def answers_needed(self) -> pd.DataFrame:
         """How good the labels would be with 1, 2, ... answers an item, by refits on subsamples.

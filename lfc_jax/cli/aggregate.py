@@ -94,6 +94,10 @@ def aggregate(
     audit_size: Annotated[
         int | None, _audit(help="How many --audit-out draws.", show_default=str(_AUDIT_SIZE))
     ] = None,
+    audit_favour: Annotated[
+        str | None,
+        _audit(metavar="CLASS", help="Draw half of them from the items likeliest to have it."),
+    ] = None,
     audit: Annotated[
         Path | None, _audit(help="That file, filled in. It measures the fit, and stays out of it.")
     ] = None,
@@ -158,8 +162,8 @@ def aggregate(
     if audit_out:
         find_task(task).require(Audits)
         check_unfilled(audit_out)
-    elif audit_size is not None:
-        raise InputError("--audit-size needs --audit-out")
+    elif audit_size is not None or audit_favour is not None:
+        raise InputError(f"--audit-{'favour' if audit_size is None else 'size'} needs --audit-out")
     size = whole("--audit-size", _AUDIT_SIZE if audit_size is None else audit_size, 1)
     result = aggregate(
         as_source(annotations, *others),
@@ -195,7 +199,8 @@ def aggregate(
     curve = result.answers_needed() if answers_needed_out else None
     say(result.summary)
     if audit_out:
-        drawn = result.draw_audit(size, seed=seed, out=audit_out)["item"].nunique()
+        sheet = result.draw_audit(size, seed=seed, out=audit_out, favour=audit_favour)
+        drawn = sheet["item"].nunique()
         say(
             f"Drew {count(drawn, 'item')} into {audit_out}. Fill in their "
             f"{find_task(task).require(Audits).marking.fill_in} from the top, without looking at "

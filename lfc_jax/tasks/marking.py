@@ -1,6 +1,7 @@
 """How a task's labels are marked against the truth, for audits and for the curve of answers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -12,6 +13,7 @@ from lfc_jax.data.estimate import Estimate
 from lfc_jax.io.gold.audit import Checked
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.reading import Reading
+from lfc_jax.tasks.result import Tables
 
 # Two points of a curve count as level within this much accuracy.
 _LEVEL_ACCURACY = 0.01
@@ -83,3 +85,37 @@ class Marking(ABC):
     def say(self, score: float) -> str:
         """A score, for a sentence."""
         return f"{score:.1%}"
+
+
+class Averaged(Marking):
+    """Labels whose mean over items means something: a share of each class, or a mean rating."""
+
+    @abstractmethod
+    def expected(self, tables: Tables) -> np.ndarray:
+        """``[rows, columns]``: what the crowd expects of each row of the items' table."""
+
+    @abstractmethod
+    def labelled(self, tables: Tables, rows: np.ndarray) -> np.ndarray:
+        """Likewise, if the labels of these rows are true."""
+
+    @abstractmethod
+    def observed(self, truth: np.ndarray) -> np.ndarray:
+        """Likewise, for the rows of items with this truth."""
+
+    def rows_of(self, item: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These items' rows, in their order, and for each row its item's place among them."""
+        return item, np.arange(len(item))
+
+
+class ByClass(Averaged):
+    """The columns are the classes. A label or a truth has 1 for each of its own, and else 0."""
+
+    exclusive: ClassVar[bool] = True
+    """Whether each row has one class, so that the shares add up to 1."""
+
+    def expected(self, tables: Tables) -> np.ndarray:
+        return tables.probabilities.to_numpy()
+
+    @abstractmethod
+    def constant(self, truth: np.ndarray, weight: np.ndarray) -> tuple[Hashable, np.ndarray]:
+        """The one label that is right for the most items of this truth, and which those are."""

@@ -1,6 +1,6 @@
 """The tables of an aggregation, which the tasks make and the report reads."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -13,6 +13,7 @@ from lfc_jax.data.estimate import Estimate, Finding, summary_of
 from lfc_jax.errors import InputError
 from lfc_jax.io.gold.audit import Checked
 from lfc_jax.io.reading import Reading
+from lfc_jax.io.sources.parts import Source
 from lfc_jax.options import FitOptions
 from lfc_jax.storage.saved_fit import SavedFit
 
@@ -27,11 +28,17 @@ class Audit:
             and a number if the truth lies in its interval.
         lower, upper: The exact 90% interval of ``accuracy``.
         rmse, rmse_lower, rmse_upper: For numbers, the RMSE and its approximate 90% interval.
+        classes: By class: how many ``checked`` labels truly have it; its ``precision`` and
+            ``recall``, each with a 90% interval; and ``missed``, if the recall is shown to be under
+            a half. It is None for numbers.
+        constant_label, constant_accuracy: The best answer to give to every item, and its accuracy.
+        beats_constant: Whether the labels are shown to be more accurate than that.
         max_error: As it was given.
         threshold: The lowest confidence that was accepted; None if the audit could vouch for none.
         accepted: With ``max_error``, a boolean for each row of the result's ``items``. With 90%
             confidence, at most that share of the accepted items are wrong. They are the gold items
-            and those at or above the threshold, less the mistakes that the audit found.
+            and those at or above the threshold, less the mistakes that the audit found. If a class
+            is ``missed``, they are the gold items alone.
         summary: All this in words, with what was left out and any warning.
         findings, sample: The same as data, and the checked items in the crowd's codes.
     """
@@ -43,6 +50,10 @@ class Audit:
     rmse: float | None = None
     rmse_lower: float | None = None
     rmse_upper: float | None = None
+    classes: pd.DataFrame | None = None
+    constant_label: Hashable = None
+    constant_accuracy: float | None = None
+    beats_constant: bool | None = None
     max_error: float | None
     threshold: float | None
     accepted: pd.Series | None
@@ -64,6 +75,8 @@ class Job(NamedTuple):
     options: FitOptions
     reading: Reading
     earlier: SavedFit | None
+    source: Source | None = None
+    """The annotations as they were given, whose other columns may group the items."""
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -90,7 +103,8 @@ class Tables:
 class Aggregation(Tables):
     """The fields of `lfc_jax.AggregateResult`, which describes them.
 
-    ``inference`` is the task's `Estimate`, and ``job`` is what it was made from.
+    ``inference`` is the task's `Estimate`, and ``job`` is what it was made from. If there were
+    corrections, ``uncorrected`` is the result without them.
     """
 
     task: str
@@ -98,6 +112,7 @@ class Aggregation(Tables):
     convergence: pd.DataFrame
     audited: Audit | None = None
     questions: Mapping[str, "Aggregation"] = field(default_factory=dict)
+    uncorrected: "Aggregation | None" = None
     inference: Estimate
     job: Job
 

@@ -9,7 +9,7 @@ from lfc_jax.analysis.audit import (
     accept,
     least_checked,
     mean_loss_interval,
-    proportion_interval,
+    weighted_proportion,
 )
 from lfc_jax.analysis.subsamples import random_turns, sample_items
 from lfc_jax.metrics import chance_if_random
@@ -17,6 +17,10 @@ from lfc_jax.metrics import chance_if_random
 
 def binomial(k, n, p):
     return comb(n, k) * p**k * (1 - p) ** (n - k)
+
+
+def proportion_interval(hits, n):
+    return weighted_proportion(np.ones(hits), np.ones(n - hits))[1:]
 
 
 def test_each_end_of_the_interval_leaves_five_per_cent():

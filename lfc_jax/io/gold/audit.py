@@ -21,7 +21,10 @@ from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.table import Table
 
-_OUR_COLUMNS = ("item", "position", "token")
+STRATUM, STRATUM_SIZE = "stratum", "stratum_size"
+"""In a draw that favours a class: which part of the items a row is from, and its size."""
+
+_OUR_COLUMNS = ("item", "position", "token", STRATUM, STRATUM_SIZE)
 
 
 class Checked(NamedTuple):
@@ -34,6 +37,24 @@ class Checked(NamedTuple):
     skipped: int
     """The items that were left blank, though later ones were filled in."""
     notes: list[str]
+    weight: np.ndarray | None = None
+    """How many items each stands for, if some were likelier to be drawn than others."""
+
+    @property
+    def weights(self) -> np.ndarray:
+        """`weight`, or 1 for each item."""
+        return np.ones(len(self.item)) if self.weight is None else self.weight
+
+    def where(self, keep: np.ndarray) -> "Checked":
+        """Some of the items."""
+        weight = None if self.weight is None else self.weight[keep]
+        return self._replace(item=self.item[keep], truth=self.truth[keep], weight=weight)
+
+    def evenly_drawn(self) -> np.ndarray:
+        """Which items make the largest sample that favours none: the first of each weight."""
+        turn = pd.Series(self.weights).groupby(self.weights).cumcount().to_numpy()
+        size = pd.Series(self.weights).groupby(self.weights).transform("size").to_numpy()
+        return turn + 1 <= size * self.weights / self.weights.max() + 0.5
 
 
 def check_unfilled(path: PathLike) -> None:
@@ -102,6 +123,7 @@ def read_checked(
         )
     # The rows were drawn in a random order, so to stop early biases nothing.
     row_item, names = table.ids("item", False)
+    weight = _weights(table, row_item, look_up(names, truth.index[item >= 0]))
     row_item = row_item[row_item >= 0]
     filled = (look_up(truth.index, names) >= 0)[row_item]
     last = np.flatnonzero(filled)[-1]
@@ -110,4 +132,27 @@ def read_checked(
     values = truth[item >= 0].to_numpy()
     if not crowd.sentences:  # Tags stay ragged.
         values = np.array(values.tolist())
-    return Checked(table.name, item[item >= 0], values, len(skipped), notes)
+    return Checked(table.name, item[item >= 0], values, len(skipped), notes, weight)
+
+
+def _weights(table: Table, row_item: np.ndarray, checked: np.ndarray) -> np.ndarray | None:
+    """For a stratified draw, the size of each checked item's stratum over the number checked."""
+    if STRATUM not in table.frame or STRATUM_SIZE not in table.frame:
+        return None
+    stratum, size = (
+        pd.to_numeric(trimmed(table.column(name)), errors="coerce").to_numpy(float, na_value=np.nan)
+        for name in (STRATUM, STRATUM_SIZE)
+    )
+    rows = pd.DataFrame({"stratum": stratum, "size": size}, row_item)[row_item >= 0]
+    strata = rows.drop_duplicates()
+    if not (strata > 0).all(axis=None) or strata["stratum"].duplicated().any():
+        raise InputError(
+            f"{table.name}: its {STRATUM} and {STRATUM_SIZE} are not those of one draw; keep them "
+            "as --audit-out wrote them, and do not join the rows of two draws"
+        )
+    rows = rows[~rows.index.duplicated()].loc[checked]
+    if rows["stratum"].nunique() < len(strata):
+        raise InputError(
+            f"{table.name}: no item of one {STRATUM} is checked yet; fill in more rows from the top"
+        )
+    return (rows["size"] / rows.groupby("stratum")["size"].transform("size")).to_numpy()

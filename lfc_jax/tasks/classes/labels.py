@@ -1,5 +1,6 @@
 """Labels of one class: as they are marked against the truth, and predicted."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -18,12 +19,13 @@ from lfc_jax.io.table import Table
 from lfc_jax.models.head import Head, check_outputs
 from lfc_jax.models.matrix_scaling import fit_factor
 from lfc_jax.objectives.losses import Loss, cross_entropy
-from lfc_jax.tasks.marking import Marking, Marks
+from lfc_jax.tasks.marking import ByClass, Marks
+from lfc_jax.tasks.result import Tables
 
 CERTAIN_LOGIT = 100.0
 
 
-class ClassMarking(Marking):
+class ClassMarking(ByClass):
     def read(self, source: GoldSource, reading: Reading) -> Checked:
         return read_checked(self.crowd, open_audit(source, reading), self._read_codes)
 
@@ -33,6 +35,16 @@ class ClassMarking(Marking):
     def labels(self, items: pd.DataFrame) -> np.ndarray:
         return self._codes(items["label"])
 
+    def labelled(self, tables: Tables, rows: np.ndarray) -> np.ndarray:
+        return self._one_hot(self._codes(tables.items["label"].iloc[rows]))
+
+    def observed(self, truth: np.ndarray) -> np.ndarray:
+        return self._one_hot(truth)
+
+    def constant(self, truth: np.ndarray, weight: np.ndarray) -> tuple[Hashable, np.ndarray]:
+        commonest = int((weight @ self.observed(truth)).argmax())
+        return self.crowd.classes[commonest], truth == commonest
+
     def score(self, targets: np.ndarray, item: np.ndarray, truth: np.ndarray) -> float:
         return float((targets[item].argmax(-1) == truth).mean())
 
@@ -40,6 +52,9 @@ class ClassMarking(Marking):
         self, targets: np.ndarray, item: np.ndarray, judged: np.ndarray, judge: Estimate
     ) -> float:
         return float(judged[item, targets[item].argmax(-1)].mean(dtype=float))
+
+    def _one_hot(self, codes: np.ndarray) -> np.ndarray:
+        return codes[:, None] == np.arange(len(self.crowd.classes))
 
     def _codes(self, labels: pd.Series) -> np.ndarray:
         codes, names = pd.factorize(labels)

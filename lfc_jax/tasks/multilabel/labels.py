@@ -1,5 +1,6 @@
 """Labels of several classes: as they are written, marked against the truth, and predicted."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,7 +19,8 @@ from lfc_jax.io.reading import Reading
 from lfc_jax.models.head import check_outputs
 from lfc_jax.models.matrix_scaling import fit_correction
 from lfc_jax.tasks.classes.labels import ClassHead
-from lfc_jax.tasks.marking import Marking, Marks
+from lfc_jax.tasks.marking import ByClass, Marks
+from lfc_jax.tasks.result import Tables
 
 if TYPE_CHECKING:
     from lfc_jax.training.monitors import Monitor
@@ -39,7 +41,8 @@ def joined(classes: pd.Index, ticked: np.ndarray) -> np.ndarray:
     return np.array(["|".join(names[row]) for row in ticked[first]], object)[code]
 
 
-class MultilabelMarking(Marking):
+class MultilabelMarking(ByClass):
+    exclusive = False
     right_means = "have every class right"
     fill_in = "true classes, as joy|love or as [] for none,"
 
@@ -62,6 +65,17 @@ class MultilabelMarking(Marking):
 
     def labels(self, items: pd.DataFrame) -> np.ndarray:
         return pd.factorize(items["label"], sort=True)[0]
+
+    def labelled(self, tables: Tables, rows: np.ndarray) -> np.ndarray:
+        return self.expected(tables)[rows] > 0.5 + TIE
+
+    def observed(self, truth: np.ndarray) -> np.ndarray:
+        return truth == 1
+
+    def constant(self, truth: np.ndarray, weight: np.ndarray) -> tuple[Hashable, np.ndarray]:
+        code, labels = pd.factorize(joined(self.crowd.classes, truth == 1))
+        commonest = np.bincount(code, weight).argmax()
+        return labels[commonest] or "[]", code == commonest
 
     def score(self, targets: np.ndarray, item: np.ndarray, truth: np.ndarray) -> float:
         return float((targets[item].argmax(-1) == truth).all(1).mean())

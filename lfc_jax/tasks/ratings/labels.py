@@ -16,14 +16,15 @@ from lfc_jax.io.reading import Reading
 from lfc_jax.models.head import Head, Scores, check_outputs
 from lfc_jax.models.inputs import Manifest, Scaler
 from lfc_jax.objectives.losses import Loss, squared_error
-from lfc_jax.tasks.marking import Marking, Marks
+from lfc_jax.tasks.marking import Averaged, Marks
 from lfc_jax.tasks.ratings.estimate import RatingEstimate
+from lfc_jax.tasks.result import Tables
 
 # Two points of a curve count as level within this share of the ratings' standard deviation.
 _LEVEL_RMSE = 0.02
 
 
-class RatingMarking(Marking):
+class RatingMarking(Averaged):
     right_means = "have the true number inside their interval"
     can_accept = False
     measure = "RMSE"
@@ -47,6 +48,15 @@ class RatingMarking(Marking):
 
     def confidence(self, items: pd.DataFrame) -> np.ndarray:
         return -items["deviation"].to_numpy(float)
+
+    def expected(self, tables: Tables) -> np.ndarray:
+        return tables.items[["label"]].to_numpy(float)
+
+    def labelled(self, tables: Tables, rows: np.ndarray) -> np.ndarray:
+        return self.expected(tables)[rows]
+
+    def observed(self, truth: np.ndarray) -> np.ndarray:
+        return truth[:, None]
 
     def score(self, targets: np.ndarray, item: np.ndarray, truth: np.ndarray) -> float:
         return float(np.sqrt(((targets[item] - truth) ** 2).mean()))

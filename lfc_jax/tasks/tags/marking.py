@@ -1,6 +1,7 @@
 """Mark tags. A sentence's tokens err together, so whole sentences are drawn and judged."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -72,6 +73,18 @@ class TagMarking(ClassMarking):
 
     def by_row(self, by_item: np.ndarray) -> np.ndarray:
         return np.repeat(by_item, self._lengths())
+
+    def rows_of(self, item: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sentence, position = ragged.places(self._lengths()[item])
+        return ragged.starts(self._lengths())[item[sentence]] + position, sentence
+
+    def observed(self, truth: np.ndarray) -> np.ndarray:
+        return super().observed(ragged.joined(truth))
+
+    def constant(self, truth: np.ndarray, weight: np.ndarray) -> tuple[Hashable, np.ndarray]:
+        lengths, tags = ragged.lengths_of(truth), self.observed(truth)
+        commonest = int((np.repeat(weight, lengths) @ tags).argmax())
+        return self.crowd.classes[commonest], _sums(~tags[:, commonest], lengths) == 0
 
     def score(self, targets: np.ndarray, item: np.ndarray, truth: np.ndarray) -> float:
         return float((ragged.joined(targets[item]).argmax(-1) == ragged.joined(truth)).mean())
