@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from lfc_jax.api.embed import embed
     from lfc_jax.api.estimator import CrowdClassifier
     from lfc_jax.api.model import Model
+    from lfc_jax.api.next_round import NextRound
     from lfc_jax.api.result import AggregateResult
     from lfc_jax.api.shards import Shard, read_shard
     from lfc_jax.api.sweep import learning_curves, sweep
@@ -41,6 +42,7 @@ __all__ = [
     "Gold",
     "InputError",
     "Model",
+    "NextRound",
     "Shard",
     "aggregate",
     "candidate_log_likelihood",
@@ -70,6 +72,7 @@ _HOMES = {
     "Gold": "annotations",
     "InputError": "errors",
     "Model": "api.model",
+    "NextRound": "api.next_round",
     "Shard": "api.shards",
     "aggregate": "api.aggregate",
     "candidate_log_likelihood": "annotators.candidate",

@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax import em
-from lfc_jax._numerics import part_by_size
+from lfc_jax._numerics import part_by_size, xp
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.calibration import calibrate, mix
 from lfc_jax.aggregation.ebcc import SUBTYPES, ebcc

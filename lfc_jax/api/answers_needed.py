@@ -1,7 +1,6 @@
 """How good the labels would be with fewer answers for each item: refits on subsamples."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -41,7 +40,7 @@ def answers_needed(result: Aggregation) -> pd.DataFrame:
     # Known labels are few and dear, so their items are fitted too, to fill the last column.
     extra = known[sample_items(rng, (answers * labels)[known], MOST_ANSWERS)]
     kept = np.union1d(sample, extra)
-    crowd = _only(job.crowd, kept)
+    crowd = job.crowd.of_items(kept)  # Gold labels would score themselves.
     learner, content = None, job.crowd.content
     if content is not None and content.helps:
         rows = task.marking(job.crowd).by_row(np.arange(len(answers)))
@@ -112,23 +111,6 @@ def _known(result: Aggregation) -> tuple[np.ndarray, np.ndarray]:
     if not item:
         return np.zeros(0, int), np.zeros(0)
     return np.concatenate(item), np.concatenate(truth)
-
-
-def _only(crowd: Crowd, kept: np.ndarray) -> Crowd:
-    """The crowd of these items alone, and without gold labels, which would score themselves."""
-    code = np.full(len(crowd.items), -1, np.int32)
-    code[kept] = np.arange(len(kept))
-    rows = (code >= 0)[crowd.item]
-    return replace(
-        crowd,
-        item=code[crowd.item[rows]],
-        worker=crowd.worker[rows],
-        label=crowd.label[rows],
-        items=crowd.items[kept],
-        sentences=[crowd.sentences[i] for i in kept] if crowd.sentences else [],
-        gold=None,
-        content=None,
-    )
 
 
 def _reading(curve: pd.DataFrame, marking: Marking, share: float) -> str:

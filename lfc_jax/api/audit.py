@@ -5,6 +5,7 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from lfc_jax.analysis.audit import accept, favouring, least_checked, weighted_proportion
 from lfc_jax.api.class_audit import audit_classes
@@ -17,7 +18,7 @@ from lfc_jax.metrics import chance_if_random
 from lfc_jax.options import whole
 from lfc_jax.tasks import find_task
 from lfc_jax.tasks.marking import ByClass, Marking
-from lfc_jax.tasks.result import Aggregation, Audit, job_of
+from lfc_jax.tasks.result import Aggregation, Audit, Tables, job_of
 from lfc_jax.tasks.task import Audits
 
 # Each of three tests calls a random sample suspect at most this often.
@@ -91,22 +92,23 @@ def read_sample(result: Aggregation, source: GoldSource) -> tuple[Aggregation, C
         result, marking = before, marking_of(before)
         checked = marking.read(source, reading)
     told = marking.crowd.known[checked.item]
-    if told.all():
-        raise InputError(
-            f"{checked.name}: all of its items are gold items too, whose labels the fit is told; "
-            "audit other items, or leave these out of --gold"
-        )
     if told.any():
-        checked.notes.append(
+        note = (
             f"Left out of the audit {count(int(told.sum()), f'gold {marking.unit}')}, whose labels "
             f"the fit is told: {first_few(marking.crowd.items[checked.item[told]])}."
         )
-    return result, checked.where(~told)
+        checked = checked.where(~told)._replace(notes=[*checked.notes, note], whole=checked)
+    return result, checked
 
 
 def judge(shown: Aggregation, source: GoldSource, max_error: float | None) -> Audit:
     """What the checked items show about all the items that are not gold."""
     result, checked = read_sample(shown, source)
+    if not len(checked.item):
+        raise InputError(
+            f"{checked.name}: all of its items are gold items too, whose labels the fit is told; "
+            "audit other items, or leave these out of --gold"
+        )
     marking, weight, even = marking_of(result), checked.weights, checked.evenly_drawn()
     marks = marking.mark(result.items, checked.item, checked.truth)
     right, n, hits = marks.right, len(checked.item), int(marks.right.sum())
@@ -138,6 +140,14 @@ def judge(shown: Aggregation, source: GoldSource, max_error: float | None) -> Au
             f"hard ones flatters the audit: were they all wrong, {accuracy:.1%} would be "
             f"{accuracy * n / (n + checked.skipped):.1%}."
         )
+    if checked.whole is not None:
+        drawn = len(checked.whole.item)
+        if special.bdtrc(drawn - n - 1, drawn, marking.crowd.known.mean()) < _FALSE_ALARMS:
+            lines.append(
+                f"Warning: the gold labels seem to come from this audit. If they are its mistakes, "
+                f"{accuracy:.1%} is really {accuracy * n / drawn:.1%}; give them to --corrections "
+                "instead, which the audit allows for."
+            )
     lines += doubts(marking, result, checked)
     return Audit(
         checked=n,
@@ -148,6 +158,7 @@ def judge(shown: Aggregation, source: GoldSource, max_error: float | None) -> Au
         constant_label=by_class.constant_label,
         constant_accuracy=by_class.constant_accuracy,
         beats_constant=by_class.beats_constant,
+        before_corrections=result is not shown,
         max_error=max_error,
         threshold=threshold,
         accepted=accepted,
@@ -206,7 +217,7 @@ def _accept(
     return float(exact[above].min()), flags, line
 
 
-def doubts(marking: Marking, result: Aggregation, checked: Checked) -> list[str]:
+def doubts(marking: Marking, result: Tables, checked: Checked) -> list[str]:
     """A warning if the checked items are visibly no random sample."""
     drawn_from = np.flatnonzero(~marking.crowd.known)
     sample = np.searchsorted(drawn_from, checked.item[checked.evenly_drawn()])
@@ -220,6 +231,6 @@ def doubts(marking: Marking, result: Aggregation, checked: Checked) -> list[str]
         return []
     return [
         f"Warning: the checked {marking.unit}s do not look drawn at random: they differ from the "
-        f"rest in {' and in '.join(unlike)}. The audit's figures and promises may then not hold "
+        f"rest in {' and in '.join(unlike)}. The figures and promises may then not hold "
         "for the rest; --audit-out draws a random sample."
     ]

@@ -35,12 +35,15 @@ def audit_classes(
     """``right`` says which of the checked items have the right label."""
     if not isinstance(marking, ByClass):
         return ClassAudit()
+    marking = marking.knowing(checked)
     (rows, draw), weight = marking.rows_of(checked.item), checked.weights
     given, true = marking.labelled(result, rows), marking.observed(checked.truth)
     each = [
         precision_and_recall(x, y, draw, weight[draw]) for x, y in zip(given.T, true.T, strict=True)
     ]
-    table = pd.DataFrame([figures for figures, _ in each], result.probabilities.columns, _FIGURES)
+    table = pd.DataFrame(
+        [figures for figures, _ in each], marking.crowd.classes.rename("label"), _FIGURES
+    )
     table.insert(0, "checked", true.sum(0))
     table["missed"] = [missed for _, missed in each]
 

@@ -7,9 +7,12 @@ import pandas as pd
 
 from lfc_jax.api.answers_needed import answers_needed
 from lfc_jax.api.audit import check_max_error, draw, judge
+from lfc_jax.api.estimates import THESE, Asked, estimate, warned
+from lfc_jax.api.next_round import NextRound, next_round
 from lfc_jax.api.prior import Prior
 from lfc_jax.io.gold.audit import write_sheet
 from lfc_jax.io.gold.classes import GoldSource
+from lfc_jax.io.groups import GroupSource
 from lfc_jax.io.output import check_output, write_results
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.tasks import find_task, view_of
@@ -89,6 +92,18 @@ class AggregateResult(Aggregation):
         table = pd.concat(each, names=["question"]).swaplevel()
         return table.sort_values("gain", ascending=False, kind="stable").iloc[:n]
 
+    def next_round(self, target: float | None = None, budget: int | None = None) -> NextRound:
+        """The items that are worth one more answer now, whom not to ask, and whether to stop.
+
+        It says to stop once the target is met, the budget is spent, or no answer should help.
+
+        Args:
+            target: The accuracy that would do, or for numbers the RMSE. It is held against the
+                result's audit, if it has one, and otherwise against the model's own confidence.
+            budget: How many more answers you can pay for, in this round and the later ones.
+        """
+        return next_round(self, target, budget)
+
     def draw_audit(
         self,
         size: int = 200,
@@ -129,6 +144,57 @@ class AggregateResult(Aggregation):
         task = find_task(self.task).require(Audits)
         max_error = None if max_error is None else check_max_error(task, max_error)
         return judge(self, gold, max_error)
+
+    def estimate(
+        self,
+        checked: GoldSource | None = None,
+        by: GroupSource = None,
+        *,
+        cluster: GroupSource = None,
+        scope: str = THESE,
+        width: float | None = None,
+    ) -> pd.DataFrame:
+        """Each class's share, or the mean rating, with an interval that holds despite any bias.
+
+        Args:
+            checked: The true labels of random items, as `audit` takes them. By default they are the
+                result's own audit, or else its trusted workers' labels. With none of these, the
+                figure is only the crowd's opinion: it has no interval, and a warning says so.
+            by: Groups of items: a column of the annotations, or a Series or dict by item.
+            cluster: Likewise, the document that several items share. It matters if whole documents
+                were checked, or if the scope is ``"more"``.
+            scope: ``"these"`` items, or ``"more"`` like them.
+            width: Add ``more_checks``: how many more random items to check, in all the groups
+                together, for this row's interval to be so wide.
+
+        Returns:
+            By group and then by class: ``estimate``, its 90% interval from ``lower`` to ``upper``,
+            and how many ``items`` the group has, and how many ``checked``. ``attrs["summary"]``
+            says what they hold for.
+
+        >>> import pandas as pd, lfc_jax
+        >>> frame = pd.DataFrame({"item": range(4), "worker": "a", "label": list("xxyy")})
+        >>> checked = {0: "x", 1: "y", 2: "y", 3: "y"}
+        >>> lfc_jax.aggregate(frame, "vote").estimate(checked)["estimate"].round(2).to_dict()
+        {'x': 0.25, 'y': 0.75}
+        """
+        return warned(estimate(self, Asked(checked, by, cluster, scope, width, gaps=False)))
+
+    def differences(
+        self,
+        checked: GoldSource | None = None,
+        by: GroupSource = None,
+        *,
+        cluster: GroupSource = None,
+        scope: str = THESE,
+        width: float | None = None,
+    ) -> pd.DataFrame:
+        """As `estimate`, for each pair of groups: the ``left`` one's figure less the ``right``'s.
+
+        Each pair stands once, in sorted order. Each interval holds on its own, so among many pairs
+        of equal groups about a tenth seem to differ.
+        """
+        return warned(estimate(self, Asked(checked, by, cluster, scope, width, gaps=True)))
 
     def answers_needed(self) -> pd.DataFrame:
         """How good the labels would be with 1, 2, ... answers an item, by refits on subsamples.

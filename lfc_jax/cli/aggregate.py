@@ -82,6 +82,15 @@ def aggregate(
     suggest_out: Annotated[
         Path | None, _more(help="The items, by their gain from one more label.")
     ] = None,
+    target: Annotated[
+        float | None,
+        _more(
+            help="The accuracy or RMSE that would do. --suggest-out then has only the next round."
+        ),
+    ] = None,
+    budget: Annotated[
+        int | None, _more(help="How many more answers you can pay for; likewise.")
+    ] = None,
     answers_needed_out: Annotated[
         Path | None, _more(help="The labels' quality with 1, 2, ... answers an item, by refits.")
     ] = None,
@@ -127,6 +136,7 @@ def aggregate(
     before = stamp(save_fit) if save_fit else None  # Ahead of the imports, which take seconds.
     cache_compilations()
     from lfc_jax.api.aggregate import aggregate
+    from lfc_jax.api.next_round import not_to_ask, on_not_to_ask
     from lfc_jax.errors import InputError, count
     from lfc_jax.io.content.column import names_a_column
     from lfc_jax.io.gold.audit import check_unfilled
@@ -195,9 +205,14 @@ def aggregate(
             raise InputError(f"{flag} needs workers, and these votes have none")
     if save_fit or audit_out or answers_needed_out:
         result.check_one_question()
-    suggestions = result.suggest() if suggest_out else None
+    suggestions, advice = None, []
+    if target is not None or budget is not None:
+        planned = result.next_round(target, budget)
+        suggestions, advice = planned.items if suggest_out else None, [planned.summary]
+    elif suggest_out:
+        suggestions, advice = result.suggest(), on_not_to_ask(not_to_ask(result))
     curve = result.answers_needed() if answers_needed_out else None
-    say(result.summary)
+    say("\n".join([result.summary, *advice]))
     if audit_out:
         sheet = result.draw_audit(size, seed=seed, out=audit_out, favour=audit_favour)
         drawn = sheet["item"].nunique()

@@ -15,12 +15,13 @@ from lfc_jax.cli.cache import remove_if_damaged
 from lfc_jax.cli.common import ListingCommand, say
 from lfc_jax.cli.demo import demo
 from lfc_jax.cli.embed import embed
+from lfc_jax.cli.estimate import estimate
 from lfc_jax.cli.predict import predict
 from lfc_jax.cli.train import train
 from lfc_jax.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, aggregate, train, predict, embed):
+for command in (demo, aggregate, estimate, train, predict, embed):
     app.command(cls=ListingCommand)(command)
 
 

@@ -163,3 +163,18 @@ class Crowd:
         item, worker, label = self.item[keep], self.worker[keep], self.label[keep]
         share = None if self.share is None else self.share[keep]
         return replace(self, item=item, worker=worker, label=label, share=share)
+
+    def of_items(self, kept: np.ndarray) -> Self:
+        """The answers to these items alone, in ascending order, with no gold and no content."""
+        code = np.full(len(self.items), -1, np.int32)
+        code[kept] = np.arange(len(kept))
+        some = self.answers_where((code >= 0)[self.item])
+        sentences = [self.sentences[i] for i in kept] if self.sentences else []
+        return replace(
+            some,
+            item=code[some.item],
+            items=self.items[kept],
+            sentences=sentences,
+            gold=None,
+            content=None,
+        )

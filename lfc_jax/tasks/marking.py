@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from lfc_jax.data.estimate import Estimate
 from lfc_jax.io.gold.audit import Checked
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.reading import Reading
-from lfc_jax.tasks.result import Tables
+from lfc_jax.tasks.result import Audit, Tables
 
 # Two points of a curve count as level within this much accuracy.
 _LEVEL_ACCURACY = 0.01
@@ -43,6 +43,13 @@ class Marking(ABC):
     """The name of `score`."""
     enough_checked: ClassVar[int] = 1000
     """On so many checked items, `score` is steady enough to show where a curve flattens."""
+
+    def knowing(self, checked: Checked) -> Self:
+        """This marking, with the classes that only the checker used."""
+        if not checked.new_classes:
+            return self
+        classes = pd.Index([*self.crowd.classes, *checked.new_classes], dtype=object)
+        return replace(self, crowd=replace(self.crowd, classes=classes))
 
     def sheet(self, item: np.ndarray) -> pd.DataFrame:
         """What the checker is shown of these items."""
@@ -77,6 +84,31 @@ class Marking(ABC):
         self, targets: np.ndarray, item: np.ndarray, judged: np.ndarray, judge: Estimate
     ) -> float:
         """`score`, if the truth is distributed as the estimate ``judge`` of ``judged`` has it."""
+
+    def prospects(self, result: Tables, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's expected loss, and how much of it one more answer should take away.
+
+        ``gain`` is from `View.gains`. A Brier score is twice the error of a confident label.
+        """
+        loss = 1 - self.confidence(result.items)
+        return loss, np.minimum(gain / 2, loss)
+
+    def loss_of(self, score: float) -> float:
+        """The mean loss for an accuracy, or for whatever else `measure` names."""
+        return 1 - score
+
+    def score_of(self, loss: float) -> float:
+        """The inverse of `loss_of`."""
+        return 1 - loss
+
+    def audited(self, audit: Audit) -> tuple[float, float]:
+        """The score that an audit found, and the worse end of its interval."""
+        return audit.accuracy, audit.lower
+
+    @property
+    def worth_an_answer(self) -> float:
+        """The least fall in loss that is worth asking for: a label mended in a hundred answers."""
+        return 0.01
 
     def shortfall(self, score: np.ndarray, best: float) -> np.ndarray:
         """How much worse scores are than ``best``, where 1 is the least that matters."""
@@ -114,7 +146,8 @@ class ByClass(Averaged):
     """Whether each row has one class, so that the shares add up to 1."""
 
     def expected(self, tables: Tables) -> np.ndarray:
-        return tables.probabilities.to_numpy()
+        p = tables.probabilities.to_numpy()
+        return np.pad(p, [(0, 0), (0, new)]) if (new := len(self.crowd.classes) - p.shape[1]) else p
 
     @abstractmethod
     def constant(self, truth: np.ndarray, weight: np.ndarray) -> tuple[Hashable, np.ndarray]:

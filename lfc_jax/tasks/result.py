@@ -33,6 +33,8 @@ class Audit:
             a half. It is None for numbers.
         constant_label, constant_accuracy: The best answer to give to every item, and its accuracy.
         beats_constant: Whether the labels are shown to be more accurate than that.
+        before_corrections: Whether the figures are for the labels before ``corrections``. They are
+            if some checked items were corrected, since the other ones are then no random sample.
         max_error: As it was given.
         threshold: The lowest confidence that was accepted; None if the audit could vouch for none.
         accepted: With ``max_error``, a boolean for each row of the result's ``items``. With 90%
@@ -54,6 +56,7 @@ class Audit:
     constant_label: Hashable = None
     constant_accuracy: float | None = None
     beats_constant: bool | None = None
+    before_corrections: bool = False
     max_error: float | None
     threshold: float | None
     accepted: pd.Series | None

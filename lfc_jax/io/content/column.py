@@ -60,7 +60,7 @@ def read_content(
             _check_not_both(open_annotations(annotations, reading), str(features))
         return read_features(features, reading.get("item_col"))
     whole = open_annotations(with_content_aside(annotations, features), reading)
-    long, row = _laid_out(whole, reading, crowd)
+    long, row = laid_out(whole, reading, crowd)
     if long.origin("item").startswith("each of"):
         raise InputError(
             f"{whole.content}: there is no such file; and each row of {whole.name} is a worker's, "
@@ -70,7 +70,7 @@ def read_content(
     if "content" in long.columns:
         cells = long.columns["content"].set_axis(long.frame.index).to_frame()[item >= 0]
         return to_inputs(replace(long, frame=cells), item[item >= 0], items, crowd.items)
-    opened = _with_fields(whole)
+    opened = with_fields(whole)
     # A field of the votes themselves is a column only once the table is long.
     table = opened if all(content_columns(opened, reading).values()) else long
     names = _columns(table, opened, long, reading)
@@ -87,7 +87,7 @@ def read_content(
 
 
 def _check_not_both(table: Table, name: str) -> None:
-    if found := matching(_with_fields(table).frame, name):
+    if found := matching(with_fields(table).frame, name):
         raise InputError(
             f"{table.name}: {name!r} is a file or folder, and also names the column {found[0]!r}; "
             f"give --features {os.path.abspath(name)} for the first, "  # noqa: PTH100
@@ -95,7 +95,7 @@ def _check_not_both(table: Table, name: str) -> None:
         )
 
 
-def _laid_out(whole: Table, reading: Reading, crowd: Crowd) -> tuple[Table, np.ndarray]:
+def laid_out(whole: Table, reading: Reading, crowd: Crowd) -> tuple[Table, np.ndarray]:
     """The long table that the crowd was made of, and the position in ``whole`` of each row."""
 
     def long_table(frame: pd.DataFrame) -> Table:
@@ -114,7 +114,7 @@ def _laid_out(whole: Table, reading: Reading, crowd: Crowd) -> tuple[Table, np.n
     return long, long.frame.index.to_numpy()
 
 
-def _with_fields(table: Table) -> Table:
+def with_fields(table: Table) -> Table:
     """The table, with a column such as ``data.text`` for each field of its objects."""
     columns = list(table.frame.items())
     added: dict[str, pd.Series] = {}

@@ -1,6 +1,6 @@
 """An audit file: items for the user to check, and then the labels that they filled in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,12 +33,16 @@ class Checked(NamedTuple):
     name: str
     item: np.ndarray
     truth: np.ndarray
-    """In the crowd's codes. A class that the crowd lacks has a code that none of its own has."""
+    """In the crowd's codes."""
     skipped: int
     """The items that were left blank, though later ones were filled in."""
     notes: list[str]
     weight: np.ndarray | None = None
     """How many items each stands for, if some were likelier to be drawn than others."""
+    new_classes: Sequence[Hashable] = ()
+    """The classes that the crowd lacks. Their codes follow those of its own."""
+    whole: "Checked | None" = None
+    """The sample as it was drawn, if gold items have been left out of this one."""
 
     @property
     def weights(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,9 @@ CERTAIN_LOGIT = 100.0
 
 class ClassMarking(ByClass):
     def read(self, source: GoldSource, reading: Reading) -> Checked:
-        return read_checked(self.crowd, open_audit(source, reading), self._read_codes)
+        new: list[Hashable] = []
+        read = partial(self._read_codes, new=new)
+        return read_checked(self.crowd, open_audit(source, reading), read)._replace(new_classes=new)
 
     def mark(self, items: pd.DataFrame, item: np.ndarray, truth: np.ndarray) -> Marks:
         return Marks(self._codes(items["label"].iloc[item]) == truth, {}, [])
@@ -60,13 +63,17 @@ class ClassMarking(ByClass):
         codes, names = pd.factorize(labels)
         return look_up(self.crowd.classes, names)[codes]
 
-    def _read_codes(self, table: Table) -> tuple[pd.Series, list[str]]:
+    def _read_codes(self, table: Table, new: list[Hashable]) -> tuple[pd.Series, list[str]]:
+        """``new`` gains the classes that the crowd lacks."""
         labels, notes = read_gold(replace(table, spelling=self.crowd.spelling))
         codes = self.crowd.find_classes(labels)
-        if (codes < 0).any():
+        if (strange := codes < 0).any():
+            number, names = pd.factorize(labels[strange])
+            codes[strange] = len(self.crowd.classes) + number
+            new.extend(names)
             notes.append(
                 f"Warning: {table.name} has labels that are no class in {self.crowd.name}, so they "
-                f"count as mistakes: {first_few(labels[codes < 0].unique())}. Check their spelling "
+                f"count as mistakes: {first_few(names)}. Check their spelling "
                 f"against {first_few(self.crowd.classes)}."
             )
         return pd.Series(codes, labels.index), notes

@@ -18,7 +18,7 @@ from lfc_jax.models.inputs import Manifest, Scaler
 from lfc_jax.objectives.losses import Loss, squared_error
 from lfc_jax.tasks.marking import Averaged, Marks
 from lfc_jax.tasks.ratings.estimate import RatingEstimate
-from lfc_jax.tasks.result import Tables
+from lfc_jax.tasks.result import Audit, Tables
 
 # Two points of a curve count as level within this share of the ratings' standard deviation.
 _LEVEL_RMSE = 0.02
@@ -66,6 +66,23 @@ class RatingMarking(Averaged):
     ) -> float:
         deviation = cast(RatingEstimate, judge).belief.deviation
         return float(np.sqrt(((targets - judged)[item] ** 2 + deviation[item] ** 2).mean()))
+
+    def prospects(self, result: Tables, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return result.items["deviation"].to_numpy(float) ** 2, gain
+
+    def loss_of(self, score: float) -> float:
+        return score**2
+
+    def score_of(self, loss: float) -> float:
+        return loss**0.5
+
+    def audited(self, audit: Audit) -> tuple[float, float]:
+        assert audit.rmse is not None and audit.rmse_upper is not None
+        return audit.rmse, audit.rmse_upper
+
+    @property
+    def worth_an_answer(self) -> float:
+        return float((_LEVEL_RMSE * self.crowd.label.std()) ** 2)
 
     def shortfall(self, score: np.ndarray, best: float) -> np.ndarray:
         return (score - best) / (_LEVEL_RMSE * self.crowd.label.std() or 1)

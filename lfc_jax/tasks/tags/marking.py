@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,9 @@ class TagMarking(ClassMarking):
                 return self._read_conll(files, reading.get("encoding"))
         if isinstance(source, pd.Series | dict) and (tags := pd.Series(source)).index.nlevels == 2:
             source = tags.rename_axis(["item", "position"]).reset_index(name="label")
-        return read_checked(self.crowd, open_audit(source, reading), self._read_rows)
+        new: list[Hashable] = []
+        read = partial(self._read_rows, new=new)
+        return read_checked(self.crowd, open_audit(source, reading), read)._replace(new_classes=new)
 
     def mark(self, items: pd.DataFrame, item: np.ndarray, truth: np.ndarray) -> Marks:
         lengths, tags = (
@@ -98,7 +101,7 @@ class TagMarking(ClassMarking):
     def _lengths(self) -> np.ndarray:
         return ragged.lengths_of(self.crowd.sentences)
 
-    def _read_rows(self, table: Table) -> tuple[pd.Series, list[str]]:
+    def _read_rows(self, table: Table, new: list[Hashable]) -> tuple[pd.Series, list[str]]:
         """A row for each token, as `sheet` has. A sentence is tagged whole, or not at all."""
         if not called(table.frame, "position"):
             raise InputError(f"{table.name}: tags need a column 'position', as --audit-out writes")
@@ -116,7 +119,7 @@ class TagMarking(ClassMarking):
         keys = pd.Series(
             [f"{names[s]}, token {p}" for s, p in zip(sentence, position, strict=True)]
         )
-        codes, notes = self._read_codes(replace(table, columns=table.columns | {"item": keys}))
+        codes, notes = self._read_codes(replace(table, columns=table.columns | {"item": keys}), new)
         row_code = look_up(codes.index, keys)
         given = row_code >= 0
         begun = np.bincount(sentence[given], minlength=len(names)) > 0
@@ -155,7 +158,8 @@ class TagMarking(ClassMarking):
                 f"Warning: {path} has tags that are not in {crowd.name}, so they count as "
                 f"mistakes: {first_few(new)}."
             )
-        return Checked(str(path), np.array(item), np.asarray(crowd.gold.label)[item], 0, notes)
+        truth = np.asarray(crowd.gold.label)[item]
+        return Checked(str(path), np.array(item), truth, 0, notes, new_classes=list(new))
 
 
 def _sums(by_token: np.ndarray, lengths: np.ndarray) -> np.ndarray:
