@@ -8,7 +8,7 @@ import pandas as pd
 
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.options import real, whole
-from lfc_jax.tasks import find_task, labels_of, view_of
+from lfc_jax.tasks import find_task, view_of
 from lfc_jax.tasks.marking import Marking
 from lfc_jax.tasks.result import Aggregation, job_of
 from lfc_jax.tasks.task import Audits
@@ -112,9 +112,9 @@ def _plan(
         aim = marking.loss_of(real("target", target, positive=True))
         if aim < 0:
             raise InputError(f"target must be an {measure} such as 0.9; got {target!r}")
-        if now.worst is None and labels_of(result).confidence_is_share:
+        if now.worst is None and view_of(result).aggregator.counts_votes:
             raise InputError(
-                f"a target needs --audit or --method auto, as shares of the votes are no {measure}"
+                f"a target needs --audit or --method auto, since a vote does not know its {measure}"
             )
         goal = f"the target of {marking.say(target)}"
         if now.loss <= aim:
