@@ -61,7 +61,7 @@ def read_content(
             _check_not_both(open_annotations(annotations, reading), str(features))
         return read_features(features, reading.get("item_col"))
     whole = open_annotations(with_content_aside(annotations, features), reading)
-    long, row = _laid_out(whole, reading, crowd)
+    long, row = laid_out(whole, reading, crowd)
     if long.origin("item").startswith("each of"):
         raise InputError(
             f"{whole.content}: there is no such file; and each row of {whole.name} is a worker's, "
@@ -96,7 +96,7 @@ def _check_not_both(table: Table, name: str) -> None:
         )
 
 
-def _laid_out(whole: Table, reading: Reading, crowd: Crowd) -> tuple[Table, np.ndarray]:
+def laid_out(whole: Table, reading: Reading, crowd: Crowd) -> tuple[Table, np.ndarray]:
     """The long table that the crowd was made of, and the position in ``whole`` of each row."""
 
     def long_table(frame: pd.DataFrame) -> Table:

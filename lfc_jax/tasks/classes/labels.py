@@ -1,6 +1,8 @@
 """Labels of one class: as they are marked against the truth, and predicted."""
 
+from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,20 +20,33 @@ from lfc_jax.io.table import Table
 from lfc_jax.models.head import Head, check_outputs
 from lfc_jax.models.matrix_scaling import fit_factor
 from lfc_jax.objectives.losses import Loss, cross_entropy
-from lfc_jax.tasks.marking import Marking, Marks
+from lfc_jax.tasks.marking import ByClass, Marks
+from lfc_jax.tasks.result import Tables
 
 CERTAIN_LOGIT = 100.0
 
 
-class ClassMarking(Marking):
+class ClassMarking(ByClass):
     def read(self, source: GoldSource, reading: Reading) -> Checked:
-        return read_checked(self.crowd, open_audit(source, reading), self._read_codes)
+        new: list[Hashable] = []
+        read = partial(self._read_codes, new=new)
+        return read_checked(self.crowd, open_audit(source, reading), read)._replace(new_classes=new)
 
     def mark(self, items: pd.DataFrame, item: np.ndarray, truth: np.ndarray) -> Marks:
         return Marks(self._codes(items["label"].iloc[item]) == truth, {}, [])
 
     def labels(self, items: pd.DataFrame) -> np.ndarray:
         return self._codes(items["label"])
+
+    def labelled(self, tables: Tables, rows: np.ndarray) -> np.ndarray:
+        return self._one_hot(self._codes(tables.items["label"].iloc[rows]))
+
+    def observed(self, truth: np.ndarray) -> np.ndarray:
+        return self._one_hot(truth)
+
+    def constant(self, truth: np.ndarray, weight: np.ndarray) -> tuple[Hashable, np.ndarray]:
+        commonest = int((weight @ self.observed(truth)).argmax())
+        return self.crowd.classes[commonest], truth == commonest
 
     def score(self, targets: np.ndarray, item: np.ndarray, truth: np.ndarray) -> float:
         return float((targets[item].argmax(-1) == truth).mean())
@@ -41,17 +56,24 @@ class ClassMarking(Marking):
     ) -> float:
         return float(judged[item, targets[item].argmax(-1)].mean(dtype=float))
 
+    def _one_hot(self, codes: np.ndarray) -> np.ndarray:
+        return codes[:, None] == np.arange(len(self.crowd.classes))
+
     def _codes(self, labels: pd.Series) -> np.ndarray:
         codes, names = pd.factorize(labels)
         return look_up(self.crowd.classes, names)[codes]
 
-    def _read_codes(self, table: Table) -> tuple[pd.Series, list[str]]:
+    def _read_codes(self, table: Table, new: list[Hashable]) -> tuple[pd.Series, list[str]]:
+        """``new`` gains the classes that the crowd lacks."""
         labels, notes = read_gold(replace(table, spelling=self.crowd.spelling))
         codes = self.crowd.find_classes(labels)
-        if (codes < 0).any():
+        if (strange := codes < 0).any():
+            number, names = pd.factorize(labels[strange])
+            codes[strange] = len(self.crowd.classes) + number
+            new.extend(names)
             notes.append(
                 f"Warning: {table.name} has labels that are no class in {self.crowd.name}, so they "
-                f"count as mistakes: {first_few(labels[codes < 0].unique())}. Check their spelling "
+                f"count as mistakes: {first_few(names)}. Check their spelling "
                 f"against {first_few(self.crowd.classes)}."
             )
         return pd.Series(codes, labels.index), notes
