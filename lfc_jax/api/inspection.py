@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from lfc_jax.io.labels.sets import object_column
 from lfc_jax.data.codes import trimmed
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.io.labels.numbers import looks_numeric
+from lfc_jax.io.labels.sets import object_column
 from lfc_jax.io.layouts.nested import shape_of
 from lfc_jax.io.pairs.crowd import PairedCrowd
 from lfc_jax.io.reading import Reading

@@ -245,17 +245,21 @@ ROLES = {"item_col": "pic", "worker_col": "who", "label_col": "tree"}
     [
         {"item_col": "serial"},
         {"label_col": "name", "item_col": "title"},
-        {"item_col": "project"},
         {"worker_col": None, "anonymous": True},
         {"label_col": "absent"},
     ],
-    ids=["one answer each", "copies", "loses rows", "loses workers", "fails"],
+    ids=["one answer each", "copies", "loses workers", "fails"],
 )
 def test_a_hint_is_dropped(change):
-    frame = grid(12, serial=lambda x: x.index, project="trees")
+    frame = grid(12, serial=lambda x: x.index)
     frame = frame.assign(title="p" + frame["pic"].astype(str), name=lambda x: x["title"])
     assert works(frame, **ROLES)
     assert not works(frame, **ROLES | change)
+
+
+def test_a_hint_that_loses_most_rows_is_dropped():
+    assert works(grid(), **ROLES, repeats="last")
+    assert not works(grid().assign(pic=lambda x: x["pic"] // 4), **ROLES)
 
 
 def test_a_hint_must_suit_the_task():

@@ -33,9 +33,8 @@ from lfc_jax.io.detect.detector import (
 from lfc_jax.io.detect.repeats import Sample, check_repeated, sample_of
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.labels.numbers import looks_numeric
-from lfc_jax.io.labels.sets import read_ticks
+from lfc_jax.io.labels.sets import first_values, read_ticks
 from lfc_jax.io.layouts.long import Long, Ticks, without_markers
-from lfc_jax.io.labels.sets import first_values
 from lfc_jax.io.layouts.nested import shape_of
 from lfc_jax.io.reading import Hint, columns_flag, flag, listed
 

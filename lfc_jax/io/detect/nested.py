@@ -27,7 +27,15 @@ from lfc_jax.io.columns import (
 from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.rows import item_of_each_row
 from lfc_jax.io.labels.sets import first_values
-from lfc_jax.io.layouts.nested import BETWEEN, Flatten, SpreadVotes, are_parallel, holds_objects, shape_of, vote_fields
+from lfc_jax.io.layouts.nested import (
+    BETWEEN,
+    Flatten,
+    SpreadVotes,
+    are_parallel,
+    holds_objects,
+    shape_of,
+    vote_fields,
+)
 from lfc_jax.io.reading import AmbiguityError, flag, listed
 from lfc_jax.io.table import Table
 

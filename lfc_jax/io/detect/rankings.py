@@ -3,6 +3,9 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import (
     Roles,
@@ -10,19 +13,18 @@ from lfc_jax.io.columns import (
     candidates,
     find_column,
     find_columns,
-    mentions,
     role_hints,
     words_of,
 )
-from lfc_jax.io.detect.detector import Search, n_groups
+from lfc_jax.io.detect.detector import Search, groups, n_groups
 from lfc_jax.io.detect.exports import find_export, find_label, with_ids
 from lfc_jax.io.detect.pairs import OF_ITEMS, find_judge, pair_columns, result_columns, side_columns
 from lfc_jax.io.detect.prompts import NO_PROMPT, find_prompt, is_prompt
 from lfc_jax.io.exports.export import Export, what_it_holds
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.labels.orders import RANKINGS, are_rankings, says_rank
-from lfc_jax.io.layouts.long import Pairs, Winners
 from lfc_jax.io.labels.sets import first_values
+from lfc_jax.io.layouts.long import Pairs, Winners
 from lfc_jax.io.layouts.rankings import Rankings
 from lfc_jax.io.reading import AmbiguityError, columns_flag, flag, listed
 
@@ -102,7 +104,7 @@ def _plain_rankings(search: Search) -> Rankings | None:
     layout = Rankings(tuple(columns), worker=find_judge(table, rest, reading.get("worker_col")))
     rest = [name for name in rest if name != layout.worker]
     cells = [search.detector.first_filled(table.column(name)) for name in columns]
-    are_numbers = all(looks_numeric(own).all() for own in cells)
+    are_numbers = all(2 * looks_numeric(own).sum() >= len(own) for own in cells)
     if item_cols and not given:
         layout = replace(layout, items_are_columns=True)
     elif len(columns) > 1 and are_numbers and not given:
@@ -147,25 +149,41 @@ def _ranked_item(search: Search, names: list[Hashable]) -> Hashable:
 
 
 def _check_one_rank_each(search: Search, layout: Rankings, rest: list[Hashable]) -> None:
-    """An item that a worker ranks twice is in two rankings, which a column must tell apart."""
+    """A worker's rows are several rankings if an item recurs, or if a column parts equal ranks."""
     table = search.table
-    keys = [n for n in (layout.worker, layout.prompt, layout.item) if n is not None]
     head = table.frame.iloc[: search.detector.sample_rows]
     codes = search.detector.coded_columns(head)
-    own = [codes[name] for name in keys if name in codes]
+    if layout.item not in codes or layout.columns[0] not in codes:
+        return
+    own = [codes[name] for name in (layout.worker, layout.prompt) if name in codes]
     if table.origins and table.origins.workers:
         own.append(table.origins.file_of(head.index))
-    if not own or n_groups(*own) == len(head):
-        return
+    items, ranks = codes[layout.item], codes[layout.columns[0]]
+    given = (items >= 0) & (ranks >= 0)
+
+    def repeats(*keys: np.ndarray) -> int:
+        return int(given.sum()) - n_groups(*(key[given] for key in (*own, *keys)))
+
+    def starts_again(name: Hashable) -> bool:
+        """Whether each of the column's values has a ranking that begins at the top."""
+        numbers = pd.to_numeric(head[layout.columns[0]], errors="coerce")
+        tops = numbers.groupby(groups(*own, codes[name])).min()
+        return tops.nunique() == 1 and repeats(ranks, codes[name]) < repeats(ranks)
+
+    is_named = search.reading.get("prompt_col") is not None
     apart = [
-        n for n in rest if n in codes and n not in keys and n_groups(*own, codes[n]) == len(head)
+        name
+        for name in rest
+        if name in codes and name not in (layout.item, layout.prompt)
+        if not repeats(items, codes[name]) and 2 * n_groups(*own, codes[name]) <= len(head)
+        if repeats(items) or (not is_named and starts_again(name))
     ]
-    search.doubt(
-        "a worker ranks the same item more than once; name the column that tells the rankings "
-        "apart with --prompt-col",
-        *(
-            flag("prompt-col", name).when(f"{name!r} does")
-            for name in sorted(apart, key=lambda name: n_groups(codes[name]))
-            if 2 * n_groups(codes[name]) <= len(head) and not mentions(name, "label")
-        ),
-    )
+    if apart or repeats(items):
+        search.doubt(
+            f"a worker gives {'an item a' if repeats(items) else 'the same'} rank more than once; "
+            "name the column that tells the rankings apart with --prompt-col",
+            *(
+                flag("prompt-col", name).when(f"{name!r} does")
+                for name in sorted(apart, key=lambda name: n_groups(codes[name]))
+            ),
+        )

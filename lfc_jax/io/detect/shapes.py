@@ -14,8 +14,8 @@ from lfc_jax.io.detect.detector import Search, coded, groups, n_groups
 from lfc_jax.io.exports.export import FREE_TEXT
 from lfc_jax.io.labels.kinds import OUTCOMES, TAGS, CandidateSet, Number, OneClass
 from lfc_jax.io.labels.orders import RANKINGS, are_rankings, says_rank
-from lfc_jax.io.labels.spans import SPANS
 from lfc_jax.io.labels.sets import first_values
+from lfc_jax.io.labels.spans import SPANS
 from lfc_jax.io.reading import Hint, flag
 
 BOXES, POLYGONS = "boxes", "polygons"

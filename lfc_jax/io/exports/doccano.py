@@ -7,9 +7,8 @@ from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import count, first_few
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.exports.export import Export, Question, as_list, in_record, records, regions
-from lfc_jax.io.labels.sets import LISTS, Record, object_column
+from lfc_jax.io.labels.sets import LISTS, Record, first_values, object_column
 from lfc_jax.io.labels.spans import Regions
-from lfc_jax.io.labels.sets import first_values
 from lfc_jax.io.table import Table
 
 EMPTY = "[]"

@@ -42,11 +42,14 @@ def read_brat(source: Parts) -> Table:
     """A row for each worker and line of text, with the ``spans`` counted from the line's start."""
     standoff = list(filter(_is_standoff, source.parts))
     others = {str(plain_name(x.name)): x for x in source.parts if not _is_standoff(x)}
-    workers, documents = _names([plain_name(part.name).with_suffix("") for part in standoff])
     rows, lines, changes = [], list[list[int]](), Counter[str]()
-    for part, worker, document in zip(standoff, workers, documents, strict=True):
-        entities = list(_entities(part, changes))
-        text = _marked_text(part, _text_file(part, others), entities)
+    marked = [list(_entities(part, changes)) for part in standoff]
+    texts = [
+        _marked_text(part, _text_file(part, others), entities)
+        for part, entities in zip(standoff, marked, strict=True)
+    ]
+    paths = [plain_name(part.name).with_suffix("") for part in standoff]
+    for worker, document, text, entities in zip(*_names(paths, texts), texts, marked, strict=True):
         changes["Read {} with gaps as a span for each fragment."] += sum(
             len(entity.fragments) > 1 for entity in entities
         )
@@ -67,13 +70,13 @@ def read_brat(source: Parts) -> Table:
     notes = [what.format(count(n, "annotation")) for what, n in changes.items() if n]
     if others:
         notes.append(f"Passed over {count(len(others), 'file')} with no .ann: {first_few(others)}.")
-    texts = [str(plain_name(part.name).with_suffix(".txt")) for part in standoff]
+    files = [f"{path}.txt" for path in paths]
     return Table(
         source.name,
         pd.DataFrame(rows, columns=["item", DOCUMENT, "worker", "text", "spans"], dtype=object),
         remarks=[*source.notes, *notes],
         unit="line",
-        origins=Origins(texts, ["line"] * len(texts), list(map(pd.Index, lines))),
+        origins=Origins(files, ["line"] * len(files), list(map(pd.Index, lines))),
         layout="brat's standoff files",
         content=source.content,
         is_sample=source.is_sample,
@@ -84,8 +87,8 @@ def _is_standoff(part: Part) -> bool:
     return is_file(part.content) and plain_name(part.name).suffix == ".ann"
 
 
-def _names(paths: list[PurePath]) -> tuple[list[str], list[str]]:
-    """Each file's worker and document. The workers' folders are those that share most documents."""
+def _names(paths: list[PurePath], texts: list[str]) -> tuple[list[str], list[str]]:
+    """Each file's worker and document. The workers' folders are those that share most texts."""
     parts = [path.parts for path in paths]
     shared = 0
     while all(len(x) > shared + 1 and x[shared] == parts[0][shared] for x in parts):
@@ -97,7 +100,7 @@ def _names(paths: list[PurePath]) -> tuple[list[str], list[str]]:
     def documents(level: int) -> list[str]:
         return ["/".join(x[:level] + x[level + 1 :]) for x in parts]
 
-    level = min(levels, key=lambda level: len(set(documents(level))))
+    level = min(levels, key=lambda level: len(set(zip(documents(level), texts, strict=True))))
     return [x[level] for x in parts], documents(level)
 
 

@@ -93,7 +93,7 @@ def first_values(column: pd.Series) -> list[object]:
     if column.dtype.kind != "O":
         return []
     values = []
-    for cell in column.iloc[:_FIRST_CELLS].tolist():
+    for cell in column.iloc[:FIRST_CELLS].tolist():
         try:
             value = value_of(cell)
         except ValueError:
@@ -171,7 +171,7 @@ def _elements(text: str) -> tuple[str, ...]:
     if _QUOTED_ARRAY.fullmatch(text):
         return tuple(next(csv.reader([text])))
     parts = JOINING_COMMA.split(text)
-    return tuple(part.replace("\\,", ",").strip('"') for part in parts) if parts[1:] else ()
+    return tuple(part.replace("\\,", ",") for part in parts) if parts[1:] else ()
 
 
 def object_column(values: Iterable[object]) -> pd.Series:

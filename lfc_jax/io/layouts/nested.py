@@ -7,11 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from lfc_jax.io.labels.sets import FIRST_CELLS, first_values, value_of
 from lfc_jax.data.codes import is_text
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.columns import KEY, all_names, mentions
-from lfc_jax.io.labels.sets import COLLECTIONS, Record, structure
+from lfc_jax.io.labels.sets import (
+    COLLECTIONS,
+    FIRST_CELLS,
+    Record,
+    first_values,
+    value_of,
+)
 from lfc_jax.io.layouts import row_ids
 from lfc_jax.io.limits import MAX_OBJECT_CELLS, check_limit
 from lfc_jax.io.table import Table, cached
