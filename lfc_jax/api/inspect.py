@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 import pandas as pd
@@ -27,6 +28,7 @@ from lfc_jax.tasks import TASKS, find_task
 
 _DEFAULT_TASK = "classification"
 _OF_CLASSES = _DEFAULT_TASK, "multilabel"
+_GUESSED = "These roles are a guess from the cells, so check the first answers."
 _MOST_READINGS = 6
 _MOST_TRIES = 24
 
@@ -64,9 +66,10 @@ def inspect(
     search = _Search(head_of(annotations))
     problem = search.follow(first, reading)
     table = search.opened(search.found[0].options if search.found else reading)
+    has_enough_rows = bool(table and len(table.frame) >= Detector.enough_rows)
     for agreement, hint in long_guesses(table, reading, Detector())[:4] if table else []:
-        if not search.found or agreement > Detector.least_kappa:
-            search.follow(first, hint.added_to(reading))
+        if not search.found or (agreement > Detector.least_kappa and has_enough_rows):
+            search.follow(first, hint.added_to(reading), _GUESSED)
     if task is None:
         for other in search.other_tasks(reading):
             search.follow(*other)
@@ -91,7 +94,7 @@ class _Search:
         self.found: list[Found] = []
         self.tried: list[tuple[str, Reading]] = []
 
-    def follow(self, task: str, options: Reading) -> str:
+    def follow(self, task: str, options: Reading, note: str = "") -> str:
         """Add the readings to which these options lead. Return why they are none themselves."""
         is_full = len(self.found) >= _MOST_READINGS or len(self.tried) >= _MOST_TRIES
         if is_full or task not in TASKS or (task, options) in self.tried:
@@ -104,7 +107,7 @@ class _Search:
                 self.follow(str(hint.options.get("task", task)), hint.added_to(options))
             return str(error)
         if all(_facts(task, crowd) != _facts(x.task, x.crowd) for x in self.found):
-            self.found.append(Found(task, options, crowd))
+            self.found.append(Found(task, options, replace(crowd, notes=[*crowd.notes, note])))
         return ""
 
     def other_tasks(self, given: Reading) -> Iterator[tuple[str, Reading]]:
@@ -161,5 +164,5 @@ def _as_reading(source: Source, found: Found) -> PossibleReading:
             else:
                 flags += flag(option, *listed(value))
     command = f"lfc aggregate {shlex.join(files)} {flags}".strip()
-    summary = "\n".join(found.crowd.describe()).replace(f" {INSPECT}.", "")
+    summary = "\n".join(found.crowd.describe()).replace(f" {INSPECT}.", "").strip()
     return PossibleReading(command, found.task, options, summary)

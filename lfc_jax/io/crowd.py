@@ -12,10 +12,9 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.kind import LabelKind, Labels
 from lfc_jax.errors import InputError, check_choice, count, first_few
 from lfc_jax.io.columns import simplify
-from lfc_jax.io.detect import read_detected
+from lfc_jax.io.detect import read_source
 from lfc_jax.io.detect.checks import INSPECT, Tally
 from lfc_jax.io.detect.detector import Detector
-from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.gold.classes import with_known_answers
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.limits import MAX_WORKERS, check_limit
@@ -30,7 +29,7 @@ def read_crowd(source: Source, kind: LabelKind = CLASSES, **reading: Unpack[Read
     check_reading("read_crowd", reading)
     if reading.get("spans") is not None:
         raise InputError("--spans is for --task sequence")
-    table = read_detected(open_annotations(source, reading), kind, reading)
+    table = read_source(source, kind, reading)
     check_items(table, reading.get("item_col") is not None)
     is_long = table.frame.columns.tolist() == ["item", "worker", "label"]
     crowd = to_crowd(table, kind.parse(table), kind, reading)

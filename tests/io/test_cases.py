@@ -153,6 +153,7 @@ def test_a_list_of_questions():
         aggregate("sheet_per_coder.xlsx", "vote", question=[], **options)
 
 
+@pytest.mark.filterwarnings("ignore:the checked items do not look drawn at random")
 def test_a_pass_rate_that_a_person_corrects():
     result = aggregate("judge_pass_rate.csv", trusted="person")
     found = result.estimate().loc["pass"]

@@ -192,7 +192,8 @@ def by_first_hints(source, **reading):
         try:
             return read_crowd(source, **reading)
         except InputError as error:
-            if not (hints := error.hints if isinstance(error, AmbiguityError) else ()):
+            offered = error.hints if isinstance(error, AmbiguityError) else ()
+            if not (hints := [hint for hint in offered if hint.condition]):
                 return None
             reading = hints[0].added_to(reading)
     raise AssertionError(f"the hints go round in a circle: {reading}")
@@ -347,3 +348,37 @@ def test_boxes_that_were_given_to_the_workers_are_parts_of_the_item():
     frame = grid(x1=lambda x: x["pic"] % 2, y1=0, x2=9, y2=9).assign(pic=lambda x: x["pic"] // 2)
     with pytest.raises(InputError, match="give --item-col pic,x1"):
         read_crowd(frame, **ROLES)
+
+
+@pytest.mark.parametrize(
+    ("shape", "words"),
+    [
+        ([[0, 0], [5, 5], [0, 9]], "polygons of their own"),
+        ({"x": 0, "y": 0, "w": 5}, "--task boxes"),
+    ],
+)
+def test_a_row_for_each_drawing(shape, words):
+    frame = pd.concat([grid(), grid()], ignore_index=True)
+    drawn = [[*shape, [n, 1]] if isinstance(shape, list) else shape | {"h": n} for n in frame.index]
+    with pytest.raises(InputError, match=words):
+        read_crowd(frame.assign(region=drawn), **ROLES)
+
+
+def test_a_hint_for_a_file_that_does_not_open_is_tried_too(write):
+    with pytest.raises(InputError, match="give --file-is-worker"):
+        read_crowd([write("item,label\nt,x\n", name) for name in ("a.csv", "b.csv")])
+    with pytest.raises(InputError, match=r"leave out the copy\. Run lfc inspect"):
+        read_crowd([write("item,label\nt,\n", name) for name in ("a.csv", "b.csv")])
+
+
+def test_a_second_answer_is_no_part_of_the_item():
+    frame = pd.concat(
+        [grid(system=x, category=list("abcab" * 5)[n:][:24]) for n, x in enumerate("AB")]
+    )
+    with pytest.raises(InputError, match=r"give --item-col pic,system\."):
+        read_crowd(frame.assign(tree=frame["system"] + frame["tree"]), **ROLES)
+
+
+def test_a_web_form_has_a_row_for_each_worker(write):
+    text = "Timestamp,Is clip 1 loud?,Is clip 2 loud?\n9:01,yes,no\n9:02,yes,yes\n9:05,no,no\n"
+    assert by_first_hints(write(text)).items.tolist() == ["Is clip 1 loud?", "Is clip 2 loud?"]

@@ -54,7 +54,7 @@ def advise(search: Search, roles: Roles) -> list[Hint]:
         found.append(flag("file-is-worker").when("each file holds one worker's answers"))
     with suppress(InputError):  # Columns that share a name cannot be told apart.
         found += (shapes := shape_hints(head))
-        found += slots_hints(search.detector, frame)
+        found += [] if shapes else slots_hints(search.detector, frame)
         if "worker" in lacks:
             found += _with_no_worker(head, roles)
         elif "item" in lacks:

@@ -14,7 +14,8 @@ _MOST_COLUMNS = 16
 def long_guesses(table: Table, reading: Reading, detector: Detector) -> list[tuple[float, Hint]]:
     """Choices of item, worker and label, each with its workers' agreement, the highest first.
 
-    An item and a worker must name one row between them. Usual names are tried first.
+    An item and a worker must name one row between them. Usual names count for a choice, and
+    so does a design in which most workers answer most items.
     """
     head = table.frame.iloc[: detector.trial_rows]
     size, roles = len(head), roles_of(reading)
@@ -47,7 +48,8 @@ def long_guesses(table: Table, reading: Reading, detector: Detector) -> list[tup
                     agreement = kappa(codes[label], items)
                     named = sum(mentions(name, role) for role, name in chosen.items())
                     hint = Hint({f"{role}_col": str(name) for role, name in chosen.items()})
-                    yield (agreement + named / 2, n_groups(items)), agreement, hint
+                    filled = size / (n_groups(items) * n_groups(workers))
+                    yield (agreement + filled + named / 2, n_groups(items)), agreement, hint
 
     found = list(guesses(by_name=True)) or list(guesses(by_name=False))
     return [x[1:] for x in sorted(found, key=lambda x: x[0], reverse=True)]

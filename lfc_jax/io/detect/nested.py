@@ -40,6 +40,9 @@ from lfc_jax.io.reading import AmbiguityError, flag, listed
 from lfc_jax.io.table import Table
 
 _WORKERS = re.compile(r"(worker|annotator|rater|labell?er|coder|judge|user)(s|ids|sids?|names)")
+_PERSON = re.compile(
+    r"worker|ann(otator|[\W_]?\d)|rater|labell?er|coder|judge|user|expert|.+@", re.I
+)
 _WORKER_ID = re.compile(r"[^\W\d].*\d.*|.+@.+")
 
 
@@ -136,7 +139,10 @@ def _find_roles(
         if found:
             raise AmbiguityError(fault, *role_hints(role, found))
         likely = [name for name in own if mentions(leaf(name), role)]
-        raise NoColumnError(fault, role, *role_hints(role, likely * (len(likely) == 1)))
+        choices = [flag(f"{role}-col", name) for name in own if role == "label"]
+        raise NoColumnError(
+            fault, role, *(role_hints(role, likely) if len(likely) == 1 else choices)
+        )
 
     label = one("label", within("label")) if own else bare
     own = [name for name in own if name != label]
@@ -300,9 +306,10 @@ def _is_map_of_workers(table: Table, name: Hashable, roles: Roles) -> bool:
             flag("item-col", KEY).when("they are items, with a label for each worker"),
             flag("worker-col", KEY).when("they are workers, with a label for each item"),
         ]
-        rows = list(map(str, table.frame[KEY][:20]))
-        if any(mentions(row, "worker") for row in rows) or len(table.frame) < len(keys):
-            hints.reverse()  # There are usually fewer workers than items.
+        rows, inner = (any(map(_PERSON.match, map(str, x))) for x in (table.frame[KEY][:20], keys))
+        # Unless their names tell, the workers are taken to be fewer than the items.
+        if rows if rows != inner else len(table.frame) < len(keys):
+            hints.reverse()
         fault = f"the JSON's keys are {all_names(table.frame[KEY][:3])} and so on"
     else:
         hints = [flag("votes-col", name).when("they are workers, with their labels")]

@@ -8,7 +8,9 @@ import pandas as pd
 
 from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import (
+    NoColumnError,
     Roles,
+    all_names,
     called,
     candidates,
     find_column,
@@ -104,7 +106,9 @@ def _plain_rankings(search: Search) -> Rankings | None:
     layout = Rankings(tuple(columns), worker=find_judge(table, rest, reading.get("worker_col")))
     rest = [name for name in rest if name != layout.worker]
     cells = [search.detector.first_filled(table.column(name)) for name in columns]
-    are_numbers = all(2 * looks_numeric(own).sum() >= len(own) for own in cells)
+    are_numbers = all(2 * looks_numeric(own).sum() > len(own) for own in cells if len(own))
+    if not any(map(len, cells)):
+        raise InputError(f"{table.name}: every cell of {first_few(columns)} is blank")
     if item_cols and not given:
         layout = replace(layout, items_are_columns=True)
     elif len(columns) > 1 and are_numbers and not given:
@@ -144,6 +148,12 @@ def _ranked_item(search: Search, names: list[Hashable]) -> Hashable:
         raise AmbiguityError(
             f"{search.table.name}: {first_few(usual)} could each be what was ranked",
             *role_hints("item", usual),
+        )
+    if given is None and not candidates(names, "item"):
+        raise NoColumnError(
+            f"{search.table.name}: no column says what was ranked; the columns are "
+            f"{all_names(search.table.frame)}; name it with --item-col",
+            "item",
         )
     return find_column(search.table.name, names, "item", given)
 

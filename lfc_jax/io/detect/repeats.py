@@ -1,6 +1,6 @@
 """Rows that repeat an item and a worker are later answers only if nothing else tells them apart."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,17 @@ from lfc_jax.io.detect.detector import (
     shared_rows,
     varies,
 )
-from lfc_jax.io.detect.shapes import BOXES, coordinate_columns, reads_plain_values, task_for
+from lfc_jax.io.detect.shapes import (
+    BOXES,
+    POLYGONS,
+    coordinate_columns,
+    reads_plain_values,
+    shape_in,
+    task_for,
+)
 from lfc_jax.io.exports.export import COMMENT
 from lfc_jax.io.layouts.exported import Exported
+from lfc_jax.io.layouts.nested import holds_objects
 from lfc_jax.io.reading import Hint, flag
 from lfc_jax.io.table import Table
 
@@ -100,31 +108,55 @@ def check_repeated(search: Search, long: Table, sample: Sample) -> None:
     fault = (
         f"{f'{share:.0%}' if share >= 0.01 else 'a few'} of the rows repeat the {ids} of another"
     )
+    frame = long.frame.iloc[sample.rows]
+    others = {**others, **_coded_objects(long, frame)}
     differ = {n: c for n, c in others.items() if not says_when(n) and varies(c, items, workers)}
-    corners = [name for name in coordinate_columns(others) if name in differ]
-    if corners and not reads_plain_values(search.kind):
+    what, drawn = _drawings(frame, others, differ)
+    if drawn and not reads_plain_values(search.kind):
         return
-    given_boxes = shared_rows(groups(items, *(others[n] for n in corners)), workers) > 0.8
-    if corners and not given_boxes and (boxes := task_for(BOXES)):
-        fault += f", with a box of their own in {all_names(corners)}"
-        search.doubt(fault, boxes.when("the workers drew the boxes"), _REPEATS[2])
+    # Boxes that all of an item's workers share were given to them, and are parts of the item.
+    if drawn and shared_rows(groups(items, *(others[name] for name in drawn)), workers) < 0.8:
+        task = task_for(what)
+        hints = [task.when(f"the workers drew the {what}")] if task else []
+        fault += f", with {what} of their own in {all_names(drawn)}"
+        search.doubt(fault + ", which are not supported" * (not task), *hints, _REPEATS[2])
         return
     if not varies(labels, items, workers):
         return
-    frame = long.frame.iloc[sample.rows]
     named = {n: c for n, c in differ.items() if not _is_serial(frame[n], c)}
     telling = [name for name, codes in named.items() if _says_what(name, codes, labels)]
     parts = _missing_parts(search.detector, sample._replace(others=named))
     if not (telling or parts or (differ and share > search.detector.many_lost)):
         return
-    hints = _hints(search, long, sample, parts) if parts and "item" in long.columns else []
+    hints = (
+        _hints(search, long, sample._replace(others=others), parts)
+        if parts and "item" in long.columns
+        else []
+    )
     fault += f", and differ from it in {all_names(parts or telling or differ)}"
-    if not hints and "item" in long.columns:
-        fault += "; name the item's columns with --item-col"
     if share >= (search.detector.some_repeats if telling else search.detector.many_repeats):
-        search.doubt(fault, *hints, *_REPEATS)
+        search.doubt(f"{fault}; settle that with --item-col or --repeats", *hints, *_REPEATS)
     else:
         search.warn(f"{fault}; only the last of each counts.", *hints)
+
+
+def _coded_objects(long: Table, frame: pd.DataFrame) -> dict[Hashable, np.ndarray]:
+    """The columns of lists and objects beside a long table's roles, compared as text."""
+    if long.export or "label" not in long.columns:
+        return {}
+    taken = [column.name for column in long.columns.values()]
+    names = [name for name in frame.columns.drop_duplicates(keep=False) if name not in taken]
+    return {name: coded(frame[name]) for name in names if holds_objects(frame[name])}
+
+
+def _drawings(
+    frame: pd.DataFrame, names: Iterable[Hashable], differing: Collection[Hashable]
+) -> tuple[str, list[Hashable]]:
+    """Boxes or polygons, if some of the ``differing`` columns hold such, and those columns."""
+    if corners := [name for name in coordinate_columns(names) if name in differing]:
+        return BOXES, corners
+    shapes = ((shape_in(frame[name]), [name]) for name in differing)
+    return next((found for found in shapes if found[0] in (BOXES, POLYGONS)), ("", []))
 
 
 def _is_serial(column: pd.Series, codes: np.ndarray) -> bool:
@@ -140,31 +172,35 @@ def _says_what(name: Hashable, codes: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def _missing_parts(detector: Detector, sample: Sample) -> list[Hashable]:
-    """The fewest columns that tell most repeats apart, and leave items that workers share."""
+    """The fewest columns that tell most repeats apart, and leave items that workers share.
+
+    A column in which the workers differ, as they do in a second answer, scatters an item's workers.
+    Those that keep them together come first.
+    """
     _, items, workers, labels, others = sample
     parts: list[Hashable] = []
     shared, before = shared_rows(items, workers), len(items) - n_groups(items, workers)
-    left = before
+    left, overlap = before, n_groups(items, workers) / n_groups(items)
     # A column that only spells the label in other words names no item.
     others = {n: c for n, c in others.items() if c.min() >= 0}
     others = {n: c for n, c in others.items() if not mentions(n, "label") or varies(c, labels)}
     while left > 0.05 * before and len(parts) < detector.most_item_parts:
-        found = [
-            (
-                len(items) - n_groups(items, codes, workers),
-                -shared_rows(groups(items, codes), workers),
-                not mentions(name, "item"),
-                place,
-                name,
-            )
-            for place, (name, codes) in enumerate(others.items())
-            if shared_rows(groups(items, codes), workers) >= detector.overlap_kept * shared
-            or (mentions(name, "worker") and not parts)
-        ]
-        if not found or (best := min(found))[0] > (0.4 if parts else 0.9) * left:
+        found = []
+        for place, (name, codes) in enumerate(others.items()):
+            finer = groups(items, codes)
+            remaining = len(items) - (answers := n_groups(finer, workers))
+            scatters = answers / n_groups(finer) < detector.overlap_kept * overlap
+            is_part = shared_rows(finer, workers) >= detector.overlap_kept * shared
+            is_part &= not (scatters and mentions(name, "label"))
+            is_worker = mentions(name, "worker") and not parts
+            if (is_part or is_worker) and remaining <= (0.4 if parts else 0.9) * left:
+                order = scatters and not is_worker, remaining, not mentions(name, "item"), place
+                found.append((order, name))
+        if not found:
             break
-        left, items = best[0], groups(items, others[best[-1]])
-        parts.append(best[-1])
+        (_, left, *_), best = min(found)
+        items = groups(items, others[best])
+        parts.append(best)
     return parts if left <= 0.6 * before else []
 
 

@@ -29,7 +29,7 @@ class Way(NamedTuple):
 
 
 class Trials:
-    """The trials for one doubt, which share a budget."""
+    """The trials for one doubt, which share a budget. A table that did not open has no rows."""
 
     def __init__(self, table: Table, detector: Detector) -> None:
         self.table, self.detector, self.left = table, detector, detector.most_trials
@@ -38,13 +38,14 @@ class Trials:
         """The doubt with only the hints that work. With none, it points to ``lfc inspect``."""
         hints = []
         for hint in doubt.hints:
-            if not hint.condition:  # A choice among questions, which the doubt only lists.
+            if not hint.condition:  # One of the choices that the doubt only lists.
                 hints.append(hint)
             elif way := next(self.ways(hint, doubt, kind, reading), None):
                 task = {k: x for k, x in way.hint.options.items() if k == "task"}
                 hints.append(hint + Hint(task))
         fault = doubt.fault
-        if doubt.stops and not hints and (doubt.hints or doubt.missing_role or doubt.is_flaw):
+        is_lost = not any(hint.condition or not doubt.missing_role for hint in hints)
+        if doubt.stops and is_lost and (doubt.hints or doubt.missing_role or doubt.is_flaw):
             fault = f"{fault.removesuffix('.')}. {INSPECT}."
         return replace(doubt, fault=fault, hints=tuple(hints))
 
@@ -109,7 +110,8 @@ class Trials:
 
     def _examine(self, hint: Hint, kind: LabelKind, reading: Reading) -> Candidate:
         table, reading = self.table, hint.added_to(reading)
-        if hint.options.keys() & OPENING_OPTIONS and table.reopen is not None:
+        must_open = hint.options.keys() & OPENING_OPTIONS or not len(table.frame)
+        if must_open and table.reopen is not None:
             table = table.reopen(reading)
         return examine(self._sample(table, reading), kind, reading, self.detector)
 

@@ -29,6 +29,7 @@ from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.long import check_not_votes
 from lfc_jax.io.detect.repeats import check_repeated_rows
 from lfc_jax.io.detect.rows import counts_hint, slots_hints
+from lfc_jax.io.detect.shapes import reads_plain_values
 from lfc_jax.io.exports.export import FREE_TEXT, Question, what_it_holds
 from lfc_jax.io.labels.kinds import CLASSES
 from lfc_jax.io.labels.numbers import looks_numeric
@@ -116,21 +117,22 @@ def find_transposed(search: Search) -> Transposed:
 
 
 def _check_pattern(search: Search, option: str, picked: list[Hashable]) -> None:
-    """Doubt a pattern that catches comments or times beside the columns of answers."""
+    """Doubt a pattern that catches comments, ids or times beside the columns of answers."""
     table, given = search.table, listed(search.reading.get(option))
-    if not any("*" in str(one) for one in given):
+    if not any("*" in str(one) for one in given) or not reads_plain_values(search.kind):
         return
 
     def is_odd(name: Hashable) -> bool:
-        cells = Question(search.detector.first_filled(table.column(name)))
-        return says_when(name) or what_it_holds(str(name), cells) == FREE_TEXT
+        cells = search.detector.first_filled(table.column(name))
+        are_ids = len(cells) > 4 and trimmed(cells).is_unique and not looks_numeric(cells).any()
+        return are_ids or says_when(name) or what_it_holds(str(name), Question(cells)) == FREE_TEXT
 
     odd = [n for n in picked[: search.detector.sample_workers] if n not in given and is_odd(n)]
     if not 0 < len(odd) < len(picked):
         return
     kept = [name for name in picked if name not in odd][: search.detector.sample_workers]
     usual = set().union(*(search.detector.answers(table.column(name)) for name in kept))
-    if odd := [name for name in odd if not search.detector.answers(table.column(name)) <= usual]:
+    if odd := [name for name in odd if not search.detector.answers(table.column(name)) & usual]:
         search.doubt(
             f"{flag(option, *given)} also catches {all_names(odd)}, unlike the other columns; "
             "list a column by its own name to read it all the same",
@@ -322,4 +324,5 @@ def _kinds(search: Search, workers: list[Hashable]) -> list[list[Hashable]]:
 
 def _are_items(name: Hashable, columns: list[Hashable]) -> bool:
     is_worker = mentions(name, "worker") and not mentions(name, "item")
-    return is_worker or numbered(columns, "item") == columns
+    are_questions = all("?" in str(column) for column in columns)  # As a web form names them.
+    return is_worker or are_questions or numbered(columns, "item") == columns

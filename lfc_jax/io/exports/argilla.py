@@ -1,6 +1,7 @@
 """Argilla's records, each of which holds all its responses: flat or nested, of 1.x or 2.x."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple, cast
@@ -143,10 +144,14 @@ def _by_user(responses: list[Response]) -> dict[tuple[Hashable, str, int], dict[
     seen: Counter[Hashable] = Counter()
     for question, value, user, status in responses:
         who = None if is_null(user) or user in ("", "None") else user
-        state = "" if is_null(status) else str(status).lower().rpartition(".")[2]
+        state = "" if is_null(status) else _plain(status).rpartition(".")[2]
         seen[who, state, question] += 1
         found.setdefault((who, state, seen[who, state, question]), {})[question] = _answer(value)
     return found
+
+
+def _plain(status: object) -> str:
+    return unicodedata.normalize("NFKC", str(status)).strip().lower()
 
 
 def _answer(value: object) -> object:

@@ -17,6 +17,7 @@ DOCUMENT = "brat_document"
 
 _ANSWERS = ("label", "labels", "entities", "spans", "annotations", "cats")
 _TEXTS = ("text", "data")
+_LONGEST_TEXT = 10**8
 
 
 def is_export(table: Table) -> bool:
@@ -69,14 +70,15 @@ def _span_columns(table: Table) -> list[str]:
 
 
 def _is_span(value: object) -> bool:
+    """Offsets are small whole numbers, unlike the times at which a vote started and ended."""
     if isinstance(value, dict):
-        return "label" in value and bool(value.keys() & {"start_offset", "start"})
-    return (
-        isinstance(value, LISTS)
-        and len(value) == 3
-        and isinstance(value[2], str)
-        and (str(value[0]).isdecimal() and str(value[1]).isdecimal())
-    )
+        keys = {str(key).removesuffix("_offset"): x for key, x in value.items()}
+        value = [keys.get(key) for key in ("start", "end", "label")]
+    elif not (isinstance(value, LISTS) and len(value) == 3 and isinstance(value[2], str)):
+        return False
+    assert isinstance(value, LISTS)
+    are_offsets = all(isinstance(x, int) and x < _LONGEST_TEXT for x in value[:2])
+    return are_offsets and value[2] is not None
 
 
 def _spans(table: Table, name: str) -> pd.Series:

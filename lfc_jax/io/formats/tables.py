@@ -1,6 +1,7 @@
 """One way in for every table: annotations, gold labels and features, as files or as frames."""
 
 import re
+from functools import partial
 from typing import cast
 from urllib.parse import unquote
 
@@ -105,8 +106,13 @@ def open_annotations(source: Source, reading: Reading) -> Table:
     source = gather(source, "annotations")
     table = open_table(source, roles, "annotations", reading=reading, only_roles=not layout)
     table.spelling, table.tick_sep = spelling, reading.get("tick_sep")
-    table.reopen = lambda other: open_annotations(head_of(source), other)
+    table.reopen = partial(open_start, source)
     return table
+
+
+def open_start(source: Source, reading: Reading) -> Table:
+    """`open_annotations` for the first rows of each file."""
+    return open_annotations(head_of(source), reading)
 
 
 def or_usual(table: Table, roles: Roles) -> Roles:

@@ -1,5 +1,6 @@
 """Spans of characters from a labelling tool, as a BIO tag for each token."""
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -120,7 +121,7 @@ def _place(text: str, span: Record) -> tuple[int, int]:
 def _kind(span: Record) -> str:
     if isinstance(span["labels"], str) or len(span["labels"]) != 1:
         raise ValueError(f"it needs one label, and has {span['labels']}")
-    return str(span["labels"][0])
+    return unicodedata.normalize("NFKC", str(span["labels"][0])).strip()
 
 
 def _on_tokens(

@@ -43,7 +43,7 @@ def read(table: Table, layout: Layout, kind: LabelKind = CLASSES) -> Table:
     for step in layout.steps[done:]:
         table = table.after(step)
     layout.assign(long := table.copy(), kind)
-    long.export, long.cache = None, {}
+    long.export, long.reopen, long.cache = None, None, {}
     return long
 
 

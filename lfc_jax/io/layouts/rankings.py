@@ -97,8 +97,11 @@ class Rankings(Layout):
 
 
 def _in_cells(table: Table, column: pd.Series) -> pd.DataFrame:
-    found = []
-    for row, cell in enumerate(column.tolist()):
+    found, cells = [], column.tolist()
+    if 2 * sum(isinstance(cell, str) and ">" in cell for cell in cells) > len(cells):
+        # A comma is then a part of a name, even in a ranking of one item.
+        cells = [[x] if isinstance(x, str) and not set(x) & set("<=>") else x for x in cells]
+    for row, cell in enumerate(cells):
         try:
             found += [(row, *place) for place in ([] if is_null(cell) else places_in(cell))]
         except ValueError as error:

@@ -13,9 +13,8 @@ from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count
 from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.crowd import to_crowd
-from lfc_jax.io.detect import read_detected
+from lfc_jax.io.detect import read_source
 from lfc_jax.io.formats.brat import holds_brat
-from lfc_jax.io.formats.tables import open_annotations
 from lfc_jax.io.gold.classes import GOLD, with_classes
 from lfc_jax.io.labels.kinds import TAGS
 from lfc_jax.io.labels.spans import read_spans
@@ -46,7 +45,7 @@ def read_sequences(source: object, **reading: Unpack[Reading]) -> tuple[Crowd, I
         tagged = read_tagged(source, reading)
         crowd = tagged.crowd()
         return _with_sentences(crowd, tagged.inputs())
-    table = read_detected(open_annotations(source, reading), TAGS, reading)
+    table = read_source(source, TAGS, reading)
     if table.spelling.missing:
         raise InputError("--missing does not apply to these sequences")
     labels, tokens = read_spans(table, listed(reading.get("spans")))
