@@ -55,7 +55,7 @@ def look_ahead(momentum: Momentum, before: Probabilities, after: Probabilities) 
         ((new - seen) * (new - old)).reshape(len(new), -1).sum(1)
         for old, seen, new in zip(*roots, strict=True)
     )
-    steps = xp.where(onward > 0, momentum.steps, 0)
+    steps = xp.stop_gradient(xp.where(onward > 0, momentum.steps, 0))
 
     def extend(old: Array, new: Array, p: Array) -> Array:
         weight = (steps / (steps + 3)).reshape(-1, *[1] * (p.ndim - 1))

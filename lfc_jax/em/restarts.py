@@ -15,7 +15,8 @@ from lfc_jax._numerics import is_on_host, xp
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.devices import on_shards
-from lfc_jax.em.loop import Convergence, check_run, iterate, unstarted
+from lfc_jax.em.gradients import differentiated_as
+from lfc_jax.em.loop import Convergence, check_run, iterate, run, unstarted
 from lfc_jax.em.priors import ClassFrequencies, ClassPrior, Given, base_type
 from lfc_jax.em.results import Fit
 from lfc_jax.em.steps import Problem
@@ -41,6 +42,8 @@ def fit(
     devices: Devices = None,
 ) -> Fit:
     """Run EM from several starts as one compiled program, and keep the best.
+
+    It can be differentiated, as `lfc_jax.em.run` describes.
 
     Args:
         key: Draws the sampled starts. Restart r does not depend on how many others there are.
@@ -87,6 +90,33 @@ def run_table(
     check_run(annotations, gold, restarts)
     if isinstance(annotations, Sharded) and base_type(algorithm.prior) in (ClassFrequencies, Given):
         return _run_sharded(algorithm, key, annotations, gold, restarts, max_iter, tol)
+    quick, plain = partial(_run_quickly, restarts), partial(_run_plainly, restarts)
+    arguments = algorithm, key, annotations, gold, max_iter, tol
+    return quick(*arguments) if is_on_host() else differentiated_as(plain, quick, *arguments)
+
+
+def _run_plainly(
+    restarts: int,
+    algorithm: TableEM,
+    key: Array,
+    a: Annotations,
+    gold: Gold | None,
+    *stop: ArrayLike,
+) -> Fit:
+    """With all the items at once, and all the restarts in one loop, which can be differentiated."""
+    algorithm = replace(algorithm, devices=None, in_blocks=False)
+    return run(algorithm, key, a, gold=gold, restarts=restarts, max_iter=stop[0], tol=stop[1])
+
+
+def _run_quickly(
+    restarts: int,
+    algorithm: TableEM,
+    key: Array,
+    annotations: Annotations,
+    gold: Gold | None,
+    max_iter: ArrayLike,
+    tol: ArrayLike,
+) -> Fit:
     problem = algorithm.prepare(annotations, gold, restarts)
     # The blocks of a large problem are shared out already.
     devices = algorithm.devices if isinstance(problem.layout, Whole) and restarts > 1 else None

@@ -78,6 +78,13 @@ class TableEM:
     """None if the model or the prior cannot take momentum."""
     sharded: bool = field(default=False, kw_only=True, metadata=_STATIC)
     """As `Problem.sharded`."""
+    in_blocks: bool = field(default=True, kw_only=True, metadata=_STATIC)
+    """Whether a large problem may be cut into blocks, which cannot be differentiated."""
+
+    @property
+    def has_fixed_point(self) -> bool:
+        """A classifier may still be learning when the workers have settled."""
+        return base_type(self.prior) in (ClassFrequencies, Given)
 
     @classmethod
     def create(
@@ -172,7 +179,7 @@ class TableEM:
             return replace(problem, layout=Whole(dense))
         width, block = restarts * annotations.n_classes, block_size(*(self.devices or ())[:1])
         entries = 0 if isinstance(dense, DenseIncidence) else len(whole.incidence.item)
-        if is_small(max(entries, annotations.n_items), width, block):
+        if not self.in_blocks or is_small(max(entries, annotations.n_items), width, block):
             return replace(problem, layout=Whole(dense))
         # Each block passes over the tables, which the restarts widen.
         block *= min(restarts, _MOST_BLOCKS_IN_ONE) if compiles_for_cpu() else 1
