@@ -15,7 +15,7 @@ def long_guesses(table: Table, reading: Reading, detector: Detector) -> list[tup
     """Choices of item, worker and label, each with its workers' agreement, the highest first.
 
     An item and a worker must name one row between them. Usual names count for a choice, and
-    so does a design in which most workers answer most items.
+    so does a design in which a few workers answer most items.
     """
     head = table.frame.iloc[: detector.trial_rows]
     size, roles = len(head), roles_of(reading)
@@ -30,7 +30,7 @@ def long_guesses(table: Table, reading: Reading, detector: Detector) -> list[tup
     }
     names = list(codes)[:_MOST_COLUMNS]
 
-    def guesses(*, by_name: bool) -> Iterator[tuple[tuple[float, int], float, Hint]]:
+    def guesses(*, by_name: bool) -> Iterator[tuple[float, float, Hint]]:
         choices = {
             role: candidates(codes, role, given) if given or (by_name and role != "label") else []
             for role, given in roles.items()
@@ -49,7 +49,8 @@ def long_guesses(table: Table, reading: Reading, detector: Detector) -> list[tup
                     named = sum(mentions(name, role) for role, name in chosen.items())
                     hint = Hint({f"{role}_col": str(name) for role, name in chosen.items()})
                     filled = size / (n_groups(items) * n_groups(workers))
-                    yield (agreement + filled + named / 2, n_groups(items)), agreement, hint
+                    named += n_groups(items) > n_groups(workers)
+                    yield agreement + filled + named / 2, agreement, hint
 
     found = list(guesses(by_name=True)) or list(guesses(by_name=False))
     return [x[1:] for x in sorted(found, key=lambda x: x[0], reverse=True)]

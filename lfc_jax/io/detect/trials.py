@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,13 +20,6 @@ from lfc_jax.io.table import Table
 OPENING_OPTIONS = {"no_header", "file_is_worker", "sheet"}
 
 
-class Way(NamedTuple):
-    """Hints that follow one another, as one. Unless it ``is_whole``, a column is still unnamed."""
-
-    hint: Hint
-    is_whole: bool = True
-
-
 class Trials:
     """The trials for one doubt, which share a budget. A table that did not open has no rows."""
 
@@ -41,7 +33,7 @@ class Trials:
             if not hint.condition:  # One of the choices that the doubt only lists.
                 hints.append(hint)
             elif way := next(self.ways(hint, doubt, kind, reading), None):
-                task = {k: x for k, x in way.hint.options.items() if k == "task"}
+                task = {k: x for k, x in way.options.items() if k == "task"}
                 hints.append(hint + Hint(task))
         fault = doubt.fault
         is_lost = not any(hint.condition or not doubt.missing_role for hint in hints)
@@ -51,10 +43,13 @@ class Trials:
 
     def ways(
         self, hint: Hint, doubt: Doubt, kind: LabelKind, reading: Reading, depth: int = 1
-    ) -> Iterator[Way]:
-        """The sound readings to which a hint for ``doubt`` leads, by further hints if need be."""
+    ) -> Iterator[Hint]:
+        """A hint for ``doubt`` with each series of further hints that ends in a sound reading.
+
+        The hint also stands alone if it gets as far as another role, which nothing yet names.
+        """
         if "task" in hint.options and hint.kind is None:
-            yield Way(hint)  # That task has its own reader, with its own checks.
+            yield hint  # That task has its own reader, with its own checks.
             return
         if self.left <= 0 or depth > self.detector.longest_way:
             return
@@ -68,18 +63,19 @@ class Trials:
                 return
             obstacle = found.obstacle
         if obstacle is None:
-            yield Way(hint)
+            yield hint
             return
         is_open = bool(obstacle.missing_role) and obstacle.missing_role != doubt.missing_role
         is_open |= bool(obstacle.missing_role and hint.options.keys() & OPENING_OPTIONS)
         for further in obstacle.hints:
-            # Any reading can be forced through with --repeats, so that shows nothing.
-            if further.options.keys() != {"repeats"} and (both := hint + further) != hint:
+            # Any reading can be forced through by keeping all its repeats, so that shows nothing.
+            is_forced = further.options in ({"repeats": "keep"}, {"repeats": "join"})
+            if not is_forced and (both := hint + further) != hint:
                 for way in self.ways(both, obstacle, kind, reading, depth + 1):
                     is_open = False
                     yield way
         if is_open:
-            yield Way(hint, is_whole=False)
+            yield hint
 
     def is_sound(self, found: Candidate) -> bool:
         """Whether a reading keeps most rows, has items with several answers, and suits its kind."""
