@@ -103,7 +103,7 @@ def crowd_of(table, layout):
 
 
 def state(table):
-    return copy.deepcopy({**vars(table), "frame": table.frame.to_dict("split")})
+    return copy.deepcopy({**vars(table), "frame": table.frame.to_dict("split"), "reopen": None})
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

@@ -72,7 +72,7 @@ def are_rankings(cells: Sequence[object], name: Hashable = "") -> bool:
     """Whether filled cells are rankings, and not sets of ticks.
 
     They are if they are written with ``>``, if they are lists under a name that says so, or if
-    everybody lists the same three things or more, in several orders.
+    everybody lists the same things, in several orders.
     """
     try:
         orders = {tuple(str(item) for item, _ in places_in(cell)) for cell in cells}
@@ -82,8 +82,10 @@ def are_rankings(cells: Sequence[object], name: Hashable = "") -> bool:
         return False
     things = set(map(frozenset, orders))
     is_reordered = len(things) < len(orders)
+    if all(isinstance(cell, str) and re.fullmatch(r"\d+,\d+", cell) for cell in cells):
+        return False  # These are numbers with a decimal comma.
     if says_rank(name):
-        return not all(isinstance(x, str) and re.fullmatch(r"\d+,\d+", x) for x in cells)
+        return True
     if all(isinstance(cell, str) and ">" in cell for cell in cells):
         return is_reordered and len(min(orders, key=len)) > 2
-    return is_reordered and len(things) == 1 and len(min(orders)) > 2
+    return is_reordered and len(things) == 1 and (len(min(orders)) > 2 or len(cells) > 5)
