@@ -2,7 +2,7 @@ PYTHON ?= python3
 PIP_FLAGS ?=
 BIN := .venv/bin
 
-.PHONY: install demo test test-newest lint bench-install
+.PHONY: install demo test test-newest lint docs bench-install
 
 install: .venv/.installed
 
@@ -35,6 +35,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: install
+	$(BIN)/mkdocs build
 
 bench-install: install
 	$(BIN)/python -m pip install --quiet --editable '.[bench,experiments]'

@@ -33,6 +33,8 @@ def job(folder: Path) -> tuple[lfc_jax.AggregateResult, pd.Series, pd.DataFrame]
 def overall(result: lfc_jax.AggregateResult, gold: pd.Series, size: int, draws: int) -> pd.Series:
     """Averaged over the classes, but for ``widest``, which is the worst class's ratio of widths."""
     values = gold.to_frame("mean") if gold.dtype == float else pd.get_dummies(gold).astype(float)
+    # One gold label of framing is no class of the crowd, and has a row only when it is drawn.
+    values = values if gold.dtype == float else values[result.probabilities.columns]
     truth, rng, found = values.mean(), np.random.default_rng(size), []
     for _ in range(draws):
         drawn = rng.choice(len(gold), size, replace=False)

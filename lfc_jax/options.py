@@ -1,6 +1,7 @@
 """Checks on the numbers that users pass as options."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import TypedDict
 
@@ -23,6 +24,8 @@ class FitOptions(TypedDict, total=False):
     criterion: str
     align: bool | None
     devices: Devices
+    own: Mapping[str, object]
+    """The method's own options. For a user's function, they are all that was given for it."""
 
 
 def whole(option: str, value: object, least: int) -> int:

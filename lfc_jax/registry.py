@@ -47,6 +47,9 @@ class Aggregator:
             then run on the host, and are not compiled.
         weighs_workers: It learns how far to trust each worker. The report says so, for pairs.
         shards: It takes annotations from `lfc_jax.shard`.
+        own_options: Its keywords that users may set, beside EM's.
+        ignores: Those of EM's options that it names, and has no use for.
+        is_ours: It knows that annotations of weight 0 are padding.
     """
 
     fit: Callable[..., object]
@@ -63,6 +66,9 @@ class Aggregator:
     work: Callable[[Annotations], int] | None = None
     weighs_workers: bool = True
     shards: bool = False
+    own_options: tuple[str, ...] = ()
+    ignores: tuple[str, ...] = ()
+    is_ours: bool = True
 
 
 @dataclass(frozen=True)
@@ -145,7 +151,12 @@ _ROWS = [
     _of_classes(
         "ebcc",
         _without_prior(
-            aggregation.ebcc, "EBCC", states=SUBTYPES, score="lower bound", work=work.of_subtypes
+            aggregation.ebcc,
+            "EBCC",
+            states=SUBTYPES,
+            score="lower bound",
+            work=work.of_subtypes,
+            own_options=("subtypes", "average"),
         ),
         reads_sets=False,
     ),
@@ -163,7 +174,11 @@ _ROWS = [
     _of_classes(
         "mace",
         _without_prior(
-            aggregation.mace, "MACE", worker_columns=("competence",), overconfident=True
+            aggregation.mace,
+            "MACE",
+            worker_columns=("competence",),
+            overconfident=True,
+            own_options=("alpha", "beta", "variational"),
         ),
         reads_sets=False,
     ),
@@ -181,7 +196,10 @@ _ROWS = [
         "robust",
         _NUMBERS,
         aggregator=Aggregator(
-            plan_and_fit, "The robust model of the workers", resists_outliers=True
+            plan_and_fit,
+            "The robust model of the workers",
+            resists_outliers=True,
+            ignores=("restarts", "smoothing", "start", "criterion", "align"),
         ),
     ),
     Method(
@@ -251,6 +269,12 @@ _ROWS = [
 ]
 
 METHODS = {method.name: method for method in _ROWS}
+
+
+def of_function(function: Callable[..., object], name: str, options: tuple[str, ...]) -> Method:
+    """A row for a user's own aggregator of classes, which the table does not keep."""
+    aggregator = Aggregator(function, name, takes_prior=False, own_options=options, is_ours=False)
+    return _of_classes(name, aggregator)
 
 
 def is_auto(name: object) -> bool:

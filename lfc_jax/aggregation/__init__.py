@@ -4,6 +4,7 @@ from lfc_jax.aggregation.blend import BlendFit, blend
 from lfc_jax.aggregation.dawid_skene import dawid_skene
 from lfc_jax.aggregation.ebcc import ebcc
 from lfc_jax.aggregation.gaussian import RatingsFit, gaussian
+from lfc_jax.aggregation.gibbs import GibbsFit, gibbs
 from lfc_jax.aggregation.glad import GladFit, glad
 from lfc_jax.aggregation.hmm import TagsFit, hmm, valid_transitions
 from lfc_jax.aggregation.mace import MaceFit, mace
@@ -15,6 +16,7 @@ from lfc_jax.aggregation.voting import majority_vote, vote_shares
 
 __all__ = [
     "BlendFit",
+    "GibbsFit",
     "GladFit",
     "MaceFit",
     "RatingsFit",
@@ -23,6 +25,7 @@ __all__ = [
     "dawid_skene",
     "ebcc",
     "gaussian",
+    "gibbs",
     "glad",
     "hmm",
     "mace",

@@ -2,12 +2,15 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from typing import Unpack
+from typing import Unpack, cast
 
 import pandas as pd
 
+from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.api.arrays import as_labels, as_table
 from lfc_jax.api.audit import check_max_error, judge
 from lfc_jax.api.content import fit_with_content, tabulate_with_content
+from lfc_jax.api.methods import EM_DEFAULTS, MethodSource, configure, find_method, options_of
 from lfc_jax.api.prior import Prior
 from lfc_jax.api.questions import aggregate_each
 from lfc_jax.api.result import AggregateResult
@@ -24,7 +27,6 @@ from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.sources.parts import gather
 from lfc_jax.models.representations import EncoderSource
-from lfc_jax.options import em_options
 from lfc_jax.registry import Method
 from lfc_jax.tasks import TASKS, find_task
 from lfc_jax.tasks.result import Job
@@ -44,13 +46,13 @@ from lfc_jax.tasks.trusted import with_trusted
 
 @recording()
 def aggregate(
-    annotations: Source,
-    method: str = "auto",
+    annotations: Source | Annotations,
+    method: MethodSource = "auto",
     *,
     task: str = "classification",
     features: FeatureSource | None = None,
     encoder: EncoderSource = None,
-    gold: GoldSource | None = None,
+    gold: GoldSource | Gold | None = None,
     corrections: GoldSource | None = None,
     prior: PathLike | AggregateResult | None = None,
     trusted: str | Iterable[Hashable] | None = None,
@@ -58,13 +60,14 @@ def aggregate(
     audit: GoldSource | None = None,
     max_error: float | None = None,
     restarts: int | None = None,
-    max_iter: int = 100,
-    tol: float = 1e-4,
+    max_iter: int | None = None,
+    tol: float | None = None,
     seed: int = 0,
-    smoothing: float = 0.1,
-    start: str = "votes",
-    criterion: str = "marginal",
+    smoothing: float | None = None,
+    start: str | None = None,
+    criterion: str | None = None,
     align: bool | None = None,
+    options: Mapping[str, object] | None = None,
     progress: bool = True,
     **reading: Unpack[Reading],
 ) -> AggregateResult:
@@ -73,10 +76,11 @@ def aggregate(
     Args:
         annotations: A table or a labelling tool's export, as a file or a data frame. The plainest
             has columns ``item``, ``worker`` and ``label``. A candidate set is ``"cat|fox"`` or a
-            list, and means "one of these".
+            list, and means "one of these". `Annotations` of weight 0 or 1 serve too.
         method: ``"auto"`` is ``"guarded"`` for classes and sets, ``"robust"`` for numbers and
             ``"hmm"`` for sequences. ``"vote"`` is the majority, or for numbers the mean.
             ``lfc aggregate --help`` lists the others, and docs/aggregation.md describes them.
+            It may be your own function of ``(key, annotations)``: see docs/extending.md.
         task: ``"classification"``, ``"multilabel"``, ``"regression"``, ``"sequence"`` or
             ``"pairwise"``.
         features: The items' content, as evidence: a table or array of numbers, a table or list of
@@ -100,14 +104,18 @@ def aggregate(
         max_error: With ``audit``, the output gains ``accepted``: items of which at most this share
             are wrong, with 90% confidence.
         restarts: Runs of EM; by default 10 for ``slc`` and ``ebcc``, and otherwise 1.
-        max_iter: The most iterations of a run.
-        tol: A run stops once no worker's parameter moves by this much; 0 runs ``max_iter``.
+        max_iter: The most iterations of a run; by default 100.
+        tol: A run stops once no worker's parameter moves by this much, by default 1e-4. With 0 it
+            runs ``max_iter``.
         seed: Draws the sampled starts.
-        smoothing: A count added to each worker's statistics; 0 is the published method.
-        start: ``"votes"`` starts the first run from the vote shares, and samples the others.
-            ``"sample"`` samples them all.
-        criterion: Keep the run with the best ``"marginal"`` or ``"expected"`` log-likelihood.
+        smoothing: A count added to each worker's statistics, by default 0.1; 0 is as published.
+        start: ``"votes"``, the default, starts the first run from the vote shares, and samples the
+            others. ``"sample"`` samples them all.
+        criterion: Keep the run with the best ``"marginal"`` log-likelihood, or ``"expected"``.
         align: Match the fitted classes to the votes; by default whenever a start is sampled.
+        options: The method's own, by name: ``alpha``, ``beta`` and ``variational`` for ``mace``,
+            ``subtypes`` and ``average`` for ``ebcc``, or your function's keywords. Each may also
+            be given as a keyword.
         progress: Show an encoder's progress on standard error.
         **reading: How the table is read, such as ``item_col``, ``worker_col``, ``label_col`` and
             ``repeats``. ``question="all"``, a pattern or a list reads several questions. See
@@ -123,10 +131,18 @@ def aggregate(
     >>> aggregate(frame, "vote").labels.to_dict()
     {'t': 'cat'}
     """
-    check_reading("aggregate", reading)
     chosen_task = find_task(task)
-    chosen = chosen_task.aggregation_method(method)
-    options = em_options(restarts, max_iter, tol, seed, smoothing, start, criterion, align)
+    chosen = find_method(chosen_task, method)
+    keywords = cast(dict[str, object], reading)
+    own = {name: keywords.pop(name) for name in options_of(chosen) if name in keywords}
+    check_reading("aggregate", reading)
+    shared = zip(
+        EM_DEFAULTS, (restarts, max_iter, tol, smoothing, start, criterion, align), strict=True
+    )
+    settings, unused = configure(chosen, seed, dict(shared), own | dict(options or {}))
+    if isinstance(annotations, Annotations):
+        annotations, reading = as_table(annotations, reading)
+    gold = as_labels(gold) if isinstance(gold, Gold) else gold
     if audit is not None or max_error is not None:
         chosen_task.require(Audits)
     if trusted is not None:
@@ -154,7 +170,11 @@ def aggregate(
     saved = Prior() if prior is None else _read_prior(chosen_task, chosen, prior)
 
     def fit(crowd: Crowd, reading: Reading, corrections: GoldSource | None) -> AggregateResult:
-        suited = chosen_task.anonymous_method(method, crowd) if crowd.anonymous else chosen
+        suited = chosen
+        if crowd.anonymous:
+            if not aggregator_of(chosen).is_ours:
+                crowd.check_has_workers("your own method")
+            suited = chosen_task.anonymous_method(str(method), crowd)
         changed: list[Finding] = []
         crowd, earlier = saved.for_batch(crowd)
         if trusted is not None:
@@ -166,27 +186,27 @@ def aggregate(
             corrected = fixing.with_gold(crowd, corrections, reading, CORRECTED)
         if earlier is not None and suited.name == chosen_task.default_method:
             saving = chosen_task.require(SavesFits)
-            earlier, changed = without_stale(saving, crowd, suited, earlier, options)
+            earlier, changed = without_stale(saving, crowd, suited, earlier, settings)
 
-        job = Job(crowd, options, reading, earlier, annotations)
+        job = Job(crowd, settings, reading, earlier, annotations)
         if informed is None:
-            plain = chosen_task.estimate(crowd, suited, earlier, options)
+            plain = chosen_task.estimate(crowd, suited, earlier, settings)
         else:
             inputs = informed.read_content(annotations, features, reading, crowd)
             with_content = fit_with_content(informed, job, inputs, suited, encoder, progress)
 
         def result_for(shown: Crowd) -> AggregateResult:
             def finish(found: Estimate) -> Estimate:
-                found = replace(found, findings=[*changed, *found.findings])
+                found = replace(found, findings=[*changed, *found.findings, *unused])
                 return found if shown is crowd else fixing.fixed(shown, found)
 
-            own = job._replace(crowd=shown)
+            its = job._replace(crowd=shown)
             if informed is None:
                 tables = chosen_task.tabulate(shown, found := finish(plain), earlier)
             else:
-                own, found, tables = tabulate_with_content(informed, with_content, own, finish)
+                its, found, tables = tabulate_with_content(informed, with_content, its, finish)
             tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-            return replace(AggregateResult.of(task, own, found, tables), prior=saved)
+            return replace(AggregateResult.of(task, its, found, tables), prior=saved)
 
         result = result_for(crowd)
         if corrections is not None:

@@ -61,7 +61,7 @@ def answers_needed(result: Aggregation) -> pd.DataFrame:
 
     # The default method judges every other, whose own probabilities are too sure or too flat.
     marking = task.marking(crowd)
-    method, default = task.methods[result.method], task.aggregation_method(AUTO)
+    method, default = task.method_of(result.inference), task.aggregation_method(AUTO)
     if crowd.anonymous:
         default = task.anonymous_method(AUTO, crowd)
     options: FitOptions = job.options if method is default else {"seed": seed}

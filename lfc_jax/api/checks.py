@@ -119,7 +119,7 @@ def _refitted(
     trusted = None if crowd.trusted is None else crowd.trusted[present]
     crowd = replace(crowd, worker=worker, workers=crowd.workers[present], trusted=trusted)
     crowd = crowd.of_items(answered)
-    found = task.estimate(crowd, task.methods[result.method], None, result.job.options)
+    found = task.estimate(crowd, task.method_of(result.inference), None, result.job.options)
     own, tables = replace(marking, crowd=crowd).knowing(checked), task.tabulate(crowd, found, None)
     predicted[marking.rows_of(answered)[0]] = own.expected(tables)
     checked = checked.where(np.isin(checked.item, answered))

@@ -1,5 +1,6 @@
 """``lfc aggregate``."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
@@ -7,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from typer import Argument, Option
 
 from lfc_jax.cli.cache import cache_compilations
-from lfc_jax.cli.common import Out, Seed, Task, as_source, say
+from lfc_jax.cli.common import Out, Seed, Task, as_source, find_own_modules, say
 from lfc_jax.cli.reading import with_reading_flags
 from lfc_jax.data.files_read import files_so_far, note_read, recording
+from lfc_jax.errors import InputError, count
 from lfc_jax.io.destinations import check_distinct, check_writable, stamp
 
 if TYPE_CHECKING:
@@ -35,7 +37,9 @@ def aggregate(
     ],
     method: Annotated[
         str,
-        Option(help="auto, or one of the task's own. {aggregators}"),
+        Option(
+            help="auto, your own as package.module:function, or one of the task's. {aggregators}"
+        ),
     ] = "auto",
     task: Task = "classification",
     gold: Annotated[
@@ -117,15 +121,37 @@ def aggregate(
     restarts: Annotated[
         int | None, _em(help="Runs of EM.", show_default="1; slc and ebcc 10")
     ] = None,
-    max_iter: Annotated[int, _em(help="The most iterations of a run.")] = 100,
-    tol: Annotated[float, _em(help="Stop once no parameter moves this much; 0 never.")] = 1e-4,
-    smoothing: Annotated[float, _em(help="A count added to each statistic; 0 as published.")] = 0.1,
+    max_iter: Annotated[
+        int | None, _em(help="The most iterations of a run.", show_default="100")
+    ] = None,
+    tol: Annotated[
+        float | None,
+        _em(help="Stop once no parameter moves this much; 0 never.", show_default="0.0001"),
+    ] = None,
+    smoothing: Annotated[
+        float | None,
+        _em(help="A count added to each statistic; 0 as published.", show_default="0.1"),
+    ] = None,
     start: Annotated[
-        str, _em(metavar="votes|sample", help="The first run's start; the others are sampled.")
-    ] = "votes",
+        str | None,
+        _em(
+            metavar="votes|sample",
+            help="The first run's start; the others are sampled.",
+            show_default="votes",
+        ),
+    ] = None,
     criterion: Annotated[
-        str, _em(metavar="marginal|expected", help="The log-likelihood that picks the run.")
-    ] = "marginal",
+        str | None,
+        _em(
+            metavar="marginal|expected",
+            help="The log-likelihood that picks the run.",
+            show_default="marginal",
+        ),
+    ] = None,
+    options: Annotated[
+        list[str] | None,
+        _em("--option", metavar="NAME=VALUE", help="One of the method's own, such as subtypes=3."),
+    ] = None,
     align: Annotated[
         bool | None,
         _em(help="Match the fitted classes to the votes.", show_default="if a start is sampled"),
@@ -137,7 +163,6 @@ def aggregate(
     cache_compilations()
     from lfc_jax.api.aggregate import aggregate
     from lfc_jax.api.next_round import not_to_ask, on_not_to_ask
-    from lfc_jax.errors import InputError, count
     from lfc_jax.io.content.column import names_a_column
     from lfc_jax.io.gold.audit import check_unfilled
     from lfc_jax.io.output import check_output, write_results
@@ -175,6 +200,7 @@ def aggregate(
     elif audit_size is not None or audit_favour is not None:
         raise InputError(f"--audit-{'favour' if audit_size is None else 'size'} needs --audit-out")
     size = whole("--audit-size", _AUDIT_SIZE if audit_size is None else audit_size, 1)
+    find_own_modules(method)
     result = aggregate(
         as_source(annotations, *others),
         method,
@@ -196,6 +222,7 @@ def aggregate(
         start=start,
         criterion=criterion,
         align=align,
+        options=dict(map(_named_value, options or [])),
         **reading,
     )
     check_outputs()  # The files in folders, and those that a table names, are known only now.
@@ -243,3 +270,15 @@ def aggregate(
         result.prior.having_seen(save_fit, before).save_with(result, save_fit)
     if cut_short:
         raise cut_short
+
+
+def _named_value(text: str) -> tuple[str, object]:
+    """The value is a number, true or false, or else text."""
+    name, sign, value = text.partition("=")
+    if not sign:
+        raise InputError(f"--option must be NAME=VALUE; got {text!r}")
+    words = {"true": True, "false": False}
+    for parse in int, float:
+        with suppress(ValueError):
+            return name, parse(value)
+    return name, words.get(value.lower(), value)

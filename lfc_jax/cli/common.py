@@ -25,6 +25,12 @@ def as_source(annotations: list[Path], *others: Path | None) -> Any:
     return files if files[1:] else files[0]
 
 
+def find_own_modules(method: str) -> None:
+    """Let ``--method module:function`` find a module in the current folder, as a script would."""
+    if ":" in method and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
 class ListingCommand(TyperCommand):
     """Fills the tasks and the methods into the help when it is shown, since that loads JAX."""
 

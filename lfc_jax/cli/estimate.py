@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from typer import Argument, Option
 
 from lfc_jax.cli.cache import cache_compilations
-from lfc_jax.cli.common import Out, Seed, Task, as_source, say
+from lfc_jax.cli.common import Out, Seed, Task, as_source, find_own_modules, say
 from lfc_jax.cli.reading import with_reading_flags
 from lfc_jax.data.files_read import files_so_far, note_read, recording
 
@@ -66,6 +66,7 @@ def estimate(
     check_output(out, files_so_far())
     if differences and by is None:
         raise InputError("--differences needs --by")
+    find_own_modules(method)
     result = aggregate(
         with_columns_aside(as_source(annotations, *others), by, cluster),
         method,

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from lfc_jax.registry import Method
+
 _WARNING = "Warning: "
 
 
@@ -62,12 +64,14 @@ class Estimate:
 
     Attributes:
         method: The name of the method that ran.
+        own_method: That method, if it is a user's own and so not in the registry.
         findings: What the method has to say about this job.
         changes: For each model that was fitted, its largest change in each iteration.
         blocs: The groups of workers who copy each other, if the method counted each group once.
     """
 
     method: str
+    own_method: Method | None = None
     findings: list[Finding] = field(default_factory=list)
     changes: Mapping[str, np.ndarray] = field(default_factory=dict)
     blocs: list[np.ndarray] | None = None

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
 from jaxtyping import Array
@@ -47,7 +47,7 @@ class SingleRun(Protocol):
 def bound(function: Callable[..., F], options: FitOptions) -> Callable[..., F]:
     """The function with a key and with those of the options that it names, unless they are None."""
     names = inspect.signature(function).parameters
-    given = {"devices": "all", **options}
+    given = {"devices": "all", **options, **options.get("own", {})}
     taken = {name: x for name, x in given.items() if name in names and x is not None}
 
     def call(**arrays: object) -> F:
@@ -169,10 +169,13 @@ def check_job(crowd: Crowd, method: Method, options: FitOptions) -> None:
             "use --method auto, slc or vote"
         )
     aggregator, k = aggregator_of(method), len(crowd.classes)
+    if not aggregator.is_ours:
+        return
     restarts = restarts_of(aggregator.fit, options)
-    cells = max(k**2 * aggregator.states * (2 if crowd.has_sets else 1), 3)
+    states = cast(int, options.get("own", {}).get("subtypes", aggregator.states))
+    cells = max(k**2 * states * (2 if crowd.has_sets else 1), 3)
     # A model with subtypes holds every restart's posterior at once.
-    posteriors = restarts * aggregator.states if aggregator.states > 1 else 1
+    posteriors = restarts * states if states > 1 else 1
     parameters = restarts * padded_size(len(crowd.workers), 8) * cells
     if parameters + posteriors * len(crowd.items) * k > MOST_NUMBERS:
         raise InputError(

@@ -97,7 +97,11 @@ class Task(ABC, Generic[E]):
 
     def view(self, result: Aggregation) -> View:
         """The result as the report reads it."""
-        return self.view_type(result, aggregator_of(self.methods[result.inference.method]))
+        return self.view_type(result, aggregator_of(self.method_of(result.inference)))
+
+    def method_of(self, found: Estimate) -> Method:
+        """The method that made an estimate."""
+        return found.own_method or self.methods[found.method]
 
 
 class TakesTrusted(Task[E]):

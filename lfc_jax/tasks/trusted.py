@@ -20,7 +20,7 @@ from lfc_jax.data.estimate import Estimate, Finding, Note
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.options import real
-from lfc_jax.registry import VOTE, Method
+from lfc_jax.registry import METHODS, VOTE, Method
 
 E = TypeVar("E", bound=Estimate)
 
@@ -114,4 +114,8 @@ def by_the_trusted(
     findings: list[Finding] = [Trusted(crowd.workers[crowd.trusted], n, others, ties)]
     if others and n < 3 * LEAST_GOLD:
         findings.append(Note("the trusted answered too few items to judge the others by.", True))
-    return replace(found, method=method.name, findings=findings + own.findings * modelled)
+    said, own_method = (
+        findings + own.findings * modelled,
+        None if method.name in METHODS else method,
+    )
+    return replace(found, method=method.name, own_method=own_method, findings=said)

@@ -32,7 +32,10 @@ def frame():
 def test_aggregators_are_paired_over_the_test_items(frame, tmp_path):
     TEST.str.upper().rename("label").rename_axis("item").to_csv(gold := tmp_path / "gold.csv")
     found = compare(["vote", "ds"], frame, test=gold, level=0.9)
-    vote, ds = ((lfc_jax.aggregate(frame, m).labels[30:] == TEST) * 1.0 for m in ("vote", "ds"))
+    ds = (lfc_jax.aggregate(frame, "ds").labels[30:] == TEST) * 1.0
+    votes = pd.crosstab(frame["item"], frame["label"])[30:]
+    leaders = votes.eq(votes.max(axis=1), axis=0)
+    vote = (leaders & pd.get_dummies(TEST)).sum(axis=1) / leaders.sum(axis=1)
     row = found.table.set_index("method").loc["ds"]
     assert found.table["mean"].tolist() == pytest.approx([vote.mean(), ds.mean()])
     interval = stats.ttest_rel(ds, vote).confidence_interval(0.9)
@@ -119,10 +122,10 @@ def test_intervals_cover_where_both_seeds_and_items_vary():
         assert 0.86 < ((lower < 0) & (upper > 0)).mean() < 0.96
 
 
-def test_an_item_with_no_label_is_named_and_not_paired():
+def test_an_item_with_no_label_is_named_and_counts_as_wrong():
     methods = {"all": lambda _, seed: TRUTH, "some": lambda _, seed: TRUTH[:-2]}
     with pytest.warns(UserWarning, match="some has no label for 2 test items.*'88', '89'"):
-        assert compare(methods, None, test=TEST).table["items"].tolist() == [0, 58]
+        assert compare(methods, None, test=TEST).table["mean"].tolist() == [1, 58 / 60]
 
 
 @pytest.mark.parametrize(
@@ -164,3 +167,91 @@ def test_saved_runs_join_and_names_stay_text(tmp_path):
     assert [x.get_text() for x in found.plot().axes[0].get_yticklabels()] == ["base", name]
     with pytest.raises(InputError, match="two runs with seed 0"):
         Comparison(pd.concat([found.runs, found.runs]))
+
+
+def test_the_gain_over_voting_does_not_depend_on_the_classes_names(frame):
+    names = {"cat": "z", "dog": "y", "fox": "x"}
+    first = compare(["vote", "ds"], frame, test=TEST).table
+    again = compare(["vote", "ds"], frame.replace(names), test=TEST.replace(names)).table
+    assert lfc_jax.aggregate(frame, "vote").items["tie"].sum() > 5
+    assert_allclose(first[["mean", "lower"]], again[["mean", "lower"]])
+
+
+def test_a_method_that_changes_its_data_harms_no_other(frame):
+    def vandal(data, seed):
+        data["label"] = "cat"
+        return TRUTH
+
+    before = frame.copy()
+    found = compare({"vandal": vandal, "ds": "ds"}, frame, test=TEST)
+    assert frame.equals(before) and found.table["mean"][1] > 0.8
+
+
+def test_to_label_few_items_wins_no_grid_and_is_shown():
+    def picky(_, seed, every):
+        return (TRUTH if every > 1 else TRUTH.where(TRUTH.index % 5 > 0, "cat"))[::every]
+
+    with pytest.warns(UserWarning, match="count against it"):
+        grids = {"picky": {"every": [10, 1]}}
+        found = compare({"picky": picky}, None, valid=VALID, test=TEST, grids=grids)
+    assert found.table["settings"].tolist() == ["every=1"]
+    with pytest.warns(UserWarning, match="no method has a label for 54 test items"):
+        alone = compare({"picky": partial(picky, every=10)}, None, test=TEST)
+    assert r"10\%" in alone.to_latex() and "labelled" in alone.to_latex()
+
+
+def test_a_grid_sets_a_methods_own_options_and_no_others(frame):
+    on = partial(compare, ["mace"], frame, valid=VALID, test=TEST, measures=["log_loss"])
+    assert on(grids={"mace": {"alpha": [0.5, 200]}}).runs["log_loss"].diff()[1] > 0.01
+    with pytest.raises(InputError, match="mace has no option 'smoothing'; it has 'alpha'"):
+        on(grids={"mace": {"smoothing": [0.1, 1]}})
+
+
+def test_probabilities_are_scored_by_hand():
+    frame = pd.DataFrame({"item": [1] * 4 + [2] * 4, "worker": list("abcd") * 2})
+    measures = ["accuracy", "log_loss", "brier", "calibration_error"]
+    found = compare(
+        "vote", frame.assign(label=list("xxxyxxyy")), test={1: "y", 2: "y"}, measures=measures
+    )
+    expected = 0.25, np.log(8) / 2, (1.125 + 0.5) / 2, (0.75 + 0) / 2
+    assert_allclose(found.table["mean"], expected, 1e-6)
+
+
+def test_several_data_sets_get_ranks_and_an_interval_over_them(tmp_path):
+    right = {"a": [60, 30, 45], "b": [60, 50, 20], "c": [40, 50, 40]}
+
+    def method(place, counts, seed):
+        return TEST.where(np.arange(60) < counts[place], "owl")
+
+    methods = {name: partial(method, place) for place, name in enumerate("xyz")}
+    found = compare(methods, right, test=dict.fromkeys(right, TEST))
+    means = pd.DataFrame(right, list("xyz")).T / 60
+    assert found.overall["rank"].tolist() == pytest.approx([4.5 / 3, 6 / 3, 7.5 / 3])
+    interval = stats.ttest_rel(means["y"], means["x"]).confidence_interval()
+    assert_allclose(found.overall.loc[1, ["lower", "upper"]].astype(float), interval)
+    assert "mean rank & 1.50 & 2.00 & 2.50" in found.to_latex()
+    assert_allclose(Comparison(found.runs).overall["rank"], found.overall["rank"])
+    found.write(tmp_path / "sets.png")
+    with pytest.raises(InputError, match="test must be a dict with the names of data"):
+        compare(methods, right, test={"a": TEST})
+
+
+def test_each_seed_may_draw_its_own_crowd_of_annotations():
+    truth = np.arange(60) % 3
+
+    def crowd(seed):
+        label = np.where(np.arange(60) < 10 * seed, (truth + 1) % 3, truth)
+        return lfc_jax.Annotations.create(np.arange(60), np.zeros(60, int), label)
+
+    assert compare("vote", crowd, test=truth, seeds=3).runs["accuracy"].tolist() == pytest.approx(
+        [1, 5 / 6, 4 / 6]
+    )
+
+
+def test_trainers_by_name_are_the_commands(frame):
+    x = pd.get_dummies(TRUTH).to_numpy(float) + np.random.default_rng(0).normal(0, 0.5, (90, 3))
+    test = x[30:], TEST.to_numpy(str)
+    found = compare("ridge", frame, features=x, test=test, measures=["accuracy", "brier"])
+    predicted = lfc_jax.train(frame, x, "ridge", progress=False).predict(x[30:])
+    assert found.table["mean"][0] == pytest.approx((predicted["label"] == test[1]).mean())
+    assert 0 < found.table["mean"][1] < 2 / 3

@@ -14,11 +14,13 @@ RESULTS = {"AggregateResult", "Audit", "Model"}
 """The library makes them, so their constructors are not pinned."""
 NO_LONGER_TUPLES = {"objectives.Batch", "objectives.Hyper", "objectives.Sizes", "training.Hyper"}
 NOW_UNSET = {"penalty": "32.0", "learning_rate": "0.001", "keep": "'best'"}
-"""`train` has the same values for these unless they are given, and its signature says None."""
+NOW_UNSET |= {"max_iter": "100", "tol": "0.0001", "smoothing": "0.1"}
+NOW_UNSET |= {"start": "'votes'", "criterion": "'marginal'"}
+"""`train` and `aggregate` have these values unless others are given, and their signatures None."""
 
 
 def as_released(arguments):
-    """The arguments or flags of `train`, with the defaults that None stands for."""
+    """Their arguments or flags, with the defaults that None stands for."""
     pairs = (argument.partition("=") for argument in arguments)
     return [
         name + sign + NOW_UNSET.get(name.lstrip("*-").replace("-", "_"), default)
@@ -53,7 +55,9 @@ def test_names_and_arguments(release):
     for name, old in release["arguments"].items():
         new = interface.arguments(public[name])
         if name not in RESULTS:
-            assert breaks(old, as_released(new) if name == "train" else new) == [], name
+            assert breaks(old, as_released(new) if name in ("train", "aggregate") else new) == [], (
+                name
+            )
 
 
 def test_tuples_unpack_into_as_many_values(release):
@@ -63,7 +67,7 @@ def test_tuples_unpack_into_as_many_values(release):
 
 def test_flags(release):
     flags = interface.flags()
-    flags["train"] = as_released(flags["train"])
+    flags |= {command: as_released(flags[command]) for command in ("train", "aggregate")}
     for command, old in release["flags"].items():
         assert set(old) - set(flags[command]) == set(), command
         assert [x for x in flags[command] if x[0] != "-"] == [x for x in old if x[0] != "-"]

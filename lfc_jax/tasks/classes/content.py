@@ -87,6 +87,7 @@ def refitted(
         probabilities=found.posterior,
         doubted=None,
         fits=dict(found.fits),
+        started_from=plain.main if plain.main and len(plain.main.restarts.converged) > 1 else None,
         findings=[*said, AveragedWithContent(found.shares), *ended],
         are_shares=False,
         model_holds=True,

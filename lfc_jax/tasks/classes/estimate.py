@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, Self, cast
 
+import jax
 import numpy as np
 from jaxtyping import Array
 
@@ -23,6 +24,7 @@ from lfc_jax.options import FitOptions
 from lfc_jax.registry import METHODS, VOTE, Method
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import default, findings
+from lfc_jax.tasks.classes.own_method import run_own
 from lfc_jax.tasks.padding import as_arrays
 from lfc_jax.tasks.running import (
     SingleRun,
@@ -53,6 +55,7 @@ class ClassEstimate(Estimate):
         labels: The classes' codes, if they are not the most probable ones.
         are_shares: The probabilities are mostly shares of the votes, and no chances.
         fits: The models by name, the main one first. Their arrays still have their padding.
+        started_from: The fit whose best restart those began at, if they are refits with content.
         plan: The default's, if that is the method.
         model_holds: The main model's posterior may judge the workers.
     """
@@ -62,6 +65,7 @@ class ClassEstimate(Estimate):
     labels: np.ndarray | None = None
     are_shares: bool = False
     fits: dict[str, em.Fit | ClassFit] = field(default_factory=dict)
+    started_from: em.Fit | None = None
     plan: auto.Plan | None = None
     model_holds: bool = True
 
@@ -174,6 +178,15 @@ def _by_votes(job: _Job) -> ClassEstimate:
 def _by_model(job: _Job) -> ClassEstimate:
     crowd, name, aggregator = job.crowd, job.method.name, aggregator_of(job.method)
     check_job(crowd, job.method, job.options)
+    if not aggregator.is_ours:
+        posterior, own = run_own(aggregator, crowd, job.options)
+        fits: dict[str, em.Fit | ClassFit] = {}
+        if isinstance(own, em.Fit):
+            fits[name] = jax.device_get(own)._replace(posterior=posterior)
+        said = how_it_ended(aggregator, fits[name]) if fits else [Note(f"Aggregated by {name}.")]
+        return ClassEstimate(
+            method=name, own_method=job.method, probabilities=posterior, fits=fits, findings=said
+        )
     fit = cast(em.Fit | ClassFit, run_row(aggregator, as_arrays(crowd, job.earlier), job.options))
     return ClassEstimate(
         method=name,

@@ -60,7 +60,8 @@ def tabulate_classes(crowd: Crowd, found: ClassEstimate, earlier: SavedFit | Non
         crowd.answers, found.probabilities, model, before, found.reviewers
     )
     workers = pd.DataFrame(columns, crowd.workers)
-    aggregator, own = aggregator_of(METHODS[found.method]), found.fits.get(found.method)
+    aggregator = aggregator_of(found.own_method or METHODS[found.method])
+    own = found.fits.get(found.method)
     for table, names in (items, aggregator.item_columns), (workers, aggregator.worker_columns):
         for name in names:
             table[name] = getattr(own, name)[: len(table)].astype(float)
@@ -86,7 +87,7 @@ def tabulate_classes(crowd: Crowd, found: ClassEstimate, earlier: SavedFit | Non
         probabilities=pd.DataFrame(shown, crowd.items, classes, copy=False),
         workers=workers,
         class_prior=pd.Series(np.asarray(prior, float), classes, name="prior"),
-        restarts=restarts_table(found.main),
+        restarts=restarts_table(found.started_from or found.main),
         crowd=crowd,
         findings=said + notes(crowd.warnings()),
         record=record,

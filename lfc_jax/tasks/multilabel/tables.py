@@ -87,7 +87,7 @@ def tabulate_ticks(crowd: Crowd, found: ClassEstimate) -> Tables:
         probabilities=pd.DataFrame(p, crowd.items, classes, copy=False),
         workers=workers,
         class_prior=pd.Series(p.mean(0), classes, name="prior"),
-        restarts=restarts_table(found.main),
+        restarts=restarts_table(found.started_from or found.main),
         crowd=shown,
         findings=said + notes(crowd.warnings()),
         record=record,
