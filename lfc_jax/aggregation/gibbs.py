@@ -73,7 +73,7 @@ def gibbs(
 
     def sweep(
         carry: tuple[Array, Array], keyed: tuple[Array, Array]
-    ) -> tuple[tuple[Array, ...], ...]:
+    ) -> tuple[tuple[Array, Array], tuple[Array, Array, Array]]:
         (classes, total), (key, kept) = carry, keyed
         keys, members = jax.random.split(key, 3), jax.nn.one_hot(classes, k)
         counts = incidence.to_rows(members).reshape(-1, k, k).swapaxes(1, 2)

@@ -140,8 +140,11 @@ def aggregate(
         EM_DEFAULTS, (restarts, max_iter, tol, smoothing, start, criterion, align), strict=True
     )
     settings, unused = configure(chosen, seed, dict(shared), own | dict(options or {}))
+    source: Source
     if isinstance(annotations, Annotations):
-        annotations, reading = as_table(annotations, reading)
+        source, reading = as_table(annotations, reading)
+    else:
+        source = annotations
     gold = as_labels(gold) if isinstance(gold, Gold) else gold
     if audit is not None or max_error is not None:
         chosen_task.require(Audits)
@@ -160,7 +163,7 @@ def aggregate(
             raise InputError(
                 f"{chosen.name} reads only the answers; for --features use --method auto"
             )
-        annotations = with_content_aside(annotations, features)
+        source = with_content_aside(source, features)
     if max_error is not None:
         max_error = check_max_error(chosen_task.require(Audits), max_error)
         if audit is None:
@@ -188,11 +191,11 @@ def aggregate(
             saving = chosen_task.require(SavesFits)
             earlier, changed = without_stale(saving, crowd, suited, earlier, settings)
 
-        job = Job(crowd, settings, reading, earlier, annotations)
+        job = Job(crowd, settings, reading, earlier, source)
         if informed is None:
             plain = chosen_task.estimate(crowd, suited, earlier, settings)
         else:
-            inputs = informed.read_content(annotations, features, reading, crowd)
+            inputs = informed.read_content(source, features, reading, crowd)
             with_content = fit_with_content(informed, job, inputs, suited, encoder, progress)
 
         def result_for(shown: Crowd) -> AggregateResult:
@@ -223,16 +226,16 @@ def aggregate(
 
     if may_be_several(wanted := reading.get("question")):
         pools = chosen_task.require(PoolsQuestions)
-        annotations = gather(annotations, "annotations")
-        questions = question_names(annotations, reading, pools.kind)
+        source = gather(source, "annotations")
+        questions = question_names(source, reading, pools.kind)
         if questions.names != [wanted] or questions.option != "question":
             check_several(reading)
             if prior is not None or audit is not None:
                 raise InputError(ONE_QUESTION.format("--audit" if prior is None else "--prior"))
-            return aggregate_each(pools, annotations, questions, gold, corrections, reading, fit)
+            return aggregate_each(pools, source, questions, gold, corrections, reading, fit)
     if informed is not None:
-        return fit(*informed.read_beside_content(annotations, gold, reading), corrections)
-    return fit(chosen_task.read(annotations, gold, reading), reading, corrections)
+        return fit(*informed.read_beside_content(source, gold, reading), corrections)
+    return fit(chosen_task.read(source, gold, reading), reading, corrections)
 
 
 def _read_prior(task: Task, method: Method, prior: PathLike | AggregateResult) -> Prior:

@@ -7,10 +7,13 @@ answers to the same items can: with items dealt at random, they look alike for e
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from lfc_jax.answers import Answers, tally
 from lfc_jax.auto.screening import constant_workers
 from lfc_jax.auto.settings import DEFAULTS, Settings, ramp
+
+_MAJORITY = 0.5 + 1e-6
 
 
 class Assignment(NamedTuple):
@@ -63,7 +66,12 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     if one_sided.any():
         one_sided &= constant_workers(whole, settings)[0]
     follow_up = _follow_up(crowd, n, checked, agreed, settings) & ~one_sided
-    reviewer = follow_up & (by_worker @ (agreed > 0.5 + 1e-6) < settings.most_seconded * seen)
+    seconded = by_worker @ (agreed > _MAJORITY)
+    reviewer = follow_up & (seconded < settings.most_seconded * seen)
+    if reviewer.any():
+        # Among many classes a guesser is seldom seconded too, but no less often than by chance.
+        by_chance = (by_worker @ own) @ (others > _MAJORITY).mean(0)
+        reviewer &= special.pdtr(seconded, by_chance) < settings.reviewer_by_chance
     ordinary = (seen > 0) & ~follow_up & ~one_sided
     spread, active = (chi_square - 1)[ordinary].sum(), np.count_nonzero(ordinary)
     together = spread > max(

@@ -72,6 +72,8 @@ class Settings:
     """Agreement becomes informative as it rises this far above chance."""
     most_seconded: float = 0.1
     """A worker who is called in, and sides with the others' majority less often, only reviews."""
+    reviewer_by_chance: float = 0.02
+    """How often a guesser may side with it as seldom."""
     reviewer_weight: float = 1.5
     """A reviewer's answer breaks the tie that it makes."""
     muted_weight: float = 1e-6

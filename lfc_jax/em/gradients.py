@@ -6,8 +6,9 @@ asked for, so a plain fit costs what it did.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar, TypeVarTuple
+from typing import Self, TypeVar, TypeVarTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +18,8 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, ArrayLike
 
-S, T, Args = TypeVar("S"), TypeVar("T"), TypeVarTuple("Args")
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
 Leaves = list[Array]
 
 # An unrolled loop keeps this many states at each of these levels, and computes the rest again.
@@ -48,13 +50,14 @@ def differentiated_as(
         def of_varied(values: Leaves) -> T:
             return plain(*jax.tree.unflatten(structure, _replaced(primals, varied, values)))
 
-        return jax.jvp(of_varied, *([[x[i] for i in varied]] for x in (primals, tangents)))
+        return jax.jvp(of_varied, [[primals[i] for i in varied]], [[tangents[i] for i in varied]])
 
     call.defjvp(derivative, symbolic_zeros=True)
     return call(*leaves)
 
 
-class Step(NamedTuple, Generic[S]):
+@dataclass(frozen=True)
+class Step:
     """A function from a state to the next and its change, apart from the arrays that it reads.
 
     ``moving`` has the places, among a state's leaves, of the real numbers that it replaces.
@@ -65,19 +68,19 @@ class Step(NamedTuple, Generic[S]):
     moving: list[int]
 
     @classmethod
-    def traced(cls, step: Callable[[S], tuple[S, Array]], state: S) -> tuple["Step[S]", Leaves]:
+    def traced(cls, step: Callable[[T], tuple[T, Array]], state: T) -> tuple[Self, Leaves]:
         """The step, and the arrays that it closed over."""
         closed, shapes = jax.make_jaxpr(step, return_shape=True)(state)
         pairs = enumerate(zip(closed.jaxpr.invars, closed.jaxpr.outvars, strict=False))
         moving = [i for i, (old, new) in pairs if new is not old and _is_real(new.aval)]
         return cls(closed.jaxpr, jax.tree.structure(shapes), moving), list(closed.consts)
 
-    def __call__(self, arrays: Leaves, state: S) -> tuple[S, Array]:
+    def __call__(self, arrays: Leaves, state: T) -> tuple[T, Array]:
         results = jaxpr_as_fun(ClosedJaxpr(self.program, arrays))(*jax.tree.leaves(state))
         return jax.tree.unflatten(self.results, results)
 
 
-def at_fixed_point(step: Step[S], arrays: Leaves, first: S, last: S) -> S:
+def at_fixed_point(step: Step, arrays: Leaves, first: T, last: T) -> T:
     """``last``, as a function of the arrays and of whatever the steps kept from ``first``."""
     (start, structure), end = jax.tree.flatten(first), jax.tree.leaves(last)
     kept = [
@@ -87,7 +90,7 @@ def at_fixed_point(step: Step[S], arrays: Leaves, first: S, last: S) -> S:
 
     point, unravel = ravel_pytree([end[i] for i in step.moving])
 
-    def state_of(point: Array) -> S:
+    def state_of(point: Array) -> T:
         return jax.tree.unflatten(structure, _replaced(kept, step.moving, unravel(point)))
 
     def change(point: Array) -> Array:

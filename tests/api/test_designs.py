@@ -227,3 +227,13 @@ def test_far_outliers_are_named_and_only_the_contradicted_ones_are_left_out():
 def test_a_rare_point_of_a_scale_is_no_outlier():
     frame = ratings(**{f"u{i}": [5, 5, 5] for i in range(60)}, low=[5, 5, 1], near=[5, 4, 5])
     assert warnings(aggregate(frame, task="regression")) == []
+
+
+def test_guessers_who_came_late_are_no_reviewers(real_data):
+    """Among the ten classes of `ms`, its two spammers side with the others as seldom as one."""
+    folder = real_data("truth_inference") / "ms"
+    frame = pd.read_csv(folder / "annotations.csv").drop_duplicates(["item", "worker"], keep="last")
+    gold = pd.read_csv(folder / "gold.csv").set_index("item")["label"]
+    thin = frame.sample(frac=1, random_state=0).groupby("item").head(3)
+    vote, auto = ((aggregate(thin, x).labels == gold.sort_index()).mean() for x in ("vote", "auto"))
+    assert auto > vote + 0.05

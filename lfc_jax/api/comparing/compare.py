@@ -110,7 +110,7 @@ def compare(
                 runs += _called(entry, seeds, _Scoring(on, evaluate), shown)
         rows += [({"data": title} if title else {}) | x for x in _rows(runs, on, measures)]
     record["methods"] = {name: describe(_without_data(method)) for name, method in methods.items()}
-    found = Comparison(pd.DataFrame(rows).assign(code=record["code"]), baseline, level, record)
+    found = Comparison(pd.DataFrame(rows).assign(code=str(record["code"])), baseline, level, record)
     found.files = files_so_far()
     return found
 
@@ -130,7 +130,7 @@ class _Scoring(NamedTuple):
     def __call__(self, entry: Entry, result: object) -> _Ran:
         """What a run that did not diverge says of the gold items, and the user's own measures."""
         valid, test = (
-            x and x.answered(entry.name, entry.method, result)
+            None if x is None else x.answered(entry.name, entry.method, result)
             for x in (self.on.valid, self.on.test)
         )
         row: Row = {"diverged": False, "score": np.nan}

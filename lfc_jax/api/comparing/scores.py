@@ -207,7 +207,7 @@ class Scorer:
         return scored
 
     def _read(self, numeric: bool) -> pd.Series:
-        by_place = (hasattr(self.labels, "__array__") and np.ndim(self.labels) == 1) or (  # type: ignore[arg-type]
+        by_place = getattr(self.labels, "ndim", None) == 1 or (
             self.has_inputs and isinstance(self.labels, list)
         )
         source = self.labels

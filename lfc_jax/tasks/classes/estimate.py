@@ -183,7 +183,8 @@ def _by_model(job: _Job) -> ClassEstimate:
         fits: dict[str, em.Fit | ClassFit] = {}
         if isinstance(own, em.Fit):
             fits[name] = jax.device_get(own)._replace(posterior=posterior)
-        said = how_it_ended(aggregator, fits[name]) if fits else [Note(f"Aggregated by {name}.")]
+        said: list[Finding] = [Note(f"Aggregated by {name}.")]
+        said += how_it_ended(aggregator, fits[name]) if fits else []
         return ClassEstimate(
             method=name, own_method=job.method, probabilities=posterior, fits=fits, findings=said
         )
