@@ -21,7 +21,7 @@ from lfc_jax.io.formats.tables import open_table
 from lfc_jax.io.labels.numbers import looks_numeric
 from lfc_jax.io.questions import may_be_several, question_names
 from lfc_jax.io.reading import AmbiguityError, Hint, Reading, check_reading, flag, listed, roles_of
-from lfc_jax.io.sources.files import STANDARD_INPUT, is_file
+from lfc_jax.io.sources.files import STANDARD_INPUT, Held, hold, is_file
 from lfc_jax.io.sources.parts import Parts, Source
 from lfc_jax.io.table import Table
 from lfc_jax.tasks import TASKS, find_task
@@ -63,7 +63,7 @@ def inspect(
     """
     check_reading("inspect", reading)
     first = find_task(task or _DEFAULT_TASK).name
-    search = _Search(head_of(annotations))
+    search = _Search(annotations)
     problem = search.follow(first, reading)
     table = search.opened(search.found[0].options if search.found else reading)
     has_enough_rows = bool(table and len(table.frame) >= Detector.enough_rows)
@@ -89,8 +89,17 @@ def inspect(
 class _Search:
     """Reads a sample as ``lfc aggregate`` would, and follows the hints of each refusal."""
 
-    def __init__(self, source: Parts) -> None:
-        self.source = source
+    def __init__(self, annotations: Source) -> None:
+        try:
+            self.source = head_of(annotations)
+        except InputError:
+            if not is_file(annotations):
+                raise
+            hold(annotations)  # A folder with no table in it may still hold some task's files.
+            self.source = Parts(str(annotations), [])
+        # A task's reader may take more of a folder's files than its tables.
+        on_disk = not any(isinstance(part.content, Held) for part in self.source.parts)
+        self.sample = annotations if on_disk and not self.source.is_sample else self.source
         self.found: list[Found] = []
         self.tried: list[tuple[str, Reading]] = []
 
@@ -137,7 +146,7 @@ class _Search:
                 raise InputError(f"{self.source.name}: no question can be aggregated")
             first = Hint({questions.option: questions.names[0]})
             options = first.added_to(options | {"question": None})
-        return task.read(self.source, None, options)
+        return task.read(self.sample, None, options)
 
 
 def _facts(task: str, crowd: Crowd) -> tuple[str, int, str]:

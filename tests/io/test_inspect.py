@@ -80,6 +80,7 @@ def test_a_file_that_opens_is_never_refused(lfc, write, content):
 
 def test_a_file_that_does_not_open(lfc, tmp_path):
     assert lfc("inspect", tmp_path / "absent.csv")[0] == 2
+    assert "holds no CSV" in lfc_jax.inspect(tmp_path).problem
 
 
 def keyed(frame):

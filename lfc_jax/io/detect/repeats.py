@@ -210,7 +210,8 @@ def _hints(search: Search, long: Table, sample: Sample, parts: list[Hashable]) -
 
     def item_with(more: list[Hashable]) -> Hint:
         codes = [sample.others[part] for part in more]
-        needs_own = search.reading.get("item_col") or varies(sample.items, *codes)
+        is_chosen = search.reading.get("item_col") or "worker" not in long.columns
+        needs_own = is_chosen or varies(sample.items, *codes)
         names = [*own, *more] if needs_own else more
         return flag("item-col", *(name for name in long.frame if name in names))
 
