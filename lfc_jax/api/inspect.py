@@ -76,6 +76,8 @@ def inspect(
     found = sorted(search.found, key=lambda one: _are_measurements(one.crowd))[:_MOST_READINGS]
     if found and (table is None or found[0].options.get("no_header")):
         table = search.opened(found[0].options)
+    if not found and search.elsewhere:
+        problem += f"\n  {search.elsewhere[0]}"
     return Inspection(
         name=search.source.name,
         is_sample=search.source.is_sample,
@@ -101,6 +103,7 @@ class _Search:
         on_disk = not any(isinstance(part.content, Held) for part in self.source.parts)
         self.sample = annotations if on_disk and not self.source.is_sample else self.source
         self.found: list[Found] = []
+        self.elsewhere: list[str] = []  # Why the tasks that hints named did not read it either.
         self.tried: list[tuple[str, Reading]] = []
 
     def follow(self, task: str, options: Reading, note: str = "") -> str:
@@ -113,7 +116,9 @@ class _Search:
             crowd = self._read(task, options)
         except InputError as error:
             for hint in error.hints if isinstance(error, AmbiguityError) else ():
-                self.follow(str(hint.options.get("task", task)), hint.added_to(options))
+                other = str(hint.options.get("task", task))
+                if (problem := self.follow(other, hint.added_to(options))) and other != task:
+                    self.elsewhere.append(f"With --task {other}: {problem}")
             return str(error)
         if all(_facts(task, crowd) != _facts(x.task, x.crowd) for x in self.found):
             self.found.append(Found(task, options, replace(crowd, notes=[*crowd.notes, note])))
@@ -122,7 +127,8 @@ class _Search:
     def other_tasks(self, given: Reading) -> Iterator[tuple[str, Reading]]:
         """With no reading yet, the tasks of other files. Else those that suit its labels."""
         if not self.found:
-            yield from ((name, given) for name in TASKS if name not in _OF_CLASSES)
+            names = [] if self.elsewhere else TASKS
+            yield from ((name, given) for name in names if name not in _OF_CLASSES)
             return
         _, options, crowd = self.found[0]
         if crowd.has_sets:

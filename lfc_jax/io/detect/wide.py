@@ -182,7 +182,7 @@ def answer_columns(search: Search, names: list[Hashable], is_header: bool) -> li
         replace(table, frame=x.to_frame(), columns={"label": x}, remarks=[]) for x in samples
     ]
     found = list(compress(names, search.kind.could_be_workers(columns)))
-    found = _without_flags(search, found)
+    found = _without_metadata(search, found)
     if table.is_file and not is_header:
         # A file with no header has answers where the workers' names should be.
         answers = {answer for cells in samples for answer in distinct_ticks(cells)}
@@ -191,8 +191,8 @@ def answer_columns(search: Search, names: list[Hashable], is_header: bool) -> li
     return found if len(found) > 1 else []
 
 
-def _without_flags(search: Search, names: list[Hashable]) -> list[Hashable]:
-    """A column of 0 and 1 shares the 1 with ratings from 1 to 5, and is no rater for all that."""
+def _without_metadata(search: Search, names: list[Hashable]) -> list[Hashable]:
+    """A column of 0 and 1, or of seconds, shares a value with ratings and is no rater for that."""
     named, used = (
         flags_among(names),
         {n: search.detector.answers(search.table.column(n)) for n in names},
@@ -200,6 +200,8 @@ def _without_flags(search: Search, names: list[Hashable]) -> list[Hashable]:
     binary = [name for name in names if used[name] == {"0", "1"}]
     scale = set().union(*(used[name] for name in names if name not in binary))
     is_other_scale = len(scale) > 2 and "0" not in scale and 2 * len(binary) < len(names)
+    answers = set().union(*(used[name] for name in names if not says_when(name)))
+    named += [name for name in names if says_when(name) and answers and not used[name] <= answers]
     return [n for n in names if n not in named and not (is_other_scale and n in binary)]
 
 
