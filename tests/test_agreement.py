@@ -5,10 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lfc_jax import Annotations
-from lfc_jax.agreement import distances, krippendorff_alpha
+from lfc_jax.agreement import distances, gwet_ac1, intraclass_correlations, krippendorff_alpha
 from lfc_jax.agreement.by_class import by_class
 from lfc_jax.agreement.coefficients import Disagreement
 from lfc_jax.agreement.intervals import coefficient_interval, share_interval
+from lfc_jax.agreement.intraclass import intraclass
 from lfc_jax.agreement.overlap import overlap
 
 # Krippendorff's worked example: four observers, twelve units, and a dot where one is missing.
@@ -201,4 +202,102 @@ def test_intervals_cover_nine_times_in_ten(prior):
         last = [x[-1] for x in by_class(found.answers).alpha]
         ends = np.array([found.raw(), found.kappa(), found.alpha(), ranks.alpha(), last])
         covered.append((ends[:, 1] <= truth) & (truth <= ends[:, 2]))
+    assert_allclose(np.mean(covered, 0), 0.9, atol=0.06)
+
+
+def test_ac1_of_the_published_examples():
+    # Gwet's two raters of 125 subjects, whose kappa is -0.02.
+    label = np.repeat([[0, 0], [0, 1], [1, 0]], [118, 5, 2], axis=0).ravel()
+    assert gwet_ac1(Annotations.create(*np.divmod(np.arange(250), 2), label)) == pytest.approx(
+        0.9408, abs=5e-5
+    )
+    # His handbook has .77544, as the unit with one observer counts towards its class shares.
+    assert gwet_ac1(published(lambda x: int(x) - 1)) == pytest.approx(0.775, abs=5e-4)
+    assert np.isnan(gwet_ac1(Annotations.create([0, 1], [0, 1], [0, 1])))
+    with pytest.raises(ValueError, match="one class"):
+        gwet_ac1(published(float))
+
+
+@CLUSTERS
+def test_ac1_and_its_interval_with_gaps_repeats_and_a_class_that_nobody_gave(cluster):
+    def ac1(*columns):
+        raw, kappa, _ = fleiss(*columns)
+        chance = (1 - (raw - kappa) / (1 - kappa)) / 4
+        return (raw - chance) / (1 - chance)
+
+    found = pairs_of(*messy("classes"), cluster)
+    found.distances.bounded = False
+    expected = coefficient_interval(*refitted(ac1, messy("classes"), cluster), trials=None)
+    assert_allclose(found.ac1(5), expected, atol=1e-9)
+
+
+def test_the_iccs_of_shrout_and_fleisss_example():
+    ratings = np.ravel([[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9]])
+    ratings = np.append(ratings, [6.0, 2, 4, 7])
+    found = intraclass_correlations(Annotations.create(*np.divmod(np.arange(24), 4), ratings))
+    assert list(found) == ["icc1", "icc1k", "icc2", "icc2k", "icc3", "icc3k"]
+    values = [one.value for one in found.values()]
+    assert_allclose(values, [0.166, 0.443, 0.290, 0.620, 0.715, 0.909], atol=5e-4)
+
+
+def test_their_intervals_are_those_that_rs_psych_prints_at_95_percent(monkeypatch):
+    monkeypatch.setattr("lfc_jax.agreement.intraclass._TAILS", np.array([0.975, 0.025]))
+    ratings = [9.0, 6, 8, 7, 10, 6, 2, 1, 4, 1, 5, 2, 5, 3, 6, 2, 6, 4, 8, 2, 8, 6, 9, 7]
+    worker, item = np.divmod(np.arange(24), 6)
+    _, lower, upper = np.transpose(
+        [*intraclass_correlations(Annotations.create(item, worker, ratings)).values()]
+    )
+    assert_allclose(lower, [-0.133, -0.884, 0.019, 0.071, 0.342, 0.676], atol=5e-4)
+    assert_allclose(upper, [0.72, 0.91, 0.76, 0.93, 0.95, 0.99], atol=5e-3)
+
+
+def test_the_iccs_of_two_separate_teams_with_gaps_are_those_of_dense_projections():
+    rng = np.random.default_rng(0)
+    item = np.arange(20).repeat(sizes := rng.integers(2, 5, 20))
+    worker = np.concatenate([rng.permutation(4)[:n] + i % 2 * 4 for i, n in enumerate(sizes)])
+    y = np.round(4 * (rng.normal(size=20)[item] + worker / 4 + rng.normal(size=len(item))))
+    by_item, by_worker = np.eye(20)[item], np.eye(8)[worker]
+    mean, items, workers, both = (
+        x @ np.linalg.pinv(x)
+        for x in (np.ones((len(y), 1)), by_item, by_worker, np.hstack([by_item, by_worker]))
+    )
+
+    def noise(fitted):
+        return y @ (y - fitted @ y) / (len(y) - np.trace(fitted))
+
+    def variance(fitted, without, design):
+        added = fitted - without
+        return (y @ added @ y - noise(fitted) * np.trace(added)) / np.trace(
+            design.T @ added @ design
+        )
+
+    between, bias = variance(both, workers, by_item), variance(both, items, by_worker)
+    parts = [(variance(items, mean, by_item), noise(items)), (between, bias + noise(both))]
+    parts.append((between, noise(both)))
+    expected = [a / (a + b * share) for a, b in parts for share in (1, np.mean(1 / sizes))]
+    # A lone rating changes nothing, and nor does one that is split into two about its value.
+    columns = [*item, 20, 0], [*worker, 0, worker[0]], [y[0] - 1, *y[1:], 99, y[0] + 1]
+    found = intraclass_correlations(Annotations.create(*columns))
+    assert_allclose([one.value for one in found.values()], expected, atol=1e-8)
+
+
+def test_only_the_iccs_that_the_design_allows_are_given():
+    def forms(item, worker, rating=(1.0, 2, 4, 4)):
+        return list(intraclass_correlations(Annotations.create(item, worker, list(rating))))
+
+    assert (
+        forms([0, 0, 1, 1], [0, 1, 2, 3]) == forms([0, 0, 1, 1], [0, 1, 1, 2]) == ["icc1", "icc1k"]
+    )
+    assert forms([0, 0, 1, 2], [0, 1, 0, 1]) == forms([0, 0, 1, 1], [0, 1] * 2, [3.0] * 4) == []
+
+
+def test_the_iccs_intervals_cover_nine_times_in_ten_in_a_sparse_design():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        item = np.arange(100).repeat(sizes := rng.integers(2, 6, 100))
+        worker = np.concatenate([rng.permutation(30)[:n] for n in sizes])
+        y = rng.normal(size=100)[item] + rng.normal(0, 0.5, 30)[worker] + rng.normal(size=len(item))
+        found = intraclass(overlap(item, worker, y, np.ones(len(y))), named=True)
+        truth = {"icc1": 1 / 2.25, "icc2": 1 / 2.25, "icc3": 1 / 2}
+        covered.append([found[x].lower <= value <= found[x].upper for x, value in truth.items()])
     assert_allclose(np.mean(covered, 0), 0.9, atol=0.06)

@@ -1,4 +1,4 @@
-"""Raw agreement, Fleiss' kappa and Krippendorff's alpha.
+"""Raw agreement, Fleiss' kappa, Gwet's AC1 and Krippendorff's alpha.
 
 Each is a ratio of sums over items, so its value with any one cluster left out is a subtraction.
 """
@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from lfc_jax.agreement.distances import Distances, ordinal_distances, usual_distances
+from lfc_jax.agreement.distances import Distances, Nominal, ordinal_distances, usual_distances
 from lfc_jax.agreement.intervals import (
     Interval,
     coefficient_interval,
@@ -16,7 +16,7 @@ from lfc_jax.agreement.intervals import (
     ratio,
     share_interval,
 )
-from lfc_jax.agreement.overlap import Overlap, overlap
+from lfc_jax.agreement.overlap import Overlap, overlap_of
 from lfc_jax.annotations import Annotations
 
 
@@ -42,11 +42,34 @@ def krippendorff_alpha(annotations: Annotations, *, ordinal: bool = False) -> fl
         raise ValueError("agreement needs classes, sets or numbers; make each token an item")
     if a.has_sets and ordinal:
         raise ValueError("ordinal alpha needs classes or numbers; sets have no order")
-    item, worker, label, weight = (np.asarray(x) for x in (a.item, a.worker, a.label, a.weight))
-    answers = overlap(item, worker, label, weight)
+    answers = overlap_of(a)
     return alpha_of(
         answers, partial(ordinal_distances, weight=answers.weight) if ordinal else usual_distances
     )
+
+
+def gwet_ac1(annotations: Annotations) -> float:
+    """``(agreement − chance) / (1 − chance)``, where chance is ``Σ π (1 − π) / (classes − 1)``.
+
+    ``π`` is a class's share of the answers. Unlike kappa and alpha, AC1 stays high when one class
+    has nearly all of them. It rises with ``n_classes``, which counts the classes that nobody gave.
+
+    Items with one worker are left out, of the shares too, and a worker's answers to one item share
+    one vote. The result is NaN if no item has two workers, or if there is only one class.
+
+    References:
+        Gwet 2008, "Computing inter-rater reliability and its variance in the presence of high
+        agreement".
+
+    >>> round(gwet_ac1(Annotations.create([0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 0, 1])), 2)
+    0.2
+    """
+    label = annotations.label
+    if label.ndim != 1 or not np.issubdtype(label.dtype, np.integer):
+        raise ValueError("AC1 needs one class for each answer")
+    if not len((answers := overlap_of(annotations)).vote):
+        return float("nan")
+    return float(Disagreement(answers, Nominal(answers.label)).ac1(annotations.n_classes).value)
 
 
 def alpha_of(answers: Overlap, distances: Callable[[np.ndarray], Distances]) -> float:
@@ -83,6 +106,13 @@ class Disagreement:
         chance = self._all_pairs(1 / self.workers)
         kappa = 1 - ratio(self._mean_distance() * items, chance, items[0])
         return self._with_interval(kappa, chance[0] / items[0] ** 2)
+
+    def ac1(self, n_classes: int) -> Interval:
+        """Gwet's AC1, for nominal distances. Every item counts alike, as in `kappa`."""
+        items = self._sums(np.ones(len(self.workers)))
+        varied = ratio(self._all_pairs(1 / self.workers), items**2)
+        room = 1 - ratio(varied, np.asarray(n_classes - 1))
+        return self._with_interval(1 - ratio(self._mean_distance(), items * room), room[0])
 
     def alpha(self) -> Interval:
         """Krippendorff's alpha. Every vote counts alike."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lfc_jax.agreement.distances import cells
+from lfc_jax.annotations import Annotations
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Overlap:
     vote: np.ndarray
     """Of each answer."""
     vote_item: np.ndarray
+    vote_worker: np.ndarray
+    """The workers keep their own codes."""
     item_cluster: np.ndarray
 
     @property
@@ -42,6 +45,13 @@ class Overlap:
         return np.bincount(self.item_cluster, of_items)
 
 
+def overlap_of(annotations: Annotations) -> Overlap:
+    """Of annotations on a device, with each item a cluster of its own."""
+    a = annotations
+    item, worker, label, weight = (np.asarray(x) for x in (a.item, a.worker, a.label, a.weight))
+    return overlap(item, worker, label, weight)
+
+
 def overlap(
     item: np.ndarray,
     worker: np.ndarray,
@@ -51,7 +61,7 @@ def overlap(
 ) -> Overlap:
     """``cluster`` has a number for each item. Without it, each item is a cluster of its own."""
     rows = np.flatnonzero(weight > 0)
-    vote_item, _, vote = cells(item[rows], worker[rows])
+    vote_item, vote_worker, vote = cells(item[rows], worker[rows])
     shared = np.bincount(vote_item) > 1
     counted = shared[vote_item]
     rows, vote = rows[counted[vote]], (counted.cumsum() - 1)[vote[counted[vote]]]
@@ -62,6 +72,7 @@ def overlap(
         weight=share / np.bincount(vote, share)[vote],
         vote=vote,
         vote_item=(shared.cumsum() - 1)[vote_item[counted]],
+        vote_worker=vote_worker[counted],
         item_cluster=np.unique(items if cluster is None else cluster[items], return_inverse=True)[
             1
         ],

@@ -77,6 +77,13 @@ class Evidence:
         return sorted(rows, key=lambda row: np.nan_to_num(row["alpha"]["value"], nan=2))
 
     @cached_property
+    def fully_crossed(self) -> bool:
+        """Whether the same named workers answered all the items that can be compared."""
+        answers = compared(self.result.crowd)
+        n_workers = len(np.unique(answers.vote_worker))
+        return not self.result.crowd.anonymous and bool((answers.workers == n_workers).all())
+
+    @cached_property
     def alpha(self) -> float | None:
         """Rounded before it is judged, so that the words fit the figure."""
         return _rounded(self.measures["alpha"]["value"]) if self.measures else None

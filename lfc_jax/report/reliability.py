@@ -33,14 +33,17 @@ def agreement_table(result: Aggregation, *, order: Order = None) -> pd.DataFrame
     Args:
         result: Of any task. Only its annotations count, and not its method.
         order: The classes from lowest to highest, for ordinal alpha. It is not needed if their
-            names are numbers, or if the labels were an ordered categorical.
+            names are numbers, if the labels were an ordered categorical, or if ``classes``
+            declared them in that order.
 
     Returns:
-        ``measure`` is ``raw``, ``kappa``, ``alpha`` or ``ordinal_alpha``. ``label`` is a class, or
-        None for all together. ``value`` has a 90% interval from ``lower`` to ``upper``, by the
-        jackknife over items, and rests on ``answers``. What is undefined is NaN. There are no rows
-        if no item has two workers. Raw agreement has Wilson's interval, and is given for ratings
-        on up to 12 points. The others have Student's interval on Fisher's z scale.
+        ``measure`` is ``raw``, ``kappa``, ``alpha``, ``ac1``, ``ordinal_alpha``, or one of
+        `lfc_jax.agreement.intraclass_correlations`. ``label`` is a class, or None for all together.
+        ``value`` has a 90% interval from ``lower`` to ``upper``, and rests on ``answers``. What is
+        undefined is NaN. There are no rows if no item has two workers. Raw agreement is given for
+        ratings on up to 12 points. The intraclass correlations have intervals from the F
+        distribution, and the others from the jackknife over items: Wilson's for raw agreement, and
+        otherwise Student's on Fisher's z scale.
     """
     view, answers = labels_of(result), compared(crowd := result.crowd)
     view.check_order(order)

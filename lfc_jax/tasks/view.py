@@ -106,6 +106,10 @@ class LabelView(View):
         shown = map(crowd.kind.show, crowd.kind.write(distinct, crowd.classes))
         return list(shown), np.bincount(code, answers.weight)
 
+    def class_order(self) -> list[Hashable]:
+        """The classes from lowest to highest, if their names or ``--classes`` give an order."""
+        return []
+
     def check_order(self, order: Order) -> None:
         """Refuse an order for labels that are not single classes."""
         if order is not None:

@@ -39,7 +39,7 @@ def overall(frame, order=None, **options):
 def test_the_worked_example_of_kappa():
     rows = {f"s{i}": " ".join(np.repeat(list("abcde"), row)) for i, row in enumerate(FLEISS)}
     found = overall(crowd(**rows))
-    assert list(found) == ["raw", "kappa", "alpha"]
+    assert list(found) == ["raw", "kappa", "alpha", "ac1"]
     assert_allclose([found["raw"], found["kappa"]], [0.378, 0.210], atol=5e-4)
 
 
@@ -53,6 +53,8 @@ def test_ordinal_alpha_wherever_an_order_is_known():
         overall(frame, task="regression"),
         overall(words, order="none,low,fair,unused,high,all"),
         overall(words, task="regression", classes=list(WORDS.values())),
+        overall(words, classes=list(WORDS.values())),
+        overall(words, classes="None,low,fair,unused,high,all"),
         overall(words.astype({"label": scale})),
     ):
         assert found["ordinal_alpha"] == pytest.approx(0.869, abs=5e-4)
@@ -67,9 +69,12 @@ def test_an_order_must_suit_the_labels():
 
 
 def test_each_kind_of_label_has_the_measures_that_suit_it():
-    assert list(overall(rated(), task="regression")) == ["raw", "alpha", "ordinal_alpha"]
+    iccs = ["icc1", "icc1k", "icc2", "icc2k", "icc3", "icc3k"]
+    assert list(overall(rated(), task="regression")) == ["raw", "alpha", "ordinal_alpha", *iccs]
+    nameless = overall(rated().drop(columns="worker"), task="regression", anonymous=True)
+    assert list(nameless)[3:] == iccs[:2]
     fine = rated().assign(label=np.arange(24) / 7)
-    assert list(overall(fine, task="regression")) == ["alpha", "ordinal_alpha"]
+    assert list(overall(fine, task="regression")) == ["alpha", "ordinal_alpha", *iccs]
     sets = overall(crowd(t="1|2 1", u="3 3"))
     assert list(sets) == ["raw", "alpha"] and sets["raw"] == 0.75
 
@@ -78,16 +83,16 @@ def test_one_dissent_on_a_rare_class():
     result = aggregate(one_dissent(), "vote")
     table = report.agreement_table(result)
     assert list(table) == ["measure", "label", "value", "lower", "upper", "answers"]
-    assert table["label"].tolist() == [None, None, None, "fault", "fault", "ok", "ok"]
-    assert_allclose(table["value"], [0.9375, -1 / 31, 0, 0, 0, 30 / 31, 0], atol=1e-12)
-    assert table["answers"].tolist() == [32, 32, 32, 1, 1, 31, 31]
+    assert table["label"].tolist() == [*[None] * 4, "fault", "fault", "ok", "ok"]
+    assert_allclose(table["value"], [0.9375, -1 / 31, 0, 449 / 481, 0, 0, 30 / 31, 0], atol=1e-12)
+    assert table["answers"].tolist() == [32, 32, 32, 32, 1, 1, 31, 31]
     assert table["value"][2] == report.agreement(result) and table["upper"][2] > 0.5
 
 
 def test_no_overlap_gives_no_rows_and_no_variety_only_raw_agreement():
     table = report.agreement_table(aggregate(crowd(t="x", u="y"), "vote"))
     assert table.empty and "upper" in table
-    assert_allclose(list(overall(crowd(t="x x", u="x x")).values()), [1, np.nan, np.nan])
+    assert_allclose(list(overall(crowd(t="x x", u="x x")).values()), [1, *[np.nan] * 3])
     same = overall(crowd(t="0.1 0.1 0.1", u="0.1 0.1"), task="regression")
     assert_allclose(list(same.values()), [1, np.nan, np.nan])
 

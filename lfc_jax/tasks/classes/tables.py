@@ -1,5 +1,6 @@
 """An estimate of classes as tables, and as the report reads it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import cast
 
@@ -134,10 +135,15 @@ class ClassView(ConfusionView):
         if kind is not CLASSES:
             return {"raw": pairs.raw(), "alpha": pairs.alpha()}
         found = {"raw": pairs.raw(), "kappa": pairs.kappa(), "alpha": pairs.alpha()}
+        found["ac1"] = pairs.ac1(len(self.result.crowd.classes))
         if (places := self._places(order)) is not None:
             ranks = ordinal_distances(places[answers.label], answers.weight)
             found["ordinal_alpha"] = Disagreement(answers, ranks).alpha()
         return found
+
+    def class_order(self) -> list[Hashable]:
+        places = self._places(None) if self.result.crowd.kind is CLASSES else None
+        return [] if places is None else self.result.crowd.classes[np.argsort(places)].tolist()
 
     def _places(self, order: Order) -> np.ndarray | None:
         """A number for each class that puts them in order, if they have one."""
@@ -155,7 +161,10 @@ class ClassView(ConfusionView):
         if isinstance(classes, pd.CategoricalIndex) and classes.ordered:
             return np.asarray(classes.codes)
         numbers = np.asarray(pd.to_numeric([str(name) for name in classes], errors="coerce"), float)
-        return numbers if np.isfinite(numbers).all() else None
+        if np.isfinite(numbers).all():
+            return numbers
+        declared = crowd.spelling.classes
+        return self._places(declared) if len(declared) >= len(classes) else None
 
 
 def _items(crowd: Crowd, probabilities: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:

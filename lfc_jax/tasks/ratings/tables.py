@@ -10,6 +10,7 @@ import pandas as pd
 from lfc_jax.agreement.coefficients import Disagreement
 from lfc_jax.agreement.distances import Nominal, ordinal_distances
 from lfc_jax.agreement.intervals import Interval
+from lfc_jax.agreement.intraclass import intraclass
 from lfc_jax.agreement.overlap import Overlap
 from lfc_jax.analysis.gain import rating_gain
 from lfc_jax.analysis.raters import assess_raters
@@ -135,7 +136,8 @@ class RatingView(IntervalView):
         if len(points) <= _MOST_POINTS:
             found["raw"] = Disagreement(answers, Nominal(code)).raw()
         ranks = Disagreement(answers, ordinal_distances(code, answers.weight))
-        return found | super().agreement(answers, order) | {"ordinal_alpha": ranks.alpha()}
+        found |= super().agreement(answers, order) | {"ordinal_alpha": ranks.alpha()}
+        return found | intraclass(answers, named=not self.result.crowd.anonymous)
 
     def as_classes(self) -> tuple[Crowd, np.ndarray]:
         """The classes are a scale's points, or ranges."""
