@@ -15,7 +15,7 @@ from lfc_jax.annotations import Annotations
 _TAILS = np.array([0.95, 0.05])
 _ROUNDING = 1e-10
 # In a long chain of workers the biases take far more steps to settle, but the residual does not.
-_MOST_STEPS = 200
+_MOST_STEPS = 100
 
 
 class _Factor(NamedTuple):
