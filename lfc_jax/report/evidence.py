@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.data.estimate import Finding
+from lfc_jax.report.citations import ITEM, MOST_CITED, Cited, Line, cited_by, citing
+from lfc_jax.report.commands import Commands
 from lfc_jax.report.reliability import agreement_among, agreement_table, compared
-from lfc_jax.tasks import labels_of
-from lfc_jax.tasks.findings import ContentEffect
+from lfc_jax.tasks import find_task, labels_of
+from lfc_jax.tasks.findings import ContentEffect, Matching, Vanished
 from lfc_jax.tasks.result import Aggregation
 from lfc_jax.tasks.running import KeptRestart, Stopped
+from lfc_jax.tasks.task import Audits
 from lfc_jax.tasks.view import LabelView
 
 DOUBTFUL = 0.8
@@ -23,6 +26,9 @@ RELIABLE, TENTATIVE, NEAR_CHANCE = 0.8, 0.67, 0.2
 """Where the words for alpha change."""
 # A class with this share of the answers, and raw agreement this high, leave alpha little room.
 _DOMINANT = 0.85
+_PARTS = {"content": ContentEffect, "matches": Matching, "convergence": (Stopped, KeptRestart)}
+# An audit's lines on the constant answer and the classes, which the page gives from their figures.
+_RETOLD = "Class ", "That is better than", "that is ", "the labels miss", "the labels may miss"
 
 
 @dataclass(frozen=True)
@@ -36,31 +42,66 @@ class Evidence:
         return labels_of(self.result)
 
     @cached_property
-    def summary(self) -> dict[str, list[str]]:
-        """The summary's lines, as ``content``, ``warnings``, ``convergence`` and the ``rest``."""
-        parts: dict[str, list[str]] = {"content": [], "warnings": [], "convergence": [], "rest": []}
-        audited = self.result.audited
+    def commands(self) -> Commands:
+        return Commands(self.result)
+
+    @property
+    def longer_fit(self) -> int:
+        """A ``--max-iter`` to try if the fit had not settled."""
+        return max(10 * self.result.job.options.get("max_iter", 0), 1000)
+
+    @cached_property
+    def summary(self) -> dict[str, list[Line]]:
+        """The summary's lines, less an audit's figures, by the part of the page that they go to."""
+        parts: dict[str, list[Line]] = {name: [] for name in ("warnings", "rest", *_PARTS)}
+        of_audit = [] if self.result.audited is None else self.result.audited.findings
         for finding in self.result.findings:
-            if isinstance(finding, ContentEffect):
-                part = "content"
-            elif finding.is_warning:
+            own = (name for name, kind in _PARTS.items() if isinstance(finding, kind))
+            part = next(own, "warnings" if finding.is_warning else "rest")
+            if part == "convergence" and finding.is_warning:
                 part = "warnings"
-            elif audited is not None and any(finding is one for one in audited.findings):
+            if any(finding is one for one in of_audit) and (part == "rest" or _is_retold(finding)):
                 continue
-            else:
-                part = "convergence" if isinstance(finding, Stopped | KeptRestart) else "rest"
-            parts[part].append(self._line(finding))
+            parts[part].append(Line(self._text(finding), cited_by(finding, self.result.crowd)))
         return parts
 
     @cached_property
     def audit_lines(self) -> list[str]:
-        """What the summary says of an audit, less any warning."""
+        """What the summary says of an audit, less its warnings and its figures by class."""
         findings = [] if self.result.audited is None else self.result.audited.findings
-        return [self._line(finding) for finding in findings if not finding.is_warning]
+        return [self._text(x) for x in findings if not x.is_warning and not _is_retold(x)]
 
-    def _line(self, finding: Finding) -> str:
+    @cached_property
+    def audit_mistakes(self) -> tuple[Cited, ...]:
+        """The checked items whose label was wrong, before any corrections that were among them."""
+        if (audit := (result := self.result).audited) is None:
+            return ()
+        if result.uncorrected is not None and result.job.crowd.known[audit.sample.item].any():
+            result = result.uncorrected
+        crowd, item = result.job.crowd, audit.sample.item
+        marking = find_task(result.task).require(Audits).marking(crowd)
+        right = marking.mark(result.items, item, audit.sample.truth).right
+        return citing(ITEM, crowd.items[item[~right]][:MOST_CITED])
+
+    def _text(self, finding: Finding) -> str:
         """The page is sent on, and must not say where its author keeps the files."""
         return self.result.crowd.files.without_folders(str(finding))
+
+    @cached_property
+    def unused_classes(self) -> pd.DataFrame:
+        """The classes that label nothing: their ``answers``, and their worth in ``items``.
+
+        The most given come first. Those that a warning names already are left out.
+        """
+        counts = self.view.class_counts()
+        unused = counts[counts["labels"] == 0].sort_values(
+            "answers", ascending=False, kind="stable"
+        )
+        for finding in self.result.findings:
+            if isinstance(finding, Vanished):
+                unused = unused[~unused.index.isin(finding.classes)]
+        share = unused["answers"] / max(counts["answers"].sum(), 1)
+        return unused.assign(items=share * len(self.result.items))
 
     @cached_property
     def measures(self) -> dict[str, dict[Hashable, Any]]:
@@ -94,6 +135,24 @@ class Evidence:
         crowd = self.result.crowd
         return _rounded(agreement_among(crowd, ~self.flagged)) if self.flagged.any() else None
 
+    @cached_property
+    def alpha_trusted(self) -> float | None:
+        """Likewise among the trusted workers, if they answered every item that has an answer."""
+        crowd = self.result.crowd
+        if (
+            crowd.trusted is None
+            or not np.isin(crowd.item, crowd.item[crowd.trusted[crowd.worker]]).all()
+        ):
+            return None
+        return _rounded(agreement_among(crowd, crowd.trusted))
+
+    @cached_property
+    def chance_agreement(self) -> float | None:
+        """For single classes, how often two answers to different items are the same."""
+        if "kappa" not in self.measures or not (kappa := self.measures["kappa"]["value"]) < 1:
+            return None
+        return float((self.measures["raw"]["value"] - kappa) / (1 - kappa))
+
     @property
     def grade(self) -> str:
         """Alpha in a word or two."""
@@ -119,8 +178,13 @@ class Evidence:
         return (self.result.workers["flag"] != "").to_numpy()
 
     @cached_property
+    def doubtful(self) -> np.ndarray:
+        """For each row of the items' table."""
+        return (self.result.items["confidence"].round(6) < DOUBTFUL).to_numpy()
+
+    @property
     def n_doubtful(self) -> int:
-        return int((self.result.items["confidence"].round(6) < DOUBTFUL).sum())
+        return int(self.doubtful.sum())
 
     @cached_property
     def answered(self) -> np.ndarray:
@@ -157,6 +221,10 @@ class Evidence:
     @cached_property
     def _agreement(self) -> pd.DataFrame:
         return agreement_table(self.result)
+
+
+def _is_retold(finding: Finding) -> bool:
+    return finding.sentence().startswith(_RETOLD)
 
 
 def _rounded(alpha: float) -> float | None:

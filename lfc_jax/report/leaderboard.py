@@ -8,14 +8,26 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import rankdata
 
-from lfc_jax.errors import count
+from lfc_jax.analysis.audit import weighted_proportion
+from lfc_jax.errors import count, first_few
 from lfc_jax.io.pairs.crowd import PairedCrowd
+from lfc_jax.report.citations import ITEM, citing
 from lfc_jax.report.evidence import Evidence
 from lfc_jax.report.figures import BLUE, GREY, RED, as_written, embedded, new_axes, short
+from lfc_jax.report.lookup import pack_votes
+from lfc_jax.report.remarks import (
+    Level,
+    Remark,
+    gravest_first,
+    of_flags,
+    of_warnings,
+    step,
+    verdict_of,
+)
 from lfc_jax.report.tables import worst_first
-from lfc_jax.report.verdict import Level, Remark, Verdict
-from lfc_jax.report.wording import percent, plain
+from lfc_jax.report.wording import percent
 from lfc_jax.tasks.pairs import PairView
+from lfc_jax.tasks.pairs.findings import OrderedAsGold
 from lfc_jax.tasks.running import Stopped
 
 _MOST_ROWS = 5000
@@ -23,14 +35,11 @@ _MOST_PAIRS = 100
 _HEAD_TO_HEAD = 10
 # Below these shares of the pairs in the right order, a ranking is rough, and poor.
 _SOUND, _POOR = 0.9, 0.75
-_MANY = 0.1
-_HEADLINES = {
-    Level.GOOD: "The ranking looks sound",
-    Level.INFO: "The ranking looks sound, as far as the votes alone can show",
+_ADVICE = {
+    Level.INFO: "The votes settle this ranking, but no audit has tested it",
     Level.CARE: "Use this ranking with care",
     Level.POOR: "Check this ranking before you rely on it",
 }
-_MORE_VOTES = "Collect more votes where they help most: `--suggest-out FILE` lists the pairs."
 
 
 def contents(view: PairView) -> dict[str, object]:
@@ -49,15 +58,15 @@ def contents(view: PairView) -> dict[str, object]:
     for name in ("lower", "score", "upper"):
         board[f"at_{name}"] = 100 * (board[name] - low) / (high - low)
     in_order, leads = _in_order(draws), float((places[0] == 1).mean())
-    findings = sorted(
-        _findings(view, evidence, in_order, leads), key=lambda finding: -finding.level
-    )
-    steps = list(dict.fromkeys(finding.step for finding in findings if finding.step))[:3]
+    findings = gravest_first(_findings(view, evidence, in_order, leads))
+    verdict = verdict_of(findings, _ADVICE)
     pictures = {"head_to_head": embedded(_head_to_head, crowd, code[:_HEAD_TO_HEAD])}
     if workers["reliability"].notna().any():
         pictures["workers"] = embedded(_workers, workers, crowd.sided)
     return {
-        "verdict": Verdict(findings[0].level, _HEADLINES[findings[0].level], findings, steps),
+        "verdict": verdict,
+        "commands": evidence.commands,
+        "lookup": pack_votes(view),
         "evidence": evidence,
         "shares": view.aggregator.counts_votes,
         "sided": crowd.sided,
@@ -65,7 +74,7 @@ def contents(view: PairView) -> dict[str, object]:
         "n_votes": len(crowd.item),
         "n_workers": len(workers),
         "in_order": in_order,
-        "leads": leads,
+        "leads": _chance(leads),
         "board": _rows(board),
         "workers": _rows(workers.iloc[worst_first(result)]),
         "flags": workers["flag"][evidence.flagged].value_counts().to_dict(),
@@ -86,36 +95,81 @@ def _in_order(draws: np.ndarray) -> float:
 
 
 def _findings(view: PairView, e: Evidence, in_order: float, leads: float) -> Iterator[Remark]:
-    crowd = view.crowd
-    for line in e.summary["warnings"]:
-        yield Remark(Level.CARE, line, step="Look into what the warnings say.")
+    name = e.commands.new("lfc-next.csv")
+    more_votes = step(
+        f"Collect more votes where they help most. This writes the pairs to {name}:",
+        e.commands.aggregate(suggest_out=name),
+    )
+    yield from of_warnings(e.summary["warnings"], e)
     if any(isinstance(one, Stopped) and not one.converged for one in e.result.findings):
-        yield Remark(Level.CARE, "The fit had not settled.", "read", "Raise `--max-iter`.")
-    text = f"With fresh votes, about {percent(in_order)} of the pairs would keep their order."
-    if in_order < _SOUND:
-        yield Remark(Level.POOR if in_order < _POOR else Level.CARE, text, "board", _MORE_VOTES)
-    else:
-        yield Remark(Level.GOOD, text, "board")
-    first = f"“{plain(e.result.items.index[0])}” is first"
-    if leads >= _SOUND:
-        yield Remark(Level.GOOD, f"{first}, and clearly so.")
-    else:
-        text = f"{first}, but its chance of being the best is only {percent(leads)}."
-        yield Remark(Level.INFO, text, "pairs", _MORE_VOTES)
-    if n := int(e.flagged.sum()):
-        votes = e.result.workers["annotations"]
-        share = votes[e.flagged].sum() / votes.sum()
-        heeded = not view.aggregator.weighs_workers
-        text = (
-            f"{n:,} of {count(len(votes), 'worker')} {'is' if n == 1 else 'are'} flagged, with "
-            f"{percent(share)} of the votes. "
-            + ("This method counts them in full." if heeded else "The scores allow for that.")
+        longer = e.commands.report(max_iter=e.longer_fit)
+        gist = "the fit had not settled"
+        yield Remark(
+            Level.CARE, f"{gist.capitalize()}.", "read", step("Fit for longer:", longer), gist
         )
-        step = "Look at the flagged workers' votes before you give them more work."
-        yield Remark(Level.CARE if share > _MANY else Level.INFO, text, "workers", step)
-    if crowd.better is None:
+    share = percent(in_order)
+    kept = f"{share if share[0] in '<>' else f'about {share}'} of the pairs would keep their order"
+    gist = f"{percent(1 - in_order)} of the pairs could change places"
+    if in_order < _SOUND:
+        level = Level.POOR if in_order < _POOR else Level.CARE
+        yield Remark(level, f"With fresh votes, {kept}.", "board", more_votes, gist)
+    else:
+        yield Remark(Level.GOOD, f"With fresh votes, {kept}.", "board")
+    top = citing(ITEM, e.result.items.index[:2])
+    text, todo = _first_against_second(view, leads), None if leads >= _SOUND else more_votes
+    yield Remark(Level.INFO, text, "board", todo, cited=top)
+    if view.aggregator.weighs_workers:
+        yield from of_flags(e, "votes", " The scores allow for that.")
+    else:
+        yield from of_flags(e, "votes", " This method counts them in full.")
+    yield _against_the_truth(e)
+
+
+def _first_against_second(view: PairView, leads: float) -> str:
+    """The two best by their scores, and by the votes between the two of them alone."""
+    crowd, items = view.crowd, view.result.items
+    one, other = crowd.items.get_indexer(items.index[:2])
+    first, second = (first_few([name]) for name in items.index[:2])
+    won = np.append(
+        crowd.label[(crowd.item == one) & (crowd.right == other)],
+        1 - crowd.label[(crowd.item == other) & (crowd.right == one)],
+    )
+    wins, losses, ties = (int((won == outcome).sum()) for outcome in (1, 0, 0.5))
+    text = f"{first} is first and {second} second."
+    if items["rank"].iloc[1] == 1:
+        text = f"{first} and {second} share the first place."
+    if len(won):
+        text += (
+            f" Of the {count(len(won), 'vote')} between them, {first} won {wins:,} and lost "
+            f"{losses:,}, with {count(ties, 'tie')}."
+        )
+        if losses > wins:
+            text += " Its place comes from the other votes, or from their weights."
+    else:
+        text += " They were never compared with each other."
+    ahead = float((view.found.draws[one] > view.found.draws[other]).mean())
+    return (
+        f"{text} By all the votes, the chance that {first} is the better is {_chance(ahead)}, and "
+        f"that it is the best of all {_chance(leads)}."
+    )
+
+
+def _chance(share: float) -> str:
+    """A few hundred draws prove no certainty."""
+    return percent(min(max(share, 0.001), 0.999))
+
+
+def _against_the_truth(e: Evidence) -> Remark:
+    """Gold anchors the workers, so it can count against a ranking but is no fair test of one."""
+    gold = next((x for x in e.result.findings if isinstance(x, OrderedAsGold) and x.pairs), None)
+    if gold is None:
         text = "Nothing was checked against the truth, so a bias that workers share cannot be seen."
-        yield Remark(Level.INFO, text)
+        return Remark(Level.INFO, text)
+    right, wrong = np.ones(gold.ordered), np.ones(gold.pairs - gold.ordered)
+    upper = weighted_proportion(right, wrong, 1, 1)[2]
+    level = Level.POOR if upper < _POOR else Level.CARE if upper < _SOUND else Level.INFO
+    gist = f"it orders {percent(gold.ordered / gold.pairs)} of the gold pairs rightly"
+    return Remark(level, str(gold), gist=gist)
 
 
 def _head_to_head(crowd: PairedCrowd, top: np.ndarray) -> Figure:

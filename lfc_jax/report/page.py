@@ -16,6 +16,8 @@ from lfc_jax.errors import InputError, count
 from lfc_jax.io.destinations import check_writable, writing
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.report import leaderboard, lookup, plots, previews, wording
+from lfc_jax.report.citations import MOST_CITED, WORKER, Cited, Line, citing, linked, target
+from lfc_jax.report.commands import Commands
 from lfc_jax.report.confusion import (
     MOST_SHOWN,
     confusable_classes,
@@ -24,7 +26,10 @@ from lfc_jax.report.confusion import (
 )
 from lfc_jax.report.evidence import DOUBTFUL, Evidence
 from lfc_jax.report.figures import embedded
-from lfc_jax.report.tables import disagreements, least_certain, worst_first
+from lfc_jax.report.item_lists import item_list, left_to_script, rows_of
+from lfc_jax.report.remarks import Remark, Step, Verdict
+from lfc_jax.report.tables import by_disagreement, by_doubt, worst_first
+from lfc_jax.report.title import title_of
 from lfc_jax.report.verdict import judge
 from lfc_jax.tasks import find_task, labels_of
 from lfc_jax.tasks.findings import OfQuestion
@@ -65,13 +70,13 @@ def write_report(
         template, contents = "leaderboard.html", leaderboard.contents(view) | {"at": ""}
     else:
         template, contents = "page.html", _question(Evidence(result), answers_needed, shown)
-    script = _templates().get_template("page.js").render(has_lookup=isinstance(view, LabelView))
+    script = _templates().get_template("page.js").render()
     page = (
         _templates()
         .get_template(template)
         .render(
             version=__version__,
-            name=result.crowd.files.without_folders(result.crowd.name),
+            title=title_of(result, view),
             script=script,
             script_hash=_base64(hashlib.sha256(script.encode()).digest()),
             **contents,
@@ -130,10 +135,24 @@ def _questions(result: Aggregation, shown: int) -> dict[str, object]:
             for one in result.findings[1:]
             if not isinstance(one, OfQuestion)
         ],
+        "commands": Commands(result),
         "kind": contents["kind"],
-        "workers": workers.reset_index(names="name").to_dict("records"),
+        "workers": [
+            row | {"at": _question_for(row["name"], page[:_MOST_QUESTIONS])}
+            for row in workers.reset_index(names="name").to_dict("records")
+        ],
         "n_workers": len(result.workers),
     }
+
+
+def _question_for(worker: Hashable, questions: list[dict[str, Any]]) -> str:
+    """Where a worker's answers are shown: at a question that flags them, or any they answered."""
+    flags = {
+        row["at"]: workers["flag"][worker]
+        for row in questions
+        if worker in (workers := row["evidence"].result.workers).index
+    }
+    return max(flags, key=lambda at: flags[at] != "", default="")
 
 
 def _question(
@@ -156,16 +175,23 @@ def _question(
         pictures["convergence"] = embedded(plots.plot_convergence, result)
     if curve is not None:
         pictures["curve"] = embedded(plots.draw_answers_needed, curve)
-    doubtful = least_certain(result, _MOST_ITEMS)
-    suggestions = view.suggest(_MOST_ITEMS) if counts else pd.DataFrame({"gain": []})
-    if not isinstance(view, IntervalView):
-        doubtful = doubtful[doubtful["confidence"] < 1 - _NEGLIGIBLE]
-        suggestions = suggestions[suggestions["gain"] > _NEGLIGIBLE]
+    suggestions = view.suggest() if counts else pd.DataFrame({"gain": []})
+    suggestions = suggestions[
+        suggestions["gain"] > (0 if isinstance(view, IntervalView) else _NEGLIGIBLE)
+    ]
     answered = result.labels[evidence.answered]
     # A sentence's tokens are in the page already.
     content = crowd.content if shown and view.part_names(result.items) is None else None
     shown = shown if content is not None and content.raw is not None else 0
-    disputed = disagreements(result, _MOST_ITEMS) if crowd.content_helps else pd.DataFrame()
+    places = {"least-certain": _in_doubt(evidence)}
+    if crowd.content_helps:
+        places["disagreements"] = by_disagreement(result)
+    verdict = judge(evidence)
+    packed = lookup.pack(
+        view,
+        {name: left_to_script(view, rows, _MOST_ITEMS) for name, rows in places.items()},
+        _wanted(evidence, verdict),
+    )
     contents = {
         "at": at,
         "unit": view.unit,
@@ -178,13 +204,19 @@ def _question(
         "shown_kind": content.kind if content else "",
         "n_shown": shown,
         "previews": previews,
-        "disputed": _item_rows(result, disputed, shown),
+        "lists": {
+            name: item_list(view, rows, _MOST_ITEMS, shown, packed.listed[name])
+            for name, rows in places.items()
+        },
+        "commands": evidence.commands,
+        "audit": result.audited,
+        "audit_classes": _audit_classes(result),
         "counts": counts,
         "view": view,
         "item_columns": view.aggregator.item_columns,
         "item_heads": [(name.capitalize(), "n") for name in view.aggregator.item_columns],
         "evidence": evidence,
-        "verdict": judge(evidence),
+        "verdict": verdict,
         "n_items": len(result.items),
         "n_answers": len(crowd.item),
         "n_workers": len(workers),
@@ -192,13 +224,14 @@ def _question(
         "most_shown": MOST_SHOWN,
         "classes": evidence.classes[:_MOST_CLASSES],
         "threshold": DOUBTFUL,
+        "counts_doubts": not isinstance(view, IntervalView),
         "commonest": next(iter(answered.value_counts(normalize=True).items())),
         "flags": workers["flag"][evidence.flagged].value_counts().to_dict(),
         "workers": _worker_rows(result, workers),
         "class_names": [wording.plain(name) for name in confusion.index],
-        "doubtful": _item_rows(result, doubtful, shown),
-        "suggestions": _item_rows(result, suggestions[suggestions["gain"] > 0]),
-        "lookup": lookup.pack(view),
+        "suggestions": rows_of(view, suggestions.head(_MOST_ITEMS)),
+        "n_suggestions": len(suggestions),
+        "lookup": packed,
         "mistakes": confusable_classes(result, _MOST_ITEMS).to_dict("records") if confuses else [],
         "fits": result.convergence.groupby("model", sort=False).tail(1).to_dict("records"),
         "pictures": pictures,
@@ -206,6 +239,36 @@ def _question(
         "compared": _compared(workers),
     }
     return contents | {"kind": _wording(view, contents)}
+
+
+def _in_doubt(evidence: Evidence) -> np.ndarray:
+    """The places of all the labels that the verdict counts as doubtful, or else of a few."""
+    order = by_doubt(evidence.result)
+    if isinstance(evidence.view, IntervalView):
+        return order[:_MOST_ITEMS]
+    if evidence.n_doubtful:
+        return order[evidence.doubtful[order]]
+    order = order[:_MOST_ITEMS]
+    return order[evidence.result.items["confidence"].to_numpy()[order] < 1 - _NEGLIGIBLE]
+
+
+def _wanted(evidence: Evidence, verdict: Verdict) -> list[Cited]:
+    """What the page sends its reader to, which a look-up that cannot hold everything must have."""
+    lines: list[Step | Remark | Line] = [
+        *verdict.steps,
+        *verdict.findings,
+        *evidence.summary["rest"],
+    ]
+    flagged = citing(WORKER, evidence.result.workers.index[evidence.flagged])
+    return [*(one for line in lines for one in line.cited), *evidence.audit_mistakes, *flagged]
+
+
+def _audit_classes(result: Aggregation) -> list[dict[Hashable, Any]]:
+    """The audit's classes, the least found first."""
+    if result.audited is None or result.audited.classes is None:
+        return []
+    table = result.audited.classes.sort_values("recall", kind="stable").head(_MOST_CLASSES)
+    return table.reset_index(names="name").to_dict("records")
 
 
 def _wording(view: LabelView, contents: dict[str, object]) -> SimpleNamespace:
@@ -220,8 +283,11 @@ def _wording(view: LabelView, contents: dict[str, object]) -> SimpleNamespace:
 def _worker_rows(result: Aggregation, workers: pd.DataFrame) -> list[dict[Hashable, Any]]:
     """The worst first, each with the data that the page draws a picture of."""
     order = worst_first(result)[:_MOST_WORKERS]
+    view = labels_of(result)
+    if len(workers) and (chance := view.chance_scores()) is not None:
+        workers = workers.assign(by_chance=chance)
     rows = workers.iloc[order].to_dict("records")
-    if not isinstance(view := labels_of(result), ConfusionView):
+    if not isinstance(view, ConfusionView):
         return [row | {"name": name} for row, name in zip(rows, workers.index[order], strict=True)]
     crowd, probabilities = view.as_classes()
     found = excerpts(crowd, probabilities, order)
@@ -241,26 +307,6 @@ def _compared(workers: pd.DataFrame) -> list[dict[Hashable, Any]]:
         return []
     others = workers[~workers["trusted"]].sort_values(["match_gap", "match"], ascending=False)
     return others.head(_MOST_WORKERS).reset_index(names="name").to_dict("records")
-
-
-def _item_rows(
-    result: Aggregation, table: pd.DataFrame, shown: int = 0
-) -> list[dict[Hashable, Any]]:
-    rows: list[dict[Hashable, Any]] = table.to_dict("records")
-    view, content = labels_of(result), result.crowd.content
-    if shown and content is not None:
-        for row, place in zip(
-            rows, result.items.index.get_indexer(table.index[:shown]), strict=False
-        ):
-            row["preview"] = previews.preview(content, int(place))
-    for row, key in zip(rows, table.index, strict=True):
-        row.update(view.context(key).items())
-        if table.index.nlevels > 1:
-            row["position"] = key[1]
-        if "answers" in row:
-            form = "{} ×{}" if result.crowd.share is None else "{} {:.1%}"
-            row["tally"] = ", ".join(form.format(*pair) for pair in row["answers"].items())
-    return rows
 
 
 @cache
@@ -284,7 +330,11 @@ def _templates() -> jinja2.Environment:
         coefficient=wording.coefficient,
         whole="{:,.0f}".format,
         counted=count,
+        linked=linked,
+        target=target,
     )
+    templates.tests["wide"] = lambda classes: "wide" in classes.split()
+    templates.globals["most_cited"] = MOST_CITED
     return templates
 
 

@@ -29,6 +29,9 @@ def plot_labels(result: Aggregation) -> Figure:
 @singledispatch
 def _labels(view: LabelView) -> Figure:
     counts = view.label_counts()
+    classes = view.class_counts()
+    unused = classes["labels"][(classes["labels"] == 0) & ~classes.index.isin(counts.index)]
+    counts = pd.concat([counts, unused]) if len(unused) else counts
     shown = counts.iloc[:MOST_SHOWN]
     some = f" (top {len(shown)} of {len(counts):,} labels)" if len(shown) < len(counts) else ""
     figure, axes = new_axes(_unit(view) + some, "")

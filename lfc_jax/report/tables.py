@@ -17,12 +17,10 @@ def least_certain(result: Aggregation, n: int = 20) -> pd.DataFrame:
     """The ``n`` rows of ``result.items`` with the lowest confidence, or the widest interval.
 
     ``answers`` adds what the workers said, the commonest first: ``{"cat": 3, "cat|fox": 1}``.
-    If the file gave shares of the votes, so does this.
+    Several true labels are counted by class, and if the file gave shares of the votes, so does
+    this. With trusted workers, ``trusted_answers`` counts theirs alone.
     """
-    items = result.items
-    doubt = labels_of(result).doubt()
-    rows = np.lexsort((items["annotations"], -doubt.to_numpy(np.float32)))[: whole("n", n, 0)]
-    return _with_answers(result, rows)
+    return with_answers(result, by_doubt(result)[: whole("n", n, 0)])
 
 
 def disagreements(result: Aggregation, n: int = 20) -> pd.DataFrame:
@@ -30,31 +28,55 @@ def disagreements(result: Aggregation, n: int = 20) -> pd.DataFrame:
 
     The content's surest come first; for numbers, those furthest from the mean answer.
     """
-    view, items, crowd = labels_of(result), result.items, result.crowd
-    if crowd.content is None:
+    return with_answers(result, by_disagreement(result)[: whole("n", n, 0)])
+
+
+def by_doubt(result: Aggregation) -> np.ndarray:
+    """The places of all the items' rows, in the order of `least_certain`."""
+    doubt = labels_of(result).doubt().to_numpy(np.float32)
+    return np.lexsort((result.items["annotations"], -doubt))
+
+
+def by_disagreement(result: Aggregation) -> np.ndarray:
+    """The places of all the rows of `disagreements`, in their order."""
+    view = labels_of(result)
+    if result.crowd.content is None:
         raise InputError("this result was made without the items' content; give features")
-    rows = np.flatnonzero(items["disagrees"])
-    strength = view.disagreement(rows)
-    return _with_answers(result, rows[np.argsort(-strength, kind="stable")[: whole("n", n, 0)]])
+    rows = np.flatnonzero(result.items["disagrees"])
+    return rows[np.argsort(-view.disagreement(rows), kind="stable")]
 
 
 def worst_first(result: Aggregation) -> np.ndarray:
-    """The workers' places: the flagged, then by risk, and of equal risks the busiest."""
-    workers = result.workers
+    """The workers' places: the flagged, then by risk, by the estimate, and the busiest first."""
     # `view_of` would refuse several questions, whose pooled workers are sorted here too.
-    risk = find_task(result.task).view(result).worker_risk().to_numpy(float)
-    return np.lexsort((-workers["annotations"], -risk, workers["flag"] == ""))
+    workers, view = result.workers, find_task(result.task).view(result)
+    risk, fault = (x.to_numpy(float) for x in (view.worker_risk(), view.worker_fault()))
+    return np.lexsort((-workers["annotations"], -fault, -risk, workers["flag"] == ""))
 
 
-def _with_answers(result: Aggregation, rows: np.ndarray) -> pd.DataFrame:
-    answers = np.array([_answers(result.crowd, row) for row in rows], object)
-    return result.items.iloc[rows].assign(answers=answers)
+def with_answers(result: Aggregation, rows: np.ndarray) -> pd.DataFrame:
+    """The rows of ``result.items`` at these places, with the tallies of `least_certain`."""
+    crowd, by_class = result.crowd, labels_of(result).counts_by_class
+    among: dict[str, np.ndarray | None] = {"answers": None}
+    if crowd.trusted is not None:
+        among["trusted_answers"] = crowd.trusted
+    tallies = {
+        name: np.array([_tally(crowd, row, workers, by_class) for row in rows], object)
+        for name, workers in among.items()
+    }
+    return result.items.iloc[rows].assign(**tallies)
 
 
-def _answers(crowd: Crowd, item: int) -> dict[Hashable, float]:
-    start, stop = np.searchsorted(crowd.item, np.array([item, item + 1], crowd.item.dtype))
-    given = crowd.kind.write(crowd.label[start:stop], crowd.classes)
+def _tally(
+    crowd: Crowd, item: int, workers: np.ndarray | None, by_class: bool
+) -> dict[Hashable, float]:
+    rows = np.arange(*np.searchsorted(crowd.item, np.array([item, item + 1], crowd.item.dtype)))
+    rows = rows if workers is None else rows[workers[crowd.worker[rows]]]
+    if by_class:
+        given = crowd.classes[np.nonzero(crowd.label[rows])[1]].tolist()
+    else:
+        given = crowd.kind.write(crowd.label[rows], crowd.classes)
     if crowd.share is not None:
-        shares = zip(given, crowd.share[start:stop].tolist(), strict=True)
+        shares = zip(given, crowd.share[rows].tolist(), strict=True)
         return dict(sorted(shares, key=lambda pair: -pair[1]))
     return dict(Counter(sorted(given, key=str)).most_common())

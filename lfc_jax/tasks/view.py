@@ -32,6 +32,10 @@ class View(ABC):
     def worker_risk(self) -> pd.Series:
         """For each worker, a number that is higher for the less reliable."""
 
+    def worker_fault(self) -> pd.Series:
+        """Likewise by the estimate alone. It orders the workers whose intervals end alike."""
+        return self.worker_risk()
+
     @abstractmethod
     def gains(self) -> pd.DataFrame:
         """What can be sent out again, with its ``annotations`` and the ``gain`` from one more."""
@@ -83,6 +87,22 @@ class LabelView(View):
     def worker_risk(self) -> pd.Series:
         return -self.result.workers[f"{self.worker_measure}_upper"]
 
+    def worker_fault(self) -> pd.Series:
+        return -self.result.workers[self.worker_measure]
+
+    def chance_scores(self) -> np.ndarray | None:
+        """What each worker's answers would score if they were dealt to the items at random."""
+        return None
+
+    @property
+    def counts_by_class(self) -> bool:
+        """Whether a tally counts each tick of an answer, and not the answer as a whole."""
+        return False
+
+    def class_counts(self) -> pd.DataFrame:
+        """By class, if there are any: the ``labels`` and the ``answers`` that name it."""
+        return pd.DataFrame({"labels": [], "answers": []})
+
     def label_counts(self) -> pd.Series:
         """How many items have each label, the commonest first."""
         return self.result.labels.value_counts()
@@ -125,8 +145,13 @@ class LabelView(View):
         """If the rows of the items' table are parts of items, what these are called."""
         return None
 
+    @property
+    def by_entities(self) -> bool:
+        """Whether the labels of an item's parts are tags that mark spans."""
+        return False
+
     def context(self, key: Hashable) -> dict[str, Hashable]:
-        """What the report shows of the row with this index: at least its ``name``."""
+        """What the report shows of the item with this id: at least its ``name``."""
         return {"name": key}
 
 
@@ -156,6 +181,9 @@ class IntervalView(ConfusionView):
 
     def worker_risk(self) -> pd.Series:
         return self.result.workers["error_lower"]
+
+    def worker_fault(self) -> pd.Series:
+        return self.result.workers["error"]
 
     def disagreement(self, rows: np.ndarray) -> np.ndarray:
         """The distance from the mean answer."""

@@ -15,7 +15,8 @@ from playwright.sync_api import expect
 from lfc_jax import InputError, aggregate, report
 from lfc_jax.report import page as pages
 from lfc_jax.report.evidence import Evidence
-from lfc_jax.report.verdict import Level, judge
+from lfc_jax.report.remarks import Level
+from lfc_jax.report.verdict import judge
 from tests.report.test_browser import browser, saved, visit  # noqa: F401
 
 HOSTILE = "=1+1 <script>alert(1)</script> " + "meow purr " * 60

@@ -6,13 +6,18 @@ import pytest
 
 from lfc_jax import aggregate
 from lfc_jax.report.evidence import Evidence
+from lfc_jax.report.remarks import Level
 from lfc_jax.report.tables import worst_first
-from lfc_jax.report.verdict import Level, judge
+from lfc_jax.report.verdict import judge
 from tests.report.crowds import crowd, one_dissent, skilled
 
 
 def verdict(frame, **options):
     return judge(Evidence(aggregate(frame, "vote", **options)))
+
+
+def text_of(step):
+    return " ".join(step.parts)
 
 
 def unconfirmed():
@@ -40,13 +45,19 @@ CASES = {
 def test_the_gravest_finding_leads_and_an_audit_ends_the_steps(case):
     frame, level, reason, step = CASES[case]
     found = verdict(frame)
-    assert found.level == level and reason in found.findings[0].text and step in found.steps[0]
-    assert "`--audit FILE`" in found.steps[-1] and len(found.steps) <= 3
+    assert (
+        found.level == level
+        and reason in found.findings[0].text
+        and step in text_of(found.steps[0])
+    )
+    assert "--audit audit.csv" in found.steps[-1].parts[-1] and len(found.steps) <= 3
 
 
 def test_gold_that_went_into_the_result_is_no_audit():
     found = verdict(skilled([0.98] * 5), gold={"i0": "l0", "i1": "l1"})
-    assert "labels of 2 items" in found.findings[0].text and "--audit-out" in found.steps[0]
+    assert "labels of 2 items" in found.findings[0].text and "--audit-out" in text_of(
+        found.steps[0]
+    )
 
 
 def test_flags_call_for_care_only_if_they_touch_many_answers():
@@ -68,7 +79,9 @@ def test_ratings_are_judged_by_their_intervals_beside_their_spread(noise, level)
     label = rng.normal(size=300)[item] + rng.normal(0, noise, 900)
     frame = pd.DataFrame({"item": item, "worker": worker, "label": label})
     found = verdict(frame, task="regression")
-    assert found.level == level and ("--suggest-out" in found.steps[0]) == (level == Level.CARE)
+    assert found.level == level and ("--suggest-out" in " ".join(map(text_of, found.steps))) == (
+        level == Level.CARE
+    )
 
 
 def test_the_worst_come_first_but_not_for_one_wrong_answer():
@@ -93,5 +106,5 @@ def test_an_audit_decides_between_sound_and_poor(wrong, level, step):
     findings = [x for x in found.findings if not x.text.startswith("Warning")]
     assert found.level == level
     assert findings[0].level == level and findings[0].text.startswith("Audit: ")
-    assert step in " ".join(x.step for x in findings)
-    assert not any("--audit-out" in x.step for x in findings)
+    assert step in " ".join(text_of(x.step) for x in findings if x.step)
+    assert not any("Audit the labels" in text_of(x) for x in found.steps)

@@ -1,122 +1,77 @@
-const MOST_CHARACTERS = 200;
-const CONTEXT_TOKENS = 3;
+const MOST_IN_MENU = 5000;
 
-function cut(text) {
-  return text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}…` : text;
-}
-
-function shownNumber(text) {
-  const digits = Math.abs(text) >= 0.1 ? { minimumFractionDigits: 2, maximumFractionDigits: 2 } : { maximumSignificantDigits: 3 };
-  return text === "" ? "–" : Number(text).toLocaleString("en", digits);
-}
-
-function shownPercent(thousandths) {
-  return thousandths >= 995 && thousandths < 1000 ? ">99%" : `${Math.round(thousandths / 10)}%`;
-}
-
-// An item, or a token of a sentence, in the columns that lookup.py packs.
-class PackedRow {
-  constructor(data, item, position, row, firstAnswer) {
-    Object.assign(this, { data, item, position, row, firstAnswer, name: data.ids[item] });
-    this.words = `${this.name}\n${data.token?.[row] ?? ""}`.toLowerCase();
-  }
-
-  cells() {
-    const { data, row } = this;
-    const token = data.token ? [[String(this.position), data.token[row]]] : [];
-    const label = data.labels
-      ? [[data.labels[data.label[row]]], [String(data.confidence[row] / 1000)]]
-      : [[data.label[row]], [data.lower[row], data.upper[row]]];
-    return [[this.name], ...token, ...label];
-  }
-
-  values(column) {
-    return this.cells()[column];
-  }
-
-  said() {
-    const { worker, workers, answer, answers, counts } = this.data;
-    const places = Array.from({ length: counts[this.row] }, (_, k) => this.firstAnswer + k);
-    return places.map((at) => [workers[worker[at]], answers[answer[at]]]);
-  }
-
-  records() {
-    const cells = this.cells().flat();
-    const said = this.said();
-    return (said.length ? said : [["", ""]]).map((pair) => [...cells, ...pair]);
-  }
-
-  element() {
-    const { data, row, position } = this;
-    const tr = document.createElement("tr");
-    const cell = (textContent, className = "") => add(tr, "td", { textContent, className });
-    cell(cut(this.name));
-    if (data.token) {
-      const before = data.token.slice(row - Math.min(position, CONTEXT_TOKENS), row);
-      const after = data.token.slice(row + 1, row + Math.min(data.rows[this.item] - position, CONTEXT_TOKENS + 1));
-      const context = cell(`${cut(before.join(" "))} `, "wide");
-      add(context, "mark", { textContent: cut(data.token[row]) });
-      context.append(` ${cut(after.join(" "))}`);
-    }
-    if (data.labels) {
-      cell(cut(data.labels[data.label[row]]) || "(none)");
-      cell(shownPercent(data.confidence[row]), "n");
-    } else {
-      cell(shownNumber(data.label[row]), "n");
-      cell(`${shownNumber(data.lower[row])} to ${shownNumber(data.upper[row])}`, "n range");
-    }
-    const said = cell("", "wide");
-    if (data.previews.has(this.name)) said.append(data.previews.get(this.name).cloneNode(true));
-    this.addAnswers(said);
-    if (data.content) {
-      const line = add(said, "div", { textContent: "The content alone says ", className: "alone" });
-      add(line, "bdi", { textContent: cut(data.contents[data.content[row]]) || "(none)" });
-    }
-    return tr;
-  }
-
-  // Each answer with the workers who gave it: the commonest class first, or the lowest number.
-  addAnswers(cell) {
-    const groups = new Map();
-    for (const [worker, answer] of this.said()) {
-      if (!groups.has(answer)) groups.set(answer, []);
-      groups.get(answer).push(worker);
-    }
-    if (!groups.size) add(cell, "span", { textContent: "no answer", className: "tag" });
-    const order = this.data.labels ? (a, b) => b[1].length - a[1].length : (a, b) => a[0] - b[0];
-    for (const [answer, workers] of [...groups].sort(order)) {
-      const line = add(cell, "div");
-      add(line, "bdi", { textContent: cut(answer), className: "answer" });
-      // Votes with no worker have an empty name, and are counted.
-      (workers[0] ? workers : [`×${workers.length}`]).forEach((worker, k) => {
-        line.append(k ? ", " : " ");
-        add(line, "bdi", { textContent: cut(worker) });
-      });
-    }
-  }
-}
-
-// Gives a function that shows one item, at a token's position if it is a sentence.
-async function openLookup(section) {
-  // Before anything is awaited, the other lists still have all their rows in the document.
-  const shown = [...section.closest(".question").querySelectorAll(".preview")];
-  const previews = new Map(shown.map((one) => [new WrittenRow(one.closest("tr")).name, one]));
+async function unpack(section) {
   const packed = new Blob([bytes(section.dataset.items)]).stream();
-  const data = await new Response(packed.pipeThrough(new DecompressionStream("deflate"))).json();
-  data.previews = previews;
-  const rows = [];
-  let firstAnswer = 0;
-  data.rows.forEach((length, item) => {
-    for (let position = 0; position < length; position++) {
-      rows.push(new PackedRow(data, item, position, rows.length, firstAnswer));
-      firstAnswer += data.counts[rows.length - 1];
-    }
-  });
-  const nothing = "partial" in section.dataset ? "Not among those that this page holds" : undefined;
-  const list = enliven(section.querySelector(".table"), rows, { alwaysSearch: true, nothing });
-  return (name, position) => {
-    const own = rows.filter((row) => row.name === name).sort((a, b) => a.position - b.position);
-    list.showOnly(name, own, position);
-    section.scrollIntoView();
-  };
+  const columns = await new Response(packed.pipeThrough(new DecompressionStream("deflate"))).json();
+  if (columns.outcome) return columns;
+  const shown = [...(section.closest(".question")?.querySelectorAll(".preview") ?? [])];
+  const previews = new Map(shown.map((one) => [new WrittenRow(one.closest("tr")).name, one]));
+  return new Packed({ ...columns, previews }, questionOf(section));
 }
+
+// A row for each item that has one of these places in the packed columns, in their order.
+function packedRows(data, box, places) {
+  const heads = [...box.querySelectorAll("th")].map(({ dataset, classList }) => ({
+    names: dataset.columns.split(" ").filter(Boolean),
+    className: [...classList].filter((name) => name !== "fixed").join(" "),
+  }));
+  const byItem = new Map();
+  for (const row of places) (byItem.get(data.owner[row]) ?? byItem.set(data.owner[row], []).get(data.owner[row])).push(row);
+  return [...byItem.values()].map((rows) => new (data.token ? SentenceRow : ItemRow)(data, heads, rows));
+}
+
+// The look-up's view may have the `items` that a link names, a `worker`, and a class that is a `label`
+// or was `given`.
+function openLookup(section, data) {
+  const box = section.querySelector(".table");
+  const rows = data.outcome ? data.outcome.map((_, at) => new VoteRow(data, at)) : packedRows(data, box, data.owner.keys());
+  const few = (names) => (names.length > MOST_IN_MENU ? [] : [...names].sort(naturally));
+  const menus = [];
+  if (data.named) menus.push({ title: "Any worker", groups: [{ key: "worker", names: few(data.workers) }] });
+  if (data.labels && data.classes.length) {
+    const names = few(data.classes);
+    menus.push({ title: "Any class", groups: [{ key: "label", prefix: "Labelled ", names }, { key: "given", prefix: "Answered ", names }] });
+  }
+
+  function narrow(all, view) {
+    const named = new Set(view.items?.map(([name]) => name));
+    const isNamed = (row) => (row.pair ?? [row.name]).some((name) => named.has(name));
+    return all.filter((row) => (!view.items || isNamed(row)) && row.isIn(view));
+  }
+
+  function describe(found, { worker, items }) {
+    const held = "partial" in section.dataset ? " that this page holds" : "";
+    if (worker === undefined) return items?.length > 1 ? `${held}, for the ${whole(items.length)} cited` : "";
+    const differing = whole(found.filter((row) => row.differsFor(worker)).length);
+    const how = data.outcome ? `; ${differing} against the ranking` : data.labels ? `; ${differing} unlike the label` : "";
+    return ` by ${cut(worker)}${held}${how}`;
+  }
+
+  const nothing = "partial" in section.dataset ? "Not among those that this page holds" : undefined;
+  return { section, ...enliven(box, rows, { alwaysSearch: true, nothing, menus, narrow, describe }) };
+}
+
+// A jump to the look-up is a step in the browser's history. Going back first gives the look-ups their
+// earlier heights, so that the browser returns to the very line that was left.
+function lookUp(question, view) {
+  const lookup = lookups.get(question);
+  const views = () => ({ views: [...lookups].map(([name, one]) => [name, one.view()]) });
+  try {
+    history.replaceState(views(), "");
+    history.pushState(null, "", `#${lookup.section.id}`);
+    lookup.setView(view);
+    history.replaceState(views(), "");
+  } catch {
+    lookup.setView(view); // A mail program's preview may have no history to write to.
+  }
+  lookup.section.closest("details")?.setAttribute("open", "");
+  lookup.section.scrollIntoView();
+}
+
+addEventListener("popstate", ({ state }) => state?.views.forEach(([name, view]) => lookups.get(name)?.setView(view)));
+addEventListener("click", (event) => {
+  const link = event.target.closest?.("a[data-show]");
+  if (!link || !lookups.has(questionOf(link))) return;
+  event.preventDefault();
+  lookUp(questionOf(link), JSON.parse(link.dataset.show));
+});

@@ -120,6 +120,21 @@ class ClassView(ConfusionView):
         probabilities = self.result.probabilities.to_numpy()
         return table.assign(gain=class_gain(self.result.crowd.answers, probabilities, votes))
 
+    def class_counts(self) -> pd.DataFrame:
+        crowd = self.result.crowd
+        if crowd.has_sets:
+            answers = crowd.label.sum(0)
+        else:
+            answers = np.bincount(crowd.label, crowd.share, len(crowd.classes))
+        labels = self.label_counts().reindex(crowd.classes, fill_value=0).to_numpy()
+        return pd.DataFrame({"labels": labels, "answers": answers}, crowd.classes)
+
+    def chance_scores(self) -> np.ndarray | None:
+        crowd, probabilities = self.as_classes()
+        prior = probabilities.mean(0, float)
+        luck = crowd.label @ prior if crowd.has_sets else prior[crowd.label]
+        return np.bincount(crowd.worker, luck) / np.bincount(crowd.worker).clip(1)
+
     def agreement_by_class(self, answers: Overlap) -> ByClass:
         return by_class(answers)
 
@@ -163,7 +178,7 @@ class ClassView(ConfusionView):
         numbers = np.asarray(pd.to_numeric([str(name) for name in classes], errors="coerce"), float)
         if np.isfinite(numbers).all():
             return numbers
-        declared = crowd.spelling.classes
+        declared = () if crowd.items.nlevels > 1 else crowd.spelling.classes  # Tags are no scale.
         return self._places(declared) if len(declared) >= len(classes) else None
 
 

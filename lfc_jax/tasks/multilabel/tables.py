@@ -99,6 +99,14 @@ class MultilabelView(ClassView):
     def wording(self) -> tuple[str, ...]:
         return "tasks/classes/sets.html", "tasks/multilabel/ticks.html"
 
+    @property
+    def counts_by_class(self) -> bool:
+        return True
+
+    def class_counts(self) -> pd.DataFrame:
+        """To tick nothing is no class."""
+        return super().class_counts().iloc[: len(self._crowd.classes)]
+
     def as_classes(self) -> tuple[Crowd, np.ndarray]:
         p = yes_or_no(self.result.probabilities.to_numpy().ravel())
         return by_decision(self._crowd), winners(p) if self.confidence_is_share else p

@@ -21,8 +21,6 @@ from lfc_jax.tasks.result import Aggregation, Tables
 from lfc_jax.tasks.tags.estimate import by_token
 from lfc_jax.tasks.tags.specialists import Skipping
 
-_CONTEXT_TOKENS = 4
-
 
 def tabulate_tags(crowd: Crowd, found: ClassEstimate) -> Tables:
     """As `Task.tabulate`. For spans, the record is that of the tokens and then of the entities."""
@@ -82,6 +80,9 @@ class TagView(ClassView):
     def worker_measure(self) -> str:
         return "f1" if self.by_entities else "accuracy"
 
+    def chance_scores(self) -> np.ndarray | None:
+        return None if self.by_entities else super().chance_scores()
+
     def gains(self) -> pd.DataFrame:
         """A sentence is sent out whole, and gains what all its tokens do."""
         by_sentence = super().gains().groupby(level=0, sort=False)
@@ -93,11 +94,6 @@ class TagView(ClassView):
         return rows["token"]
 
     def context(self, key: Hashable) -> dict[str, Hashable]:
-        """A sentence comes with its text, and a token with its neighbours."""
-        name, position = key if isinstance(key, tuple) else (key, None)
-        words = self.result.items["token"].xs(name, level=0).astype(str).tolist()
-        if position is None:
-            return {"name": name, "text": " ".join(words)}
-        before = words[max(position - _CONTEXT_TOKENS, 0) : position]
-        after = words[position + 1 : position + 1 + _CONTEXT_TOKENS]
-        return {"name": name, "before": " ".join(before), "after": " ".join(after)}
+        """A sentence comes with its tokens."""
+        words = self.result.items["token"].xs(key, level=0).astype(str).tolist()
+        return {"name": key, "words": tuple(words)}

@@ -1,0 +1,120 @@
+"""Whole commands that run a job again with something added, for a page that names no folders."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from lfc_jax.io.reading import listed
+from lfc_jax.tasks.result import Aggregation
+
+_STAND_INS = {"prior": "prior.json", "encoder": "encoder"}
+_MOST_NAMED = 5
+
+
+class Commands:
+    """They are to be run in the folder that holds the job's files, and replace none of those."""
+
+    def __init__(self, result: Aggregation) -> None:
+        self._call = call = result.call
+        self._reading = call.reading if result.questions else result.job.reading
+        self._inputs = dict(call.inputs)
+        # Gold for several questions has a layout that one question alone does not take.
+        if not result.questions and dict(self._reading) != dict(call.reading):
+            self._inputs |= {x: [None] for x in ("gold", "corrections") if x in call.inputs}
+
+    def aggregate(self, **added: object) -> str:
+        """``lfc aggregate`` as it was run, with these options too. None takes one away."""
+        return self._command(
+            "aggregate", self._options | {"out": self.new("lfc-labels.csv")} | added
+        )
+
+    def report(self, **added: object) -> str:
+        """`aggregate`, which also writes a new report."""
+        return self.aggregate(**added, report=self.new("lfc-report.html"))
+
+    def new(self, name: str) -> str:
+        """The name, with a number if the job reads a file that has it."""
+        return _unlike(name, {one for names in self._names.values() for one in names})
+
+    def name_of(self, option: str) -> str | None:
+        """The file that the job was given for this option, if any."""
+        return self._names.get(option, [None])[0]
+
+    @property
+    def where(self) -> str:
+        """Where to run the commands, and what to save there first."""
+        files, unsaved = [], []
+        for option, names in self._names.items():
+            for path, name in zip(self._inputs[option], names, strict=True):
+                files.append(name)
+                if path is None:
+                    unsaved.append(f"the {option} as {name}")
+        shown = ", ".join(files[:_MOST_NAMED]) + ", …" * (len(files) > _MOST_NAMED)
+        first = f" First save {' and '.join(unsaved)}." if unsaved else ""
+        return f"Run the commands in a folder that holds {shown}.{first}"
+
+    def _command(self, name: str, options: Mapping[str, object]) -> str:
+        return shlex.join(["lfc", name, *self._names["annotations"], *_flags(options)])
+
+    @cached_property
+    def _options(self) -> dict[str, object]:
+        files = {x: names[0] for x, names in self._names.items() if x != "annotations"}
+        reading = {x: value for x, value in self._reading.items() if value is not False}
+        return {**self._call.options, **reading, **files}
+
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        """Each input's name, with a folder only where that tells it from another input."""
+        paths = {path for each in self._inputs.values() for path in each if path is not None}
+        alike: dict[str, list[Path]] = {}
+        for path in paths:
+            alike.setdefault(path.name, []).append(path)
+        short = {path: _shortest(path, alike[path.name]) for path in paths}
+        taken, names = set(short.values()), dict[str, list[str]]()
+        for option, each in self._inputs.items():
+            for one in each:
+                stand_in = _STAND_INS.get(option, f"{option}.csv")
+                taken.add(name := _unlike(stand_in, taken) if one is None else short[one])
+                names.setdefault(option, []).append(f"./{name}" if name.startswith("-") else name)
+        return names
+
+
+def _shortest(path: Path, others: list[Path]) -> str:
+    """The fewest last steps of a path that none of the others ends with.
+
+    >>> _shortest(Path("/ann/may/a.csv"), [Path("/ann/june/a.csv")])
+    'may/a.csv'
+    """
+    steps = 1
+    while any(x != path and x.parts[-steps:] == path.parts[-steps:] for x in others):
+        steps += 1
+    return PurePath(*path.parts[1:][-steps:]).as_posix()
+
+
+def _unlike(name: str, taken: set[str]) -> str:
+    path, number = PurePath(name), 1
+    while name in taken:
+        name = f"{path.stem}-{(number := number + 1)}{path.suffix}"
+    return name
+
+
+def _flags(options: Mapping[str, object]) -> Iterator[str]:
+    """
+    >>> list(_flags({"keep_case": True, "align": False, "missing": -1, "classes": ["a,b", "c"]}))
+    ['--keep-case', '--no-align', '--missing=-1', '--classes', 'a,b|c']
+    """
+    for option, value in options.items():
+        flag = option.replace("_", "-")
+        if isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        elif value is not None:
+            text = value if isinstance(value, str) else _joined([*map(str, listed(value))])
+            yield from [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
+
+
+def _joined(names: list[str]) -> str:
+    """As `listed` reads them. A bar says that the commas belong to the names."""
+    if not any("," in name for name in names):
+        return ",".join(names)
+    return "|".join(names) + "|" * (len(names) == 1)
