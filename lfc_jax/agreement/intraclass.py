@@ -64,8 +64,8 @@ def intraclass(answers: Overlap, named: bool) -> dict[str, Interval]:
         answers.vote, answers.weight * (answers.label - np.float64(answers.label[0]))
     )
     rating -= rating.mean()
-    n, total, within = len(rating), rating @ rating, _squares_within(item, rating)
-    size = (n - sizes @ sizes / n) / (len(sizes) - 1)
+    n, total, within = len(rating), float(rating @ rating), _squares_within(item, rating)
+    size = (n - float(sizes @ sizes) / n) / (len(sizes) - 1)
     items = _Factor((total - within) / (len(sizes) - 1), len(sizes) - 1, size)
     forms = {"icc1": _single(items, _Factor(within / (n - len(sizes)), n - len(sizes)))}
     if named and (found := _two_way(item, answers.vote_worker, rating)):

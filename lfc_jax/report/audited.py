@@ -153,6 +153,9 @@ def _of_classes(e: Evidence, classes: pd.DataFrame) -> Iterator[Remark]:
         name: Hashable = unsure.index[0]
         why = f"Check more items of {first_few([name])}, with a draw that favours it."
         yield remark(Level.CARE, "may miss", unsure, _audit_step(e, why, audit_favour=str(name)))
+    if len(unseen := classes.index[classes["checked"] == 0]):
+        text = f"No checked {e.view.unit} is truly {first_few(unseen)}, so that recall is unknown."
+        yield Remark(Level.INFO, text, "audit", cited=citing(CLASS, unseen))
 
 
 def _unit(e: Evidence) -> str:

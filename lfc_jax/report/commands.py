@@ -10,6 +10,13 @@ from lfc_jax.tasks.result import Aggregation
 
 _STAND_INS = {"prior": "prior.json", "encoder": "encoder"}
 _MOST_NAMED = 5
+_OF_ESTIMATE = {"audit", "task", "method", "gold", "corrections", "seed"}
+_WRITERS = {
+    "out": "result.write",
+    "report": "result.report",
+    "suggest_out": "result.suggest().to_csv",
+    "workers_out": "result.workers.to_csv",
+}
 
 
 class Commands:
@@ -25,9 +32,14 @@ class Commands:
 
     def aggregate(self, **added: object) -> str:
         """``lfc aggregate`` as it was run, with these options too. None takes one away."""
-        return self._command(
-            "aggregate", self._options | {"out": self.new("lfc-labels.csv")} | added
-        )
+        options = self._options | {"out": self.new("lfc-labels.csv")} | added
+        return _script(options) if self._needs_python else self._command("aggregate", options)
+
+    def estimate(self) -> str | None:
+        """``lfc estimate`` for an audited job, if it takes all the options that the fit had."""
+        options = {x: value for x, value in self._options.items() if x != "max_error"}
+        takes_all = options.keys() - self._reading.keys() <= _OF_ESTIMATE
+        return self._command("estimate", options) if takes_all else None
 
     def report(self, **added: object) -> str:
         """`aggregate`, which also writes a new report."""
@@ -44,6 +56,8 @@ class Commands:
     @property
     def where(self) -> str:
         """Where to run the commands, and what to save there first."""
+        if self._needs_python:
+            return "The job took a function, so the commands are Python, with your own variables."
         files, unsaved = [], []
         for option, names in self._names.items():
             for path, name in zip(self._inputs[option], names, strict=True):
@@ -54,6 +68,10 @@ class Commands:
         first = f" First save {' and '.join(unsaved)}." if unsaved else ""
         return f"Run the commands in a folder that holds {shown}.{first}"
 
+    @property
+    def _needs_python(self) -> bool:
+        return any(map(callable, self._call.options.values()))
+
     def _command(self, name: str, options: Mapping[str, object]) -> str:
         return shlex.join(["lfc", name, *self._names["annotations"], *_flags(options)])
 
@@ -61,7 +79,11 @@ class Commands:
     def _options(self) -> dict[str, object]:
         files = {x: names[0] for x, names in self._names.items() if x != "annotations"}
         reading = {x: value for x, value in self._reading.items() if value is not False}
-        return {**self._call.options, **reading, **files}
+        options = {**self._call.options, **reading, **files}
+        # In the text of --trusted, only a pattern can match a comma.
+        if not isinstance(trusted := options.get("trusted", ""), str):
+            options["trusted"] = ",".join(str(x).replace(",", "*") for x in listed(trusted))
+        return options
 
     @cached_property
     def _names(self) -> dict[str, list[str]]:
@@ -78,6 +100,17 @@ class Commands:
                 taken.add(name := _unlike(stand_in, taken) if one is None else short[one])
                 names.setdefault(option, []).append(f"./{name}" if name.startswith("-") else name)
         return names
+
+
+def _script(options: Mapping[str, object]) -> str:
+    given = {name: value for name, value in options.items() if value is not None}
+    arguments = [
+        f"{name}={name if callable(value) else repr(value)}"
+        for name, value in given.items()
+        if name not in _WRITERS
+    ]
+    writing = (f"{call}({given[name]!r})" for name, call in _WRITERS.items() if name in given)
+    return "\n".join([f"result = lfc_jax.aggregate(annotations, {', '.join(arguments)})", *writing])
 
 
 def _shortest(path: Path, others: list[Path]) -> str:

@@ -26,7 +26,11 @@ RELIABLE, TENTATIVE, NEAR_CHANCE = 0.8, 0.67, 0.2
 """Where the words for alpha change."""
 # A class with this share of the answers, and raw agreement this high, leave alpha little room.
 _DOMINANT = 0.85
-_PARTS = {"content": ContentEffect, "matches": Matching, "convergence": (Stopped, KeptRestart)}
+_PARTS: dict[str, tuple[type[Finding], ...]] = {
+    "content": (ContentEffect,),
+    "matches": (Matching,),
+    "convergence": (Stopped, KeptRestart),
+}
 # An audit's lines on the constant answer and the classes, which the page gives from their figures.
 _RETOLD = "Class ", "That is better than", "that is ", "the labels miss", "the labels may miss"
 

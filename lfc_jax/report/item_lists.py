@@ -73,5 +73,6 @@ def _tallies(row: Row) -> dict[str, Tally]:
     everyone = cast(Tally, row["answers"])
     if (trusted := cast(Tally | None, row.get("trusted_answers"))) is None:
         return {"": everyone}
-    others = dict((Counter(everyone) - Counter(trusted)).most_common())
+    rest = (Counter(everyone) - Counter(trusted)).items()
+    others = dict(sorted(rest, key=lambda pair: (-pair[1], str(pair[0]))))
     return {whose: tally for whose, tally in (("trusted", trusted), ("others", others)) if tally}

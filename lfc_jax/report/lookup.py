@@ -82,7 +82,11 @@ def pack_votes(view: PairView) -> Lookup:
     crowd = view.crowd
     shuffled = pd.Series(crowd.worker).sample(frac=1, random_state=0)
     turn = shuffled.groupby(shuffled).cumcount()
-    rows = np.sort(turn.sort_values(kind="stable").index[:MOST_ROWS])
+    order = turn.sort_values(kind="stable").index.to_numpy()[:MOST_ROWS]
+    pairs = pd.Series(np.column_stack([crowd.item[order], crowd.right[order]]).ravel())
+    # An item's id takes room only where it first appears.
+    room = crowd.items.astype(str).str.len().to_numpy()[pairs] * ~pairs.duplicated().to_numpy()
+    rows = np.sort(order[: max((room.cumsum()[1::2] <= MOST_CHARACTERS).sum(), 1)])
     item, ids = pd.factorize(np.append(crowd.item[rows], crowd.right[rows]))
     worker, workers = _voters(crowd, np.isin(np.arange(len(crowd.item)), rows))
     columns: dict[str, object] = {

@@ -33,9 +33,10 @@ from lfc_jax.report.title import title_of
 from lfc_jax.report.verdict import judge
 from lfc_jax.tasks import find_task, labels_of
 from lfc_jax.tasks.findings import OfQuestion
+from lfc_jax.tasks.marking import Averaged
 from lfc_jax.tasks.pairs import PairView
 from lfc_jax.tasks.result import Aggregation
-from lfc_jax.tasks.task import HasTargets
+from lfc_jax.tasks.task import Audits, HasTargets
 from lfc_jax.tasks.view import ConfusionView, IntervalView, LabelView
 
 _MOST_WORKERS = 5000
@@ -159,7 +160,7 @@ def _question(
     evidence: Evidence, curve: pd.DataFrame | None, shown: int, at: str = ""
 ) -> dict[str, object]:
     """The first ``shown`` items of a list show their content. ``at`` comes before each id."""
-    result, view = evidence.result, evidence.view
+    result, view, task = evidence.result, evidence.view, find_task(evidence.result.task)
     crowd, workers, counts = result.crowd, result.workers, result.crowd.share is None
     confuses = counts and isinstance(view, ConfusionView)
     confusion = confusion_table(result) if confuses else pd.DataFrame()
@@ -199,7 +200,7 @@ def _question(
         "voting": view.aggregator.counts_votes,
         "show": crowd.kind.show,
         "confuses": isinstance(view, ConfusionView),
-        "has_curve": counts and isinstance(find_task(result.task), HasTargets),
+        "has_curve": counts and isinstance(task, HasTargets),
         "content_helps": crowd.content_helps,
         "shown_kind": content.kind if content else "",
         "n_shown": shown,
@@ -210,6 +211,7 @@ def _question(
         },
         "commands": evidence.commands,
         "audit": result.audited,
+        "can_estimate": isinstance(task, Audits) and issubclass(task.marking, Averaged),
         "audit_classes": _audit_classes(result),
         "counts": counts,
         "view": view,

@@ -176,7 +176,7 @@ def _agreement(e: Evidence) -> Iterator[Remark]:
     elif e.alpha_unflagged is not None:
         text += f", or {coefficient(e.alpha_unflagged)} without the flagged workers"
         if e.view.confidence_is_share:
-            despite = " A count of the votes heeds the flagged workers like any other."
+            despite = " A count of votes heeds the flagged workers like any other."
         elif e.n_doubtful > _UNRESCUED * len(e.result.items):
             despite = " To discount the flagged workers leaves over a third of the labels in doubt."
         else:

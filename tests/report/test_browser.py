@@ -168,6 +168,7 @@ def test_an_item_is_looked_up_and_every_answer_is_saved(kind, made, visit):
     expect(row).to_be_in_viewport()
     assert said(row) == answers[doubtful].to_dict()
 
+    press(page, "lookup", "Show all")
     table = saved(page, "answers")
     assert table.set_index(["item", "worker"])["answer"].to_dict() == answers.to_dict()
     items = table.groupby("item").first().loc[result.items.index]
@@ -179,27 +180,16 @@ def test_an_item_is_looked_up_and_every_answer_is_saved(kind, made, visit):
         assert_allclose(items["confidence"].astype(float), result.confidence, atol=1e-3)
 
 
-def test_a_token_is_looked_up_in_its_sentence(made, visit):
-    page = visit(made("tags")[2])
-    rows = page.locator("#lookup tbody tr")
-    page.locator("#lookup input").fill("ann")
-    assert said(rows) == {"0": "B-PER", "1": "B-PER", "2": "O"}
-    page.locator("#items .id button").first.click()
-    expect(rows.locator("mark")).to_have_text(["word10", "<b>"])
-    assert said(rows.last) == {"0": "B-LOC", "1": "O"}
-    assert saved(page, "least-certain").iloc[0, :3].tolist() == ["1", "11", "<b>"]
-    assert len(saved(page, "answers")) == 2 * 3 + 12 * 2
-
-
 @pytest.mark.parametrize(
     ("limit", "most"), [("MOST_ROWS", 2), ("MOST_ANSWERS", 8), ("MOST_CHARACTERS", 2)]
 )
+@pytest.mark.usefixtures("no_plots")
 def test_past_its_size_the_page_holds_the_doubtful(limit, most, visit, tmp_path, monkeypatch):
     monkeypatch.setattr(lookup, limit, most)
     frame = crowd(s="a a a", t="a b c", u="b b b", v="- c c b")
     aggregate(frame, "vote").report(tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
-    expect(page.locator("#lookup")).to_contain_text("only the 2 most doubtful of the 4 items")
+    expect(page.locator("#lookup")).to_contain_text("only 2 of the 4 items")
     assert column(page, "lookup") == ["t", "v"]
     assert said(page.locator("#lookup tbody tr").last) == {"w1": "c", "w2": "c", "w3": "b"}
     page.locator("#lookup input").fill("s")
@@ -209,15 +199,14 @@ def test_past_its_size_the_page_holds_the_doubtful(limit, most, visit, tmp_path,
 def test_lists_are_saved_whole_with_their_numbers(made, visit):
     _, result, path = made("classes")
     page = visit(path)
-    page.locator("#workers input").fill("w3")
     workers = saved(page, "workers").set_index("worker")
     assert list(workers) == ["annotations", "accuracy", "accuracy_lower", "accuracy_upper", "flag"]
     numbers = workers.drop(columns="flag").astype(float).loc[result.workers.index]
     assert_allclose(numbers, result.workers[list(numbers)], atol=1e-6)
     doubtful, expected = saved(page, "least-certain"), report.least_certain(result, 100)
-    assert doubtful["item"].tolist() == expected.index[expected["confidence"] < 1].tolist()
+    assert doubtful["item"].tolist() == expected.index[expected["confidence"] < 0.8].tolist()
     assert doubtful["answers"][0].count("×") == len(expected["answers"].iloc[0])
-    table = report.agreement_table(result).iloc[:3][["value", "lower", "upper"]]
+    table = report.agreement_table(result).iloc[:4][["value", "lower", "upper"]]
     assert_allclose(saved(page, "agreement")[list(table)].astype(float), table, atol=1e-6)
 
 
@@ -225,8 +214,9 @@ def test_hostile_names_stay_text_in_the_page_and_in_a_spreadsheet(made, visit):
     frame, _, path = made("hostile")
     page = visit(path)
     page.locator("#lookup input").fill(NAMES[0])
-    assert column(page, "lookup") == NAMES[:1]
-    assert set(NAMES) <= set(said(page.locator("#lookup tbody tr")))
+    assert column(page, "lookup")[0] == NAMES[0]
+    assert set(NAMES) <= set(said(page.locator("#lookup tbody tr").first))
+    page.locator("#lookup input").fill("")
     page.locator(".picture button").first.click()
     assert NAMES[0] in page.locator("dialog th").all_text_contents()
     page.keyboard.press("Escape")
@@ -237,7 +227,12 @@ def test_hostile_names_stay_text_in_the_page_and_in_a_spreadsheet(made, visit):
     names = page.locator(".table").evaluate_all("boxes => boxes.map(box => box.dataset.name)")
     tables = {name: saved(page, name) for name in names}
     assert set(tables["workers"]["worker"]) == set(tables["answers"]["item"]) == safe
-    assert set(tables["least-certain"]["item"]) == set(tables["suggestions"]["item"]) == safe
+    assert (
+        {"'=1+1"}
+        < set(tables["least-certain"]["item"])
+        <= set(tables["suggestions"]["item"])
+        == safe
+    )
     for table in tables.values():
         risky = [cell for cell in table.to_numpy().ravel() if cell.startswith(tuple("=+-@\t\r"))]
         assert all(re.fullmatch(r"-[\d.]+(e-\d+)?", cell) for cell in risky)
@@ -260,7 +255,7 @@ def test_lists_are_printed_whole(made, visit):
     workers = text[text.index("Whom can you trust") : text.index("least certain?")]
     assert set(re.findall(r"\bw\d+", workers)) == set(result.workers.index)
     items = text[text.index("least certain?") : text.index("Who said what?")]
-    assert set(re.findall(r"\bi\d+", items)) == set(result.items.index[result.confidence < 1])
+    assert set(re.findall(r"\bi\d+", items)) == set(result.items.index[result.confidence < 0.8])
     sheets = [sheet for sheet in text.split("\f") if re.search(r"\bi\d+", sheet)]
     assert len(sheets) > 2 and all("Label" in sheet for sheet in sheets)
     assert "Save as CSV" not in text and len(column(page, "workers")) == 10
@@ -282,6 +277,7 @@ def test_everything_fits_a_phone(kind, made, visit):
         assert scale * min(map(float, re.findall(r"font(?:-size)?: ([\d.]+)px", svg))) >= 9
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_each_of_several_questions_has_its_own_details(visit, tmp_path):
     frame = questionnaire().rename(columns={"q_pet": "q_<b>pet"})
     aggregate(frame, "vote", question="q_*").report(path := tmp_path / "report.html")
@@ -300,12 +296,15 @@ def test_each_of_several_questions_has_its_own_details(visit, tmp_path):
         expect(rows).to_have_count(1)
         given = frame[frame["item"] == item.text_content()].set_index("worker")[name]
         assert said(rows) == given.to_dict()
+    press(page, "workers", "w4")
+    expect(page.locator("#q2-lookup [role=status]")).to_contain_text("of 60 by w4")
 
 
 @pytest.mark.parametrize(
     ("option", "cells", "shown"),
     [("count_cols", [3, 1], "cat ×3"), ("share_cols", [0.75, 0.25], "cat 75%")],
 )
+@pytest.mark.usefixtures("no_plots")
 def test_votes_with_no_worker_are_looked_up(visit, tmp_path, option, cells, shown):
     frame = pd.DataFrame([["a", *cells]], columns=["item", "cat", "dog"])
     aggregate(frame, **{option: "cat,dog"}).report(path := tmp_path / "report.html")

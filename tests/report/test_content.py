@@ -53,6 +53,7 @@ def with_content(result, **fields):
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.usefixtures("no_plots")
 def test_the_page_lists_disagreements_and_marks_the_unanswered(task, visit, tmp_path):  # noqa: F811
     result = result_of(task)
     assert "secret" not in written(result, tmp_path)
@@ -72,6 +73,7 @@ def test_the_page_lists_disagreements_and_marks_the_unanswered(task, visit, tmp_
     expect(page.locator("#lookup tbody tr")).to_contain_text("no answerThe content alone says")
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_texts_are_shown_on_request_cut_and_as_text(visit, tmp_path):  # noqa: F811
     written(result_of(), tmp_path, show_content=True)
     page, cut = visit(tmp_path / "report.html", width=360), f"{HOSTILE[:500]}…"
@@ -84,6 +86,7 @@ def test_texts_are_shown_on_request_cut_and_as_text(visit, tmp_path):  # noqa: F
     )
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_thumbnails_are_small_and_few_and_tell_nothing_else(tmp_path, monkeypatch):
     monkeypatch.setattr(pages, "_MOST_ITEMS", 2)
     Image.new("RGB", (800, 400), "red").save(path := tmp_path / "secret.jpg", comment="secret")
@@ -97,6 +100,7 @@ def test_thumbnails_are_small_and_few_and_tell_nothing_else(tmp_path, monkeypatc
     assert "no text or image to show" in written(numbers, tmp_path, show_content=True)
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_content_that_does_not_help_is_no_fault_of_the_labels(tmp_path):
     frame, path = pets().query("worker != ''"), tmp_path / "f.csv"
     frame[["item"]].drop_duplicates().assign(f=lambda x: x["item"].str.len()).to_csv(
@@ -114,6 +118,7 @@ def test_content_that_does_not_help_is_no_fault_of_the_labels(tmp_path):
         report.disagreements(plain)
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_the_command_takes_a_column_and_keeps_the_features_safe(lfc, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = ["aggregate", write(pets().to_csv(index=False))]

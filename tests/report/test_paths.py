@@ -7,15 +7,13 @@ import pandas as pd
 import pytest
 
 from lfc_jax import aggregate
-from lfc_jax.report import page
 from tests.toy import crowd_table
 
 FRAME, TRUTH = crowd_table()
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "embedded", lambda *_: "")  # Plots are slow, and hold no text.
+def folder(tmp_path, no_plots):
     (folder := tmp_path / "secret place" / "my secret").mkdir(parents=True)
     return folder
 

@@ -88,6 +88,7 @@ def test_the_notebook_shows_text_and_flagged_workers_first(odd):
     assert found.text.split("flag")[1].strip().startswith(NAMES[4])
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_workers_picture_is_that_workers_table(small, render):
     cells = render(small).having("data-cells")[0]
     table = report.confusion_table(small, small.workers.index[worst_first(small)[0]])
@@ -142,12 +143,14 @@ def test_many_classes_and_workers_are_cut_and_the_page_says_so(render, monkeypat
     assert [len(cell["data-classes"].split()) for cell in found.having("data-cells")] == [12] * 20
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_rare_class_explains_a_low_alpha_and_the_workers_are_not_blamed(render):
     text = render(aggregate(one_dissent())).text
     assert "Raw agreement is 93.75%, but alpha is 0.00. “ok” is 97% of the answers" in text
     assert "very low" not in text.lower() and "careless workers" not in text
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_the_verdict_and_warnings_come_first_and_convergence_last(render):
     result = aggregate(skilled([0.9] * 3), "one-coin")
     ending = next(line for line in result.summary.splitlines() if "iterations" in line)
@@ -159,13 +162,14 @@ def test_the_verdict_and_warnings_come_first_and_convergence_last(render):
     assert sorted(parts, key=text.index) == list(parts)
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_share_of_the_votes_is_not_called_a_chance(render):
     few = aggregate(crowd(t="a a|b a", u="b b|c c"))
     text = render(few).text
     assert "mostly the label's share of the votes" in text and "chance that a label" not in text
     assert report.plot_confidence(few).axes[0].get_xlabel() == "Share of the votes"
     text = render(aggregate(skilled([0.9] * 3))).text
-    assert "chance that a label is right" in text and "share of the votes" not in text
+    assert "chance that a label is right" in text and "mostly the label's share" not in text
 
 
 def test_convergence(small, render):
@@ -197,6 +201,7 @@ assert "matplotlib.pyplot" not in sys.modules
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_failed_write_leaves_the_earlier_page(small, tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
@@ -242,3 +247,37 @@ def test_sequences(write, render):
     found = render(result)
     assert found.text.count("See <b> now") == 2 and "mark" in dict(found.tags)
     assert "position" in page.notebook_html(result)
+
+
+@pytest.mark.usefixtures("no_plots")
+def test_reports_on_files_of_one_name_have_titles_of_their_own(write, render):
+    def title(frame, **options):
+        found = render(aggregate(write(frame.to_csv(index=False)), "vote", **options))
+        return found.text.split(":root")[0].strip()
+
+    frame = skilled([0.9] * 3, items=20)
+    assert title(frame) == (
+        "Labels of 20 items as l0, l1, l2 · annotations.csv · 60 answers by 3 workers · method vote"
+    )
+    assert title(frame, trusted="w0").endswith("with trusted workers")
+    assert title(frame.assign(label=1), task="regression").startswith("Ratings of 20 items")
+
+
+@pytest.mark.usefixtures("no_plots")
+def test_a_high_accuracy_that_is_no_better_than_guessing_is_explained(render):
+    frame = skilled([1, 1, 1, 1, 0], items=600, classes=12)
+    text = render(result := aggregate(frame, "vote", task="multilabel")).text
+    assert result.workers["accuracy"]["w4"] == pytest.approx(0.85, abs=0.01)
+    # A tick and the truth each fall on one class in 12, and differ on 2 classes 11 times in 12.
+    assert f"no better than guessing chance alone scores {1 - 2 * 11 / 12**2:.0%}" in text
+    assert "never ticking anything would score about 92%" in text
+
+
+@pytest.mark.usefixtures("no_plots")
+def test_the_page_says_which_order_and_which_design_its_agreement_is_for(render):
+    frame = skilled([0.9] * 3, items=20)
+    text = render(aggregate(frame, "vote", classes="l2,l0,l1")).text
+    assert "in the order l2 < l0 < l1" in text and "Gwet's AC1" in text
+    frame["label"] = frame["label"].str[1]
+    whole, gaps = (render(aggregate(x, "vote", task="regression")).text for x in (frame, frame[1:]))
+    assert "ICC(3,k)" in whole and "harmonic" not in whole and "harmonic" in gaps
