@@ -19,6 +19,10 @@ _SOUND, _POOR = 0.85, 0.75
 # Intervals that claim 90% pass if they surely hold this share of the truths.
 _COVERING = 0.8
 _MOSTLY = 0.5
+_READ_MISTAKES = step(
+    "Read the items that the audit found wrong, and fix the instructions for those like them.",
+    section="audit",
+)
 
 
 def of_audit(e: Evidence) -> Iterator[Remark]:
@@ -70,8 +74,7 @@ def _larger_audit(e: Evidence, audit: Audit) -> Step:
 def _of_labels(e: Evidence, audit: Audit, text: str) -> Iterator[Remark]:
     gist = f"the audit finds {percent(audit.accuracy)} of {count(audit.checked, _unit(e))} right"
     if audit.upper < _POOR:
-        todo = step("See which classes the mistakes fall in, and fix the instructions for them.")
-        yield Remark(Level.POOR, text, "audit", todo, gist)
+        yield Remark(Level.POOR, text, "audit", _READ_MISTAKES, gist)
     elif audit.lower >= _SOUND:
         yield Remark(Level.GOOD, text, "audit", gist=gist)
     elif audit.accuracy >= _SOUND and audit.accepted is None:
@@ -124,8 +127,7 @@ def _of_constant(e: Evidence, audit: Audit) -> Iterator[Remark]:
     elif worse:
         gist = "they are no better than giving every item the same answer"
         text = f"On the checked items, the labels are no better than {answer}."
-        todo = step("Read the checked items that the workers got wrong, and fix the instructions.")
-        yield Remark(Level.POOR, text, "audit", todo._replace(section="audit"), gist, stands=True)
+        yield Remark(Level.POOR, text, "audit", _READ_MISTAKES, gist, stands=True)
     else:
         gist = "they are not shown to beat giving every item the same answer"
         text = f"The labels are not shown to be better than {answer}."
@@ -139,16 +141,14 @@ def _of_classes(e: Evidence, classes: pd.DataFrame) -> Iterator[Remark]:
         worst, names = rows.iloc[0], first_few(rows.index)
         text = (
             f"The labels {miss} most of what is truly {names}. They find "
-            f"{percent(worst['recall'])} of {first_few(rows.index[:1])}, or "
-            f"{percent(worst['recall_lower'])} to {percent(worst['recall_upper'])} with 90% "
-            "confidence."
+            f"{percent(worst['recall'])} of {first_few(rows.index[:1])}, going by "
+            f"{worst['checked']:,} checked."
         )
         gist = f"they {miss} most of what is truly {first_few(rows.index, 2)}"
         return Remark(level, text, "audit", todo, gist, citing(CLASS, rows.index), stands=True)
 
     if len(missed := classes[classes["missed"]]):
-        text = f"Fix the instructions for {first_few(missed.index)}, and have the items done again."
-        yield remark(Level.POOR, "miss", missed, step(text))
+        yield remark(Level.POOR, "miss", missed, _READ_MISTAKES)
     if len(unsure := classes[(classes["recall"] < _MOSTLY) & ~classes["missed"]]):
         name: Hashable = unsure.index[0]
         why = f"Check more items of {first_few([name])}, with a draw that favours it."

@@ -42,7 +42,7 @@ def item_list(
         sentences = table.groupby(table.columns[0], sort=False)
         marked = sentences.agg(marked=("position", frozenset), confidence=("confidence", "min"))
         return ItemList(rows_of(view, marked.head(written)), added, len(places), len(marked))
-    rows = rows_of(view, with_answers(result, places[:written]))
+    rows = rows_of(view, with_answers(result, places[:written], result.crowd.has_sets))
     for row in rows:
         row["tallies"] = tallies = _tallies(row)
         form = "{} ×{}" if result.crowd.share is None else "{} {:.1%}"

@@ -64,7 +64,7 @@ def pack(view: LabelView, lists: Mapping[str, np.ndarray], wanted: Iterable[Cite
         "answers": _texts(crowd.kind.write(answers, crowd.classes)),
         "classes": _texts(crowd.classes),
         "sets": crowd.has_sets,
-        "byClass": view.counts_by_class,
+        "allTrue": view.ticks_are_all_true,
         "lists": listed,
         "numbers": {name: [*map(exact, table[name])] for name in view.aggregator.item_columns},
     }

@@ -20,7 +20,8 @@ def least_certain(result: Aggregation, n: int = 20) -> pd.DataFrame:
     Several true labels are counted by class, and if the file gave shares of the votes, so does
     this. With trusted workers, ``trusted_answers`` counts theirs alone.
     """
-    return with_answers(result, by_doubt(result)[: whole("n", n, 0)])
+    rows = by_doubt(result)[: whole("n", n, 0)]
+    return with_answers(result, rows, labels_of(result).ticks_are_all_true)
 
 
 def disagreements(result: Aggregation, n: int = 20) -> pd.DataFrame:
@@ -28,7 +29,8 @@ def disagreements(result: Aggregation, n: int = 20) -> pd.DataFrame:
 
     The content's surest come first; for numbers, those furthest from the mean answer.
     """
-    return with_answers(result, by_disagreement(result)[: whole("n", n, 0)])
+    rows = by_disagreement(result)[: whole("n", n, 0)]
+    return with_answers(result, rows, labels_of(result).ticks_are_all_true)
 
 
 def by_doubt(result: Aggregation) -> np.ndarray:
@@ -54,9 +56,9 @@ def worst_first(result: Aggregation) -> np.ndarray:
     return np.lexsort((-workers["annotations"], -fault, -risk, workers["flag"] == ""))
 
 
-def with_answers(result: Aggregation, rows: np.ndarray) -> pd.DataFrame:
-    """The rows of ``result.items`` at these places, with the tallies of `least_certain`."""
-    crowd, by_class = result.crowd, labels_of(result).counts_by_class
+def with_answers(result: Aggregation, rows: np.ndarray, by_class: bool) -> pd.DataFrame:
+    """The rows of ``result.items`` at these places, with tallies of the answers or their ticks."""
+    crowd = result.crowd
     among: dict[str, np.ndarray | None] = {"answers": None}
     if crowd.trusted is not None:
         among["trusted_answers"] = crowd.trusted

@@ -95,8 +95,8 @@ class LabelView(View):
         return None
 
     @property
-    def counts_by_class(self) -> bool:
-        """Whether a tally counts each tick of an answer, and not the answer as a whole."""
+    def ticks_are_all_true(self) -> bool:
+        """Whether each tick of a set is an answer of its own, and not one of its candidates."""
         return False
 
     def class_counts(self) -> pd.DataFrame:

@@ -185,6 +185,8 @@ def test_several_labels_are_counted_by_class(show):
     expect(lines).to_have_text(["a ×4: w0, w1, w3, w4", "b ×2: w0, w2", "c ×2: w2, w3"])
     page.get_by_label("Any class").select_option("Labelled (none)")
     assert column(page, "lookup") == ["u"]
+    candidates = show(aggregate(frame[frame["item"] == "t"], "vote"))
+    expect(candidates.locator("#items .tally")).to_have_text("a ×4 b ×2 c ×2 of 5")
 
 
 def test_a_workers_votes_on_pairs_are_listed(show):

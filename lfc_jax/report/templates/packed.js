@@ -50,14 +50,14 @@ class Packed {
 
   differs(row, { answer, ticks }) {
     const label = this.labelOf(row);
-    return Boolean(this.labels) && (this.sets && !this.byClass ? !ticks.includes(label) : answer !== label && answer !== (label || NO_TICK));
+    return Boolean(this.labels) && (this.sets && !this.allTrue ? !ticks.includes(label) : answer !== label && answer !== (label || NO_TICK));
   }
 
   // Each answer, or each tick, with the workers who gave it: the commonest first, or the lowest number.
-  groups(said) {
+  groups(said, byClass) {
     const groups = new Map();
     for (const { worker, answer, ticks } of said) {
-      for (const name of this.byClass ? ticks : [answer]) (groups.get(name) ?? groups.set(name, []).get(name)).push(worker);
+      for (const name of byClass ? ticks : [answer]) (groups.get(name) ?? groups.set(name, []).get(name)).push(worker);
     }
     const weight = (workers) => (this.shares ? parseFloat(workers[0]) : workers.length);
     return [...groups].sort(this.labels ? (a, b) => weight(b[1]) - weight(a[1]) || (a[0] < b[0] ? -1 : 1) : (a, b) => a[0] - b[0]);
@@ -66,8 +66,8 @@ class Packed {
   // The groups of the trusted workers and of the others, or of everyone.
   tallies(row) {
     const said = this.said(row);
-    if (!this.trusted.size) return [["", this.groups(said)]];
-    const among = (trusted) => this.groups(said.filter(({ worker }) => this.trusted.has(worker) === trusted));
+    if (!this.trusted.size) return [["", this.groups(said, this.sets)]];
+    const among = (trusted) => this.groups(said.filter(({ worker }) => this.trusted.has(worker) === trusted), this.sets);
     return [["trusted", among(true)], ["others", among(false)]].filter(([, groups]) => groups.length);
   }
 
@@ -174,7 +174,7 @@ class ItemRow {
       if (groups.length > MOST_IN_TALLY) line.append("…");
     }
     if (!data.counts[row]) add(cell, "span", { textContent: "no answer", className: "tag" });
-    else if (data.byClass) add(cell.lastChild, "small", { textContent: ` of ${data.counts[row]}` });
+    else if (data.sets) add(cell.lastChild, "small", { textContent: ` of ${data.counts[row]}` });
   }
 
   addAnswers(cell, { worker }) {
@@ -191,7 +191,7 @@ class ItemRow {
       this.addTallies(cell);
     } else if (!data.counts[row]) this.addTallies(cell);
     else {
-      for (const [answer, workers] of data.groups(data.said(row))) {
+      for (const [answer, workers] of data.groups(data.said(row), data.allTrue)) {
         const line = add(cell, "div");
         addName(line, "bdi", answer, "answer");
         // Votes with no worker have an empty name, and are counted.

@@ -100,7 +100,7 @@ class MultilabelView(ClassView):
         return "tasks/classes/sets.html", "tasks/multilabel/ticks.html"
 
     @property
-    def counts_by_class(self) -> bool:
+    def ticks_are_all_true(self) -> bool:
         return True
 
     def class_counts(self) -> pd.DataFrame:
