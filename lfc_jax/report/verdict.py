@@ -32,8 +32,9 @@ _WIDE = 0.4
 _ENOUGH_ANSWERS = 10
 # Estimates whose typical deviation is more than this part of their spread rank the items poorly.
 _BLURRED = 0.5
-# To discount the flagged workers has not rescued a crowd if more of the labels stay in doubt.
-_UNRESCUED = 1 / 3
+# To discount the flagged workers has not rescued a crowd if the others' alpha is below this, and
+# more than this share of the labels stay in doubt.
+_WEAK, _UNRESCUED = 0.4, 1 / 3
 
 _ADVICE = {
     Level.GOOD: "The labels look sound",
@@ -177,8 +178,8 @@ def _agreement(e: Evidence) -> Iterator[Remark]:
         text += f", or {coefficient(e.alpha_unflagged)} without the flagged workers"
         if e.view.confidence_is_share:
             despite = " A count of votes heeds the flagged workers like any other."
-        elif e.n_doubtful > _UNRESCUED * len(e.result.items):
-            despite = " To discount the flagged workers leaves over a third of the labels in doubt."
+        elif e.alpha_unflagged < _WEAK and e.n_doubtful > _UNRESCUED * len(e.result.items):
+            despite = " Even with those discounted, over a third of the labels are in doubt."
         else:
             heeded = e.alpha_unflagged
     if unsettled and not near_chance:

@@ -121,6 +121,15 @@ def test_the_headline_gives_its_reason_and_alpha_is_explained():
     assert "from 0 for chance to 1 for perfect" in found.findings[0].text
 
 
+@pytest.mark.parametrize(("skill", "level"), [(0.75, Level.CARE), (0.55, Level.POOR)])
+def test_a_model_rescues_a_crowd_from_its_flagged_workers_only_if_the_rest_agree(skill, level):
+    frame = skilled([skill] * 4 + [0] * 3, items=300)
+    frame.loc[frame["worker"].isin(["w4", "w5"]), "label"] = ["l0", "l1"] * 300
+    evidence = Evidence(aggregate(frame))
+    assert evidence.alpha < 0.2 < evidence.alpha_unflagged and evidence.n_doubtful > 100
+    assert judge(evidence).level == level
+
+
 def test_real_crowds_of_unlike_accuracy_get_unlike_headlines(real_data):
     dog, trec = (
         judge(Evidence(aggregate(real_data("truth_inference") / name / "annotations.csv")))
