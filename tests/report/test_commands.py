@@ -119,3 +119,17 @@ def test_a_job_that_took_a_function_is_repeated_in_python():
         "result.write('lfc-labels.csv')",
         "result.suggest().to_csv('next.csv')",
     ]
+
+
+@pytest.mark.parametrize("task", ["multilabel", "sequence"])
+def test_an_audit_of_ticks_or_tags_is_reported_and_its_commands_work(task, lfc, folder):
+    if task == "sequence":
+        Path(name := "a.txt").write_text("\n".join(f"n{i} O O\nran B-X B-X\n" for i in range(30)))
+    else:
+        skilled([1] * 2, items=30).to_csv(name := "a.csv", index=False)
+    result = aggregate(name, "vote", task=task)
+    result.draw_audit(20).assign(label="O" if task == "sequence" else "l0|l1").to_csv("s.csv")
+    aggregate(name, "vote", task=task, audit="s.csv").report("p.html")
+    assert "Show the 20 " in Path("p.html").read_text("utf-8")
+    (estimate,) = (x for x in commands_in("p.html") if x[1] == "estimate")
+    assert lfc(*estimate[1:])[0] == 0

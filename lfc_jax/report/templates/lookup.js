@@ -9,7 +9,7 @@ async function unpack(section) {
   return new Packed({ ...columns, previews }, questionOf(section));
 }
 
-// A row for each item that has one of these places in the packed columns, in their order.
+// A row for each item with a place among `places` in the packed columns, in their order.
 function packedRows(data, box, places) {
   const heads = [...box.querySelectorAll("th")].map(({ dataset, classList }) => ({
     names: dataset.columns.split(" ").filter(Boolean),
