@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from numbers import Real
 from pathlib import Path, PurePath
 
 from lfc_jax.io.reading import listed
@@ -11,6 +12,7 @@ from lfc_jax.tasks.result import Aggregation
 _STAND_INS = {"prior": "prior.json", "encoder": "encoder"}
 _MOST_NAMED = 5
 _OF_ESTIMATE = {"audit", "task", "method", "gold", "corrections", "seed"}
+_OF_DRAW = "size", "out", "favour"
 _WRITERS = {
     "out": "result.write",
     "report": "result.report",
@@ -39,7 +41,7 @@ class Commands:
         """``lfc estimate`` for an audited job, if it takes all the options that the fit had."""
         options = {x: value for x, value in self._options.items() if x != "max_error"}
         takes_all = options.keys() - self._reading.keys() <= _OF_ESTIMATE
-        return self._command("estimate", options) if takes_all else None
+        return self._command("estimate", options) if takes_all and not self._needs_python else None
 
     def report(self, **added: object) -> str:
         """`aggregate`, which also writes a new report."""
@@ -56,21 +58,23 @@ class Commands:
     @property
     def where(self) -> str:
         """Where to run the commands, and what to save there first."""
-        if self._needs_python:
-            return "The job took a function, so the commands are Python, with your own variables."
         files, unsaved = [], []
         for option, names in self._names.items():
+            if option == "annotations" and self._needs_python:
+                continue
             for path, name in zip(self._inputs[option], names, strict=True):
                 files.append(name)
                 if path is None:
                     unsaved.append(f"the {option} as {name}")
         shown = ", ".join(files[:_MOST_NAMED]) + ", …" * (len(files) > _MOST_NAMED)
         first = f" First save {' and '.join(unsaved)}." if unsaved else ""
-        return f"Run the commands in a folder that holds {shown}.{first}"
+        place = f"Run the commands in a folder that holds {shown}.{first}" if files else ""
+        python = "The commands are Python, since the job took your own objects. "
+        return (python * self._needs_python + place).strip()
 
     @property
     def _needs_python(self) -> bool:
-        return any(map(callable, self._call.options.values()))
+        return not all(map(_is_written, self._call.options.values()))
 
     def _command(self, name: str, options: Mapping[str, object]) -> str:
         return shlex.join(["lfc", name, *self._names["annotations"], *_flags(options)])
@@ -103,14 +107,25 @@ class Commands:
 
 
 def _script(options: Mapping[str, object]) -> str:
+    """What a command with these options does, for a job that the command cannot describe."""
     given = {name: value for name, value in options.items() if value is not None}
-    arguments = [
-        f"{name}={name if callable(value) else repr(value)}"
-        for name, value in given.items()
-        if name not in _WRITERS
+    draw = [f"{x}={given.pop(f'audit_{x}')!r}" for x in _OF_DRAW if f"audit_{x}" in given]
+    curve = ", answers_needed=result.answers_needed()" * bool(given.pop("answers_needed_out", ""))
+    lines = [
+        f"{call}({given.pop(name)!r}{curve if name == 'report' else ''})"
+        for name, call in _WRITERS.items()
+        if name in given
     ]
-    writing = (f"{call}({given[name]!r})" for name, call in _WRITERS.items() if name in given)
-    return "\n".join([f"result = lfc_jax.aggregate(annotations, {', '.join(arguments)})", *writing])
+    lines += [f"result.draw_audit({', '.join(draw)})"] * bool(draw)
+    arguments = (f"{name}={repr(x) if _is_written(x) else name}" for name, x in given.items())
+    return "\n".join([f"result = lfc_jax.aggregate(annotations, {', '.join(arguments)})", *lines])
+
+
+def _is_written(value: object) -> bool:
+    """Whether a command line can hold the value."""
+    if isinstance(value, Mapping):
+        return all(isinstance(one, str | Real) for one in value.values())
+    return not callable(value)
 
 
 def _shortest(path: Path, others: list[Path]) -> str:
@@ -141,6 +156,9 @@ def _flags(options: Mapping[str, object]) -> Iterator[str]:
         flag = option.replace("_", "-")
         if isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"
+        elif isinstance(value, Mapping):
+            for name, one in value.items():
+                yield from ["--option", f"{name}={one}"]
         elif value is not None:
             text = value if isinstance(value, str) else _joined([*map(str, listed(value))])
             yield from [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]

@@ -3,13 +3,13 @@
 import html
 import re
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import lfc_jax
 from experiments.pairwise import simulate
 from lfc_jax import aggregate
 from lfc_jax.report.commands import Commands
@@ -111,14 +111,24 @@ def test_files_of_one_name_keep_a_folder_and_a_table_gets_a_name(folder):
     )
 
 
-def test_a_job_that_took_a_function_is_repeated_in_python():
-    result = aggregate(skilled([0.9] * 3, items=10), "vote")
-    call = replace(result.call, options={"method": "vote", "distance": abs})
-    assert Commands(replace(result, call=call)).aggregate(suggest_out="next.csv").splitlines() == [
-        "result = lfc_jax.aggregate(annotations, method='vote', distance=distance)",
-        "result.write('lfc-labels.csv')",
-        "result.suggest().to_csv('next.csv')",
-    ]
+def test_a_methods_own_options_are_repeated(lfc, folder):
+    skilled([0.8] * 3, items=30).to_csv("a.csv", index=False)
+    result = aggregate("a.csv", "mace", alpha=5.0, options={"variational": True})
+    assert "--option alpha=5.0 --option variational=True" in (line := Commands(result).aggregate())
+    assert lfc(*shlex.split(line)[1:])[0] == 0
+    assert np.allclose(pd.read_csv("lfc-labels.csv")["confidence"], result.confidence, atol=1e-6)
+
+
+def test_a_job_that_took_a_function_is_repeated_in_python(folder):
+    def method(key, annotations):
+        return lfc_jax.aggregation.vote_shares(annotations)
+
+    annotations = skilled([0.9] * 3, items=10)
+    commands = Commands(aggregate(annotations, method))
+    names = {"lfc_jax": lfc_jax, "annotations": annotations, "method": method}
+    exec(commands.aggregate(suggest_out="next.csv", audit_out="audit.csv", audit_size=4), names)
+    sizes = [len(pd.read_csv(f"{name}.csv")) for name in ("lfc-labels", "next", "audit")]
+    assert sizes == [10, 10, 4] and "are Python" in commands.where
 
 
 @pytest.mark.parametrize("task", ["multilabel", "sequence"])
