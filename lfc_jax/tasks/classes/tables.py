@@ -1,5 +1,6 @@
 """An estimate of classes as tables, and as the report reads it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import cast
 
@@ -120,6 +121,21 @@ class ClassView(ConfusionView):
         probabilities = self.result.probabilities.to_numpy()
         return table.assign(gain=class_gain(self.result.crowd.answers, probabilities, votes))
 
+    def class_counts(self) -> pd.DataFrame:
+        crowd = self.result.crowd
+        if crowd.has_sets:
+            answers = crowd.label.sum(0)
+        else:
+            answers = np.bincount(crowd.label, crowd.share, len(crowd.classes))
+        labels = self.label_counts().reindex(crowd.classes, fill_value=0).to_numpy()
+        return pd.DataFrame({"labels": labels, "answers": answers}, crowd.classes)
+
+    def chance_scores(self) -> np.ndarray | None:
+        crowd, probabilities = self.as_classes()
+        prior = probabilities.mean(0, float)
+        luck = crowd.label @ prior if crowd.has_sets else prior[crowd.label]
+        return np.bincount(crowd.worker, luck) / np.bincount(crowd.worker).clip(1)
+
     def agreement_by_class(self, answers: Overlap) -> ByClass:
         return by_class(answers)
 
@@ -135,10 +151,15 @@ class ClassView(ConfusionView):
         if kind is not CLASSES:
             return {"raw": pairs.raw(), "alpha": pairs.alpha()}
         found = {"raw": pairs.raw(), "kappa": pairs.kappa(), "alpha": pairs.alpha()}
+        found["ac1"] = pairs.ac1(len(self.result.crowd.classes))
         if (places := self._places(order)) is not None:
             ranks = ordinal_distances(places[answers.label], answers.weight)
             found["ordinal_alpha"] = Disagreement(answers, ranks).alpha()
         return found
+
+    def class_order(self) -> list[Hashable]:
+        places = self._places(None) if self.result.crowd.kind is CLASSES else None
+        return [] if places is None else self.result.crowd.classes[np.argsort(places)].tolist()
 
     def _places(self, order: Order) -> np.ndarray | None:
         """A number for each class that puts them in order, if they have one."""
@@ -156,7 +177,10 @@ class ClassView(ConfusionView):
         if isinstance(classes, pd.CategoricalIndex) and classes.ordered:
             return np.asarray(classes.codes)
         numbers = np.asarray(pd.to_numeric([str(name) for name in classes], errors="coerce"), float)
-        return numbers if np.isfinite(numbers).all() else None
+        if np.isfinite(numbers).all():
+            return numbers
+        declared = () if crowd.items.nlevels > 1 else crowd.spelling.classes  # Tags are no scale.
+        return self._places(declared) if len(declared) >= len(classes) else None
 
 
 def _items(crowd: Crowd, probabilities: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
