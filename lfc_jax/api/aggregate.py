@@ -29,6 +29,7 @@ from lfc_jax.io.sources.parts import gather
 from lfc_jax.models.representations import EncoderSource
 from lfc_jax.registry import Method
 from lfc_jax.tasks import TASKS, find_task
+from lfc_jax.tasks.call import Call
 from lfc_jax.tasks.result import Job
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.stale import without_stale
@@ -146,6 +147,7 @@ def aggregate(
     else:
         source = annotations
     gold = as_labels(gold) if isinstance(gold, Gold) else gold
+    call = Call.of(aggregate, locals() | {"options": own | dict(options or {}) or None})
     if audit is not None or max_error is not None:
         chosen_task.require(Audits)
     if trusted is not None:
@@ -209,7 +211,7 @@ def aggregate(
             else:
                 its, found, tables = tabulate_with_content(informed, with_content, its, finish)
             tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-            return replace(AggregateResult.of(task, its, found, tables), prior=saved)
+            return replace(AggregateResult.of(task, its, found, tables), prior=saved, call=call)
 
         result = result_for(crowd)
         if corrections is not None:

@@ -18,7 +18,7 @@ from lfc_jax.metrics import chance_if_random
 from lfc_jax.options import whole
 from lfc_jax.tasks import find_task
 from lfc_jax.tasks.marking import ByClass, Marking
-from lfc_jax.tasks.result import Aggregation, Audit, Tables, job_of
+from lfc_jax.tasks.result import Aggregation, Audit, OnClasses, Tables, job_of
 from lfc_jax.tasks.task import Audits
 
 # Each of three tests calls a random sample suspect at most this often.
@@ -125,7 +125,7 @@ def judge(shown: Aggregation, source: GoldSource, max_error: float | None) -> Au
             "That is before the corrections, since some of the checked items are among them."
         )
     by_class = audit_classes(marking, result, checked, right)
-    lines += marks.lines + by_class.lines
+    findings, lines = as_findings(lines + marks.lines) + as_findings(by_class.lines, OnClasses), []
     threshold, accepted = None, None
     if max_error is not None:
         threshold, flags, line = _accept(
@@ -162,7 +162,7 @@ def judge(shown: Aggregation, source: GoldSource, max_error: float | None) -> Au
         max_error=max_error,
         threshold=threshold,
         accepted=accepted,
-        findings=as_findings(lines),
+        findings=findings + as_findings(lines),
         sample=checked,
         **marks.fields,
     )

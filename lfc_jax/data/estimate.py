@@ -49,9 +49,9 @@ class Note(Finding):
         return self.warns
 
 
-def notes(lines: Iterable[str]) -> list[Finding]:
+def notes(lines: Iterable[str], kind: type[Note] = Note) -> list[Finding]:
     """A reader's remarks as findings."""
-    return [Note(line.removeprefix(_WARNING), line.startswith(_WARNING)) for line in lines]
+    return [kind(line.removeprefix(_WARNING), line.startswith(_WARNING)) for line in lines]
 
 
 def summary_of(findings: Iterable[Finding]) -> str:

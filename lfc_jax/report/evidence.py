@@ -15,7 +15,7 @@ from lfc_jax.report.commands import Commands
 from lfc_jax.report.reliability import agreement_among, agreement_table, compared
 from lfc_jax.tasks import find_task, labels_of
 from lfc_jax.tasks.findings import ContentEffect, Matching, Vanished
-from lfc_jax.tasks.result import Aggregation
+from lfc_jax.tasks.result import Aggregation, OnClasses
 from lfc_jax.tasks.running import KeptRestart, Stopped
 from lfc_jax.tasks.task import Audits
 from lfc_jax.tasks.view import LabelView
@@ -31,8 +31,6 @@ _PARTS: dict[str, tuple[type[Finding], ...]] = {
     "matches": (Matching,),
     "convergence": (Stopped, KeptRestart),
 }
-# An audit's lines on the constant answer and the classes, which the page gives from their figures.
-_RETOLD = "Class ", "That is better than", "that is ", "the labels miss", "the labels may miss"
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,9 @@ class Evidence:
             part = next(own, "warnings" if finding.is_warning else "rest")
             if part == "convergence" and finding.is_warning:
                 part = "warnings"
-            if any(finding is one for one in of_audit) and (part == "rest" or _is_retold(finding)):
+            if any(finding is one for one in of_audit) and (
+                part == "rest" or isinstance(finding, OnClasses)
+            ):
                 continue
             parts[part].append(Line(self._text(finding), cited_by(finding, self.result.crowd)))
         return parts
@@ -73,7 +73,9 @@ class Evidence:
     def audit_lines(self) -> list[str]:
         """What the summary says of an audit, less its warnings and its figures by class."""
         findings = [] if self.result.audited is None else self.result.audited.findings
-        return [self._text(x) for x in findings if not x.is_warning and not _is_retold(x)]
+        return [
+            self._text(x) for x in findings if not x.is_warning and not isinstance(x, OnClasses)
+        ]
 
     @cached_property
     def audit_mistakes(self) -> tuple[Cited, ...]:
@@ -225,10 +227,6 @@ class Evidence:
     @cached_property
     def _agreement(self) -> pd.DataFrame:
         return agreement_table(self.result)
-
-
-def _is_retold(finding: Finding) -> bool:
-    return finding.sentence().startswith(_RETOLD)
 
 
 def _rounded(alpha: float) -> float | None:

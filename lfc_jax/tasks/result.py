@@ -9,13 +9,14 @@ import pandas as pd
 
 from lfc_jax import em
 from lfc_jax.data.crowd import Crowd
-from lfc_jax.data.estimate import Estimate, Finding, summary_of
+from lfc_jax.data.estimate import Estimate, Finding, Note, summary_of
 from lfc_jax.errors import InputError
 from lfc_jax.io.gold.audit import Checked
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.sources.parts import Source
 from lfc_jax.options import FitOptions
 from lfc_jax.storage.saved_fit import SavedFit
+from lfc_jax.tasks.call import Call
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -71,6 +72,10 @@ class Audit:
         return self.summary
 
 
+class OnClasses(Note):
+    """An audit's line on its classes or on the constant answer, which its fields hold as figures."""
+
+
 class Job(NamedTuple):
     """What a result was made from: enough to read more labels for it, and to fit it again."""
 
@@ -118,6 +123,7 @@ class Aggregation(Tables):
     uncorrected: "Aggregation | None" = None
     inference: Estimate
     job: Job
+    call: Call = field(default_factory=Call)
 
     @classmethod
     def of(cls, task: str, job: Job, inference: Estimate, tables: Tables) -> Self:

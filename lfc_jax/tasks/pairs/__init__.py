@@ -50,6 +50,9 @@ class PairView(View):
     def worker_risk(self) -> pd.Series:
         return -self.result.workers["reliability_upper"]
 
+    def worker_fault(self) -> pd.Series:
+        return -self.result.workers["reliability"]
+
     def gains(self) -> pd.DataFrame:
         crowd, found = self.crowd, self.found
         higher, lower, sure, gain = next_pairs(found.scores.astype(np.float32), found.draws)
