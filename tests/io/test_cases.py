@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from lfc_jax import InputError, aggregate
+from lfc_jax import InputError, aggregate, report
 from lfc_jax.io.crowd import read_crowd
 from tests.io.helpers import follow, summary, votes
 
@@ -159,3 +159,16 @@ def test_a_pass_rate_that_a_person_corrects():
     found = result.estimate().loc["pass"]
     assert found["estimate"] == pytest.approx(0.61, abs=0.01)
     assert 0.55 < found["lower"] < found["upper"] < 0.67
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "right"),
+    [
+        ("ordered_words.csv", {"classes": "clear,unsure,lesion"}, {"ordinal_alpha": 0.676}),
+        ("rare_class.csv", {}, {"ac1": 0.945, "alpha": 0.48}),
+    ],
+)
+def test_agreement(name, options, right):
+    table = report.agreement_table(aggregate(name, "vote", **options))
+    found = table[table["label"].isna()].set_index("measure")["value"]
+    assert found[list(right)].to_dict() == pytest.approx(right, abs=1e-3)

@@ -178,11 +178,16 @@ def answer_columns(search: Search, names: list[Hashable], is_header: bool) -> li
     if candidates(names, "label") or len(numbered(names, "label")) > 1:
         return []
     samples = [search.detector.first_filled(table.column(name)) for name in names]
-    columns = [
-        replace(table, frame=x.to_frame(), columns={"label": x}, remarks=[]) for x in samples
-    ]
-    found = list(compress(names, search.kind.could_be_workers(columns)))
-    found = _without_metadata(search, found)
+    columns = {
+        name: replace(table, frame=x.to_frame(), columns={"label": x}, remarks=[])
+        for name, x in zip(names, samples, strict=True)
+    }
+
+    def alike(among: list[Hashable]) -> list[Hashable]:
+        return list(compress(among, search.kind.could_be_workers([columns[n] for n in among])))
+
+    # A column may have shared its values with nothing but metadata.
+    found = alike(_without_metadata(search, alike(names)))
     if table.is_file and not is_header:
         # A file with no header has answers where the workers' names should be.
         answers = {answer for cells in samples for answer in distinct_ticks(cells)}
