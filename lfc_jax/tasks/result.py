@@ -73,7 +73,7 @@ class Audit:
 
 
 class OnClasses(Note):
-    """An audit's line on its classes or on the constant answer, which its fields hold as figures."""
+    """An audit's line on its classes or the constant answer. Its fields hold the same figures."""
 
 
 class Job(NamedTuple):
