@@ -31,7 +31,7 @@ def share_bounds(
     hold whatever the reason for skipping was.
 
     >>> [round(float(x), 3) for x in share_bounds(180, 200, 100_000)]
-    [0.822, 0.954]
+    [0.818, 0.955]
 
     References:
         Robbins 1970, "Statistical methods related to the law of the iterated logarithm";

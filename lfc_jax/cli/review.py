@@ -1,9 +1,7 @@
 """``lfc review``."""
 
 import re
-import signal
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
@@ -78,15 +76,11 @@ def review(
     from lfc_jax.io.content.column import names_a_column
     from lfc_jax.options import whole
     from lfc_jax.review.forms import form_of
-    from lfc_jax.review.opening import check_files, open_queues, read_contents
+    from lfc_jax.review.opening import check_files, check_task, open_queues, read_contents
     from lfc_jax.review.progress import Review
     from lfc_jax.review.server import listen, serve
-    from lfc_jax.tasks import find_task
-    from lfc_jax.tasks.task import Audits, TakesCorrections
 
-    for ability in Audits, TakesCorrections:
-        if not isinstance(find_task(task), ability):
-            raise find_task(task).refusal("be reviewed", ability)
+    check_task(task)
     if fit_content and features is None:
         raise InputError("--fit-content needs the items' content: give --features")
     if encoder is not None and not fit_content:
@@ -139,9 +133,7 @@ def review(
         queues = open_queues(result, form, audit, corrections, size, seed)
         opened = Review(form, contents, *queues, arguments, Path(f"{name}.labels.csv"))
         say("\n".join(opened.summary()))
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            serve(opened, listener, say)
+        serve(opened, listener, say)
     say("\n".join(["", *opened.summary()]))
 
 

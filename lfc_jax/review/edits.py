@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from lfc_jax.errors import InputError
+from lfc_jax.io.columns import likeness
 from lfc_jax.io.destinations import writing
 from lfc_jax.io.formats.grid import HEADER_SEARCH
 from lfc_jax.io.output import write_table
@@ -77,7 +78,9 @@ def check_nothing_lost(source: Path, table: Table) -> None:
 def header_of(source: Path, encoding: str | None) -> list[str]:
     """The columns of a file that has no rows, which the readers refuse."""
     if _is_workbook(source):
-        return [str(name) for name in pd.read_excel(source, nrows=0)]
+        sheets = pd.read_excel(source, sheet_name=None, nrows=0).values()
+        headers = [[str(name) for name in sheet] for sheet in sheets]
+        return max(headers, key=lambda names: likeness(names, {"item": None, "label": None}))
     if first_bytes(source).startswith(PARQUET):
         return [str(name) for name in pd.read_parquet(source)]
     first, *rest = read_utf8(source, Encoding(encoding, True)).data.decode().strip().splitlines()

@@ -52,12 +52,14 @@ class Sample(NamedTuple):
         return (mean * self.population + known_sum) / (self.population + len(self.known))
 
 
-def accuracy_panel(sample: Sample, right: np.ndarray, right_means: str, finished: bool) -> Panel:
+def accuracy_panel(
+    sample: Sample, title: str, right: np.ndarray, right_means: str, finished: bool
+) -> Panel:
     """``right`` says for each checked item whether the crowd's label is."""
     n = len(right) if finished else len(right) // ACCURACY_STEP * ACCURACY_STEP
     why = f"every {ACCURACY_STEP} answers, so that it gives no label away"
     if not n:
-        return Panel(title="Accuracy", figures=[], note=f"It is updated {why}.")
+        return Panel(title=title, figures=[], note=f"It is updated {why}.")
     reached = len(sample.checked) if finished else int(np.flatnonzero(sample.checked)[n - 1]) + 1
     hits = int(right[:n].sum())
     lower, upper = share_bounds(hits, n, sample.population, reached - n)
@@ -66,8 +68,8 @@ def accuracy_panel(sample: Sample, right: np.ndarray, right_means: str, finished
         note += " Gold and corrected items are left out."
     if not finished:
         note += f" It is updated {why}."
-    figure = _percentages("The crowd's labels", float(lower), hits / n, float(upper))
-    return Panel(title="Accuracy", figures=[figure], note=note)
+    figure = _percentages("The crowd", float(lower), hits / n, float(upper))
+    return Panel(title=title, figures=[figure], note=note)
 
 
 def shares_panel(
@@ -98,7 +100,7 @@ def mean_panel(sample: Sample, least: float, most: float) -> Panel:
     values[sample.checked] = (sample.truth - least) / (most - least)
     bounds = least + (most - least) * np.array(mean_bounds(values, sample.population))
     lower, upper = sample.of_all(bounds, sample.known.sum()).tolist()
-    decimals = max(2 - int(np.floor(np.log10(most - least))), 0)
+    decimals = max(3 - int(np.floor(np.log10(most - least))), 0)
     figure = Figure(
         name="Mean",
         estimate=f"{mean:,.{decimals}f}",

@@ -46,6 +46,7 @@ class Form(ABC):
 
     blank_correction: ClassVar[str] = ""
     """The label that a blank cell stands for in a file of corrections, if any."""
+    accuracy_title: ClassVar[str] = "Accuracy"
 
     @property
     def crowd(self) -> Crowd:
@@ -85,7 +86,11 @@ class Form(ABC):
 @singledispatch
 def form_of(kind: LabelKind, result: Aggregation) -> Form:
     """The form for a result whose answers are of this kind."""
-    raise InputError(f"--task {result.task} cannot be reviewed; draw a sheet with --audit-out")
+    raise NotImplementedError(f"no form is registered for {type(kind).__name__}")
+
+
+def has_form(kind: LabelKind) -> bool:
+    return form_of.dispatch(type(kind)) is not form_of.dispatch(object)
 
 
 @form_of.register
@@ -156,6 +161,8 @@ class TicksForm(ClassForm):
 
 class NumberForm(Form):
     """Any number can be typed. The points of a short scale have buttons too."""
+
+    accuracy_title = "Coverage of the intervals"
 
     def widget(self) -> dict[str, object]:
         points = np.sort(pd.unique(self.crowd.label)).tolist()

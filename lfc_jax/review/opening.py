@@ -14,12 +14,23 @@ from lfc_jax.io.gold.classes import CORRECTED
 from lfc_jax.io.output import check_output
 from lfc_jax.io.sources.parts import Source
 from lfc_jax.review.cards import Contents
-from lfc_jax.review.forms import Form
+from lfc_jax.review.forms import Form, has_form
 from lfc_jax.review.progress import STRATUM
 from lfc_jax.review.queues import AuditQueue, DoubtfulQueue
 from lfc_jax.review.sheet import Sheet
+from lfc_jax.tasks import find_task
+from lfc_jax.tasks.task import Audits, TakesCorrections
 
 AUDIT_SIZE = 200
+
+
+def check_task(name: str) -> None:
+    """Refuse a task whose labels cannot be checked, or cannot be given on the page."""
+    task = find_task(name)
+    if not isinstance(task, Audits):
+        raise InputError(f"--task {name} cannot be reviewed, as it has no labels to check")
+    if not has_form(task.kind) or not isinstance(task, TakesCorrections):
+        raise InputError(f"--task {name} cannot be reviewed; draw a sheet with --audit-out")
 
 
 def check_files(audit: Path, corrections: Path, read: FilesRead, sources: Iterable[Path]) -> None:

@@ -141,7 +141,7 @@ class Review:
             return None
         item, change = queue.steps[-1]
         what = change.answer.cell if change else "skipped"
-        return Undo(code=item, what=f"{queue.sheet.ids([item])[0]}: {what}")
+        return Undo(code=item, what=f"item {queue.sheet.ids([item])[0]}, {what}")
 
     def _figures(self, audit: Standing) -> tuple[list[Panel], str]:
         rows, result, crowd = self.audit.sheet.rows(), self.form.result, self.form.crowd
@@ -156,7 +156,8 @@ class Review:
         sample = Sample(audit.answered[:reached], truth, len(crowd.items) - len(known), known)
         marking = find_task(result.task).require(Audits).marking(crowd)
         right = marking.mark(result.items, item, truth).right
-        accuracy = accuracy_panel(sample, right, marking.right_means, not len(audit.waiting))
+        title, finished = self.form.accuracy_title, not len(audit.waiting)
+        accuracy = accuracy_panel(sample, title, right, marking.right_means, finished)
         note = "Each 90% interval stays valid whenever you stop, even on seeing it."
         if sample.skipped:
             note += f" They allow for any answers to the {count(sample.skipped, 'skipped item')}."

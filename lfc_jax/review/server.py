@@ -2,9 +2,10 @@
 
 import logging
 import secrets
+import signal
 import socket
-import sys
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Lock
 
 from flask import Flask, Response, abort, jsonify, render_template, request
@@ -42,9 +43,10 @@ def serve(review: Review, listener: socket.socket, say: Callable[[str], None]) -
     app = create_app(review, token, say)
     server = create_server(app, sockets=[listener], max_request_body_size=_MOST_BYTES)
     say("Open this link. Each answer is saved at once, and Ctrl+C stops the review.")
-    print(f"http://{HOST}:{listener.getsockname()[1]}/?token={token}")
-    sys.stdout.flush()
-    server.run()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        print(f"http://{HOST}:{listener.getsockname()[1]}/?token={token}", flush=True)
+        server.run()
 
 
 def create_app(review: Review, token: str, say: Callable[[str], None]) -> Flask:
@@ -76,7 +78,7 @@ def create_app(review: Review, token: str, say: Callable[[str], None]) -> Flask:
 
     @app.get("/")
     def page() -> str:
-        name = review.form.crowd.name
+        name = review.form.result.crowd.files.without_folders(review.form.crowd.name)
         return render_template("page.html", name=name, token=token, widget=widget)
 
     @app.get("/images/<int:item>")
