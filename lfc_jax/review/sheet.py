@@ -74,6 +74,7 @@ class Sheet:
         self.path, self.blank = path, blank
         self._form, self._what = form, what
         self._codes: dict[str, int] = {}
+        self._meanings: dict[str, Truth] = {}
         self._read: tuple[bytes, Rows] | None = None
 
     def rows(self) -> Rows:
@@ -212,9 +213,18 @@ class Sheet:
         return Grid(frame, names["item"], names["label"])
 
     def _truth(self, path: Path, item: np.ndarray, labels: pd.Series) -> dict[int, Truth]:
+        """Most answers add no new kind of cell, and the reader would take half of their time."""
+        cells = dict(zip(item.tolist(), labels.tolist(), strict=True))
+        if len(cells) < len(item):
+            return self._read_truth(path, item, labels)
+        # The other cells can change how one is read, as 0,5 does for 1.234.
+        if cells and set(cells.values()) != self._meanings.keys():
+            truth = self._read_truth(path, item, labels)
+            self._meanings = {cells[code]: label for code, label in truth.items()}
+        return {code: self._meanings[x] for code, x in cells.items() if x in self._meanings}
+
+    def _read_truth(self, path: Path, item: np.ndarray, labels: pd.Series) -> dict[int, Truth]:
         """The task's own reader reads the labels, for a crowd that has only these items."""
-        if not len(item):
-            return {}
         crowd, codes = self._form.crowd, np.unique(item)
         marking = find_task(self._form.result.task).require(Audits).marking
         frame = pd.DataFrame({"item": crowd.items[item], "label": labels.array}, labels.index)
