@@ -82,6 +82,15 @@ def aggregate(
     suggest_out: Annotated[
         Path | None, _more(help="The items, by their gain from one more label.")
     ] = None,
+    target: Annotated[
+        float | None,
+        _more(
+            help="The accuracy or RMSE that would do. --suggest-out then has only the next round."
+        ),
+    ] = None,
+    budget: Annotated[
+        int | None, _more(help="How many more answers you can pay for; likewise.")
+    ] = None,
     answers_needed_out: Annotated[
         Path | None, _more(help="The labels' quality with 1, 2, ... answers an item, by refits.")
     ] = None,
@@ -93,6 +102,10 @@ def aggregate(
     ] = None,
     audit_size: Annotated[
         int | None, _audit(help="How many --audit-out draws.", show_default=str(_AUDIT_SIZE))
+    ] = None,
+    audit_favour: Annotated[
+        str | None,
+        _audit(metavar="CLASS", help="Draw half of them from the items likeliest to have it."),
     ] = None,
     audit: Annotated[
         Path | None, _audit(help="That file, filled in. It measures the fit, and stays out of it.")
@@ -123,6 +136,7 @@ def aggregate(
     before = stamp(save_fit) if save_fit else None  # Ahead of the imports, which take seconds.
     cache_compilations()
     from lfc_jax.api.aggregate import aggregate
+    from lfc_jax.api.next_round import not_to_ask, on_not_to_ask
     from lfc_jax.errors import InputError, count
     from lfc_jax.io.content.column import names_a_column
     from lfc_jax.io.gold.audit import check_unfilled
@@ -158,8 +172,8 @@ def aggregate(
     if audit_out:
         find_task(task).require(Audits)
         check_unfilled(audit_out)
-    elif audit_size is not None:
-        raise InputError("--audit-size needs --audit-out")
+    elif audit_size is not None or audit_favour is not None:
+        raise InputError(f"--audit-{'favour' if audit_size is None else 'size'} needs --audit-out")
     size = whole("--audit-size", _AUDIT_SIZE if audit_size is None else audit_size, 1)
     result = aggregate(
         as_source(annotations, *others),
@@ -191,11 +205,17 @@ def aggregate(
             raise InputError(f"{flag} needs workers, and these votes have none")
     if save_fit or audit_out or answers_needed_out:
         result.check_one_question()
-    suggestions = result.suggest() if suggest_out else None
+    suggestions, advice = None, []
+    if target is not None or budget is not None:
+        planned = result.next_round(target, budget)
+        suggestions, advice = planned.items if suggest_out else None, [planned.summary]
+    elif suggest_out:
+        suggestions, advice = result.suggest(), on_not_to_ask(not_to_ask(result))
     curve = result.answers_needed() if answers_needed_out else None
-    say(result.summary)
+    say("\n".join([result.summary, *advice]))
     if audit_out:
-        drawn = result.draw_audit(size, seed=seed, out=audit_out)["item"].nunique()
+        sheet = result.draw_audit(size, seed=seed, out=audit_out, favour=audit_favour)
+        drawn = sheet["item"].nunique()
         say(
             f"Drew {count(drawn, 'item')} into {audit_out}. Fill in their "
             f"{find_task(task).require(Audits).marking.fill_in} from the top, without looking at "
