@@ -122,16 +122,14 @@ def review(
         options = {
             "task": None if task == "classification" else task,
             "method": None if method == "auto" else method,
-            "features": evidence,
-            "encoder": encoder,
             "gold": gold,
-            "prior": prior,
             "trusted": trusted,
             "seed": seed or None,
         }
         arguments = [*map(str, annotations), *_flags({**options, **reading})]
+        fitting = _flags({"features": evidence, "encoder": encoder, "prior": prior})
         queues = open_queues(result, form, audit, corrections, size, seed)
-        opened = Review(form, contents, *queues, arguments, Path(f"{name}.labels.csv"))
+        opened = Review(form, contents, *queues, arguments, fitting, Path(f"{name}.labels.csv"))
         say("\n".join(opened.summary()))
         serve(opened, listener, say)
     say("\n".join(["", *opened.summary()]))

@@ -29,13 +29,13 @@ class Panel(TypedDict):
 
 
 class Sample(NamedTuple):
-    """The audit so far, without gold and corrected items.
+    """The audit so far, without gold items.
 
     Attributes:
         checked: For each item that was reached, in the sheet's order, whether it has an answer.
         truth: Those answers, as a `Marking` reads them.
-        population: How many items are neither gold nor corrected.
-        known: The true labels of all the others.
+        population: How many items are not gold.
+        known: The labels of the gold items.
     """
 
     checked: np.ndarray
@@ -63,9 +63,9 @@ def accuracy_panel(
     reached = len(sample.checked) if finished else int(np.flatnonzero(sample.checked)[n - 1]) + 1
     hits = int(right[:n].sum())
     lower, upper = share_bounds(hits, n, sample.population, reached - n)
-    note = f"{hits:,} of {count(n, 'checked item')} {right_means}."
+    note = f"{hits:,} of {count(n, 'checked item')} {right_means}, before any corrections."
     if len(sample.known):
-        note += " Gold and corrected items are left out."
+        note += " Gold items are left out."
     if not finished:
         note += f" It is updated {why}."
     figure = _percentages("The crowd", float(lower), hits / n, float(upper))

@@ -130,7 +130,8 @@ class ClassForm(Form):
         return [shares_panel(sample, self.names, *counts)]
 
     def _counts(self, truth: np.ndarray) -> np.ndarray:
-        return np.bincount(truth[truth >= 0].astype(int), minlength=len(self.names))
+        """A file can name classes that the crowd lacks, whose codes come after its own."""
+        return np.bincount(truth.astype(int), minlength=len(self.names))[: len(self.names)]
 
 
 class TicksForm(ClassForm):
@@ -167,12 +168,12 @@ class NumberForm(Form):
     def widget(self) -> dict[str, object]:
         points = np.sort(pd.unique(self.crowd.label)).tolist()
         names = [self.show(point) for point in points] if len(points) <= _MOST_POINTS else []
+        least, most = self.show(points[0]), self.show(points[-1])
         # A key for 1 would save it before the 0 of 10 was typed.
         has_keys = all(len(name) == 1 for name in names)
         return {
             "name": "number",
-            "prompt": f"What is the true rating? The crowd's run from {self.show(points[0])} to "
-            f"{self.show(points[-1])}.",
+            "prompt": f"What is the true rating? The crowd gave {least} to {most}.",
             "choices": [{"name": name, "key": name * has_keys} for name in names],
         }
 

@@ -15,7 +15,6 @@ from lfc_jax.io.output import check_output
 from lfc_jax.io.sources.parts import Source
 from lfc_jax.review.cards import Contents
 from lfc_jax.review.forms import Form, has_form
-from lfc_jax.review.progress import STRATUM
 from lfc_jax.review.queues import AuditQueue, DoubtfulQueue
 from lfc_jax.review.sheet import Sheet
 from lfc_jax.tasks import find_task
@@ -76,7 +75,7 @@ def open_queues(
     drawn = Sheet(audit, form, "audit")
     for sheet in fixed, drawn:
         _check_items(sheet, form)
-    if STRATUM in fixed.rows().grid.frame:
+    if fixed.rows().is_stratified:
         raise InputError(f"{corrections}: is an audit's sheet; give it to --audit")
     if blank := fixed.rows().cells.count(""):
         meaning = 'which mean "no class"' if fixed.blank else "which correct nothing"
@@ -86,14 +85,14 @@ def open_queues(
         )
     have = len(set(drawn.rows().item.tolist()) - {-1})
     if not have or (size or 0) > have:
-        _draw(result, drawn, fixed, size or AUDIT_SIZE, seed)
+        _draw(result, drawn, size or AUDIT_SIZE, seed)
     elif size is not None and size < have:
         warn(f"{audit} already has {count(have, 'item')}, and all stay. Stop whenever you like.")
-    queue = AuditQueue(drawn, fixed, form)
-    if queue.standing().answered.any():
+    queue = AuditQueue(drawn, form)
+    # A stratified sheet cannot be judged until each stratum has an answer.
+    if queue.standing().answered.any() and not drawn.rows().is_stratified:
         for finding in result.audit(audit).findings:
-            # The page counts the skips itself, and knows which of the blank rows are corrected.
-            if finding.is_warning and " skips " not in finding.sentence():
+            if finding.is_warning:
                 warn(finding.sentence())
     return queue, DoubtfulQueue(fixed, form)
 
@@ -114,13 +113,9 @@ def _check_items(sheet: Sheet, form: Form) -> None:
         )
 
 
-def _draw(result: AggregateResult, drawn: Sheet, fixed: Sheet, size: int, seed: int) -> None:
-    """As ``--audit-out`` does, this leaves out the gold items and those corrected so far."""
-    if STRATUM in drawn.rows().grid.frame:
+def _draw(result: AggregateResult, drawn: Sheet, size: int, seed: int) -> None:
+    """Corrected items can be drawn too, since the result knows nothing of them."""
+    if drawn.rows().is_stratified:
         raise InputError(f"{drawn.path}: was drawn by strata, so --audit-size cannot add to it")
-    corrected = fixed.rows().truth
-    ids = result.draw_audit(size + len(corrected), seed=seed)["item"]
-    items = [x for x in look_up(result.job.crowd.items, ids).tolist() if x not in corrected]
-    if not items:
-        raise InputError(f"{fixed.path}: every item's label is known, so there is none to review")
-    drawn.add(items, size)
+    ids = result.draw_audit(size, seed=seed)["item"]
+    drawn.add(look_up(result.job.crowd.items, ids).tolist(), size)

@@ -7,6 +7,7 @@ from shlex import join
 from typing import TypedDict
 
 import numpy as np
+from scipy import special
 
 from lfc_jax.errors import count
 from lfc_jax.review.cards import Contents, Opinions, opinions
@@ -16,8 +17,8 @@ from lfc_jax.review.queues import AuditQueue, DoubtfulQueue, Queue, Standing
 from lfc_jax.tasks import find_task
 from lfc_jax.tasks.task import Audits
 
-STRATUM = "stratum"
-"""A sheet with this column was not drawn with equal chances."""
+# How often a sheet that was drawn from all the items is said to lack the corrected ones.
+_FALSE_ALARMS = 0.003
 
 
 class Card(TypedDict):
@@ -61,13 +62,17 @@ class State(TypedDict):
 
 @dataclass(frozen=True)
 class Review:
-    """``arguments`` are those with which ``lfc aggregate`` makes the same labels, for ``out``."""
+    """A review of the labels that ``lfc aggregate`` makes with ``arguments`` and ``fitting``.
+
+    ``fitting`` has the flags that ``lfc estimate`` lacks. ``out`` is where the labels would go.
+    """
 
     form: Form
     contents: Contents | None
     audit: AuditQueue
     doubtful: DoubtfulQueue
     arguments: Sequence[str]
+    fitting: Sequence[str]
     out: Path
 
     @property
@@ -98,7 +103,8 @@ class Review:
             files += ["--corrections", str(self.doubtful.sheet.path)]
         if not files:
             return []
-        aggregate = ["lfc", "aggregate", *self.arguments, *files, "--out", str(self.out)]
+        aggregate = ["lfc", "aggregate", *self.arguments, *self.fitting, *files]
+        aggregate += ["--out", str(self.out)]
         commands = [Command(purpose="To write the labels", line=join(aggregate))]
         if has_audit:
             estimate = ["lfc", "estimate", *self.arguments, *files]
@@ -145,14 +151,19 @@ class Review:
 
     def _figures(self, audit: Standing) -> tuple[list[Panel], str]:
         rows, result, crowd = self.audit.sheet.rows(), self.form.result, self.form.crowd
-        if STRATUM in rows.grid.frame:
+        if rows.is_stratified:
             return [], "This sheet was drawn by strata, so its figures come from lfc estimate."
+        if self._lacks_corrected(audit):
+            return [], (
+                "There are no figures, as this sheet seems to have been drawn without the "
+                "corrected items, and so would flatter the crowd. Give --audit a new file."
+            )
         if not audit.answered.any():
             return [], "The figures appear here as you answer."
         reached = np.flatnonzero(audit.answered | audit.skipped)[-1] + 1
         item = audit.item[audit.answered]
         truth = np.array([rows.truth[code] for code in item.tolist()])
-        known = self._known(truth[:0])
+        known = truth[:0] if crowd.gold is None else np.asarray(crowd.gold.label)[crowd.known]
         sample = Sample(audit.answered[:reached], truth, len(crowd.items) - len(known), known)
         marking = find_task(result.task).require(Audits).marking(crowd)
         right = marking.mark(result.items, item, truth).right
@@ -163,14 +174,15 @@ class Review:
             note += f" They allow for any answers to the {count(sample.skipped, 'skipped item')}."
         return [accuracy, *self.form.estimates(sample)], note
 
-    def _known(self, none: np.ndarray) -> np.ndarray:
-        """The labels of the corrected items, and of the other gold ones."""
-        crowd, corrected = self.form.crowd, self.doubtful.sheet.rows().truth
-        parts = [none, np.array(list(corrected.values()))] if corrected else [none]
-        if crowd.gold is not None:
-            gold = np.setdiff1d(np.flatnonzero(crowd.known), list(corrected))
-            parts.append(np.asarray(crowd.gold.label)[gold])
-        return np.concatenate(parts)
+    def _lacks_corrected(self, audit: Standing) -> bool:
+        """``lfc aggregate --corrections --audit-out`` draws such a sheet."""
+        gold, corrected = (
+            self.form.crowd.known,
+            np.array(list(self.doubtful.sheet.rows().truth), int),
+        )
+        share = np.count_nonzero(~gold[corrected]) / max(np.count_nonzero(~gold), 1)
+        drawn = np.count_nonzero(np.isin(audit.item, corrected))
+        return bool(special.bdtr(drawn, len(audit.item), share) < _FALSE_ALARMS)
 
 
 def _tally(queue: Queue, standing: Standing) -> Tally:

@@ -1,8 +1,8 @@
 """The two queues: which item comes next, and what can be undone.
 
-``lfc aggregate`` leaves corrected items out of the audit. What remains is a random sample of the
-remaining items only if the corrections were chosen without regard to the draw. So the doubtful
-queue keeps the items that the audit drew, in their usual places.
+Neither queue looks at the other's file. An audit that passed over corrected items would lack the
+doubtful ones, and flatter the crowd. A doubtful queue that passed over audited items would leave
+the audit with more doubtful items than the labels that remain.
 """
 
 from abc import ABC, abstractmethod
@@ -100,9 +100,9 @@ class DoubtfulQueue(Queue):
 class AuditQueue(Queue):
     """The sheet's items in its own order. A blank row above a filled one was skipped."""
 
-    def __init__(self, sheet: Sheet, corrections: Sheet, form: Form) -> None:
+    def __init__(self, sheet: Sheet, form: Form) -> None:
         super().__init__(sheet)
-        self._corrections, self._gold = corrections, form.crowd.known
+        self._gold = form.crowd.known
         standing = self.standing()
         reached = np.flatnonzero(standing.answered).max(initial=0)
         self._passed.update(standing.item[:reached][~standing.answered[:reached]].tolist())
@@ -112,4 +112,4 @@ class AuditQueue(Queue):
         if not len(item) and not self.sheet.path.exists():
             raise InputError(f"{self.sheet.path}: is gone; put it back, or start the review again")
         item = np.array(list(dict.fromkeys(item[item >= 0].tolist())), int)
-        return item[~self._gold[item] & ~np.isin(item, list(self._corrections.rows().truth))]
+        return item[~self._gold[item]]

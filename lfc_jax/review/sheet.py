@@ -22,6 +22,7 @@ from lfc_jax.errors import InputError, first_few
 from lfc_jax.io.columns import called, find_roles, is_of_an_export
 from lfc_jax.io.destinations import locked
 from lfc_jax.io.formats.tables import open_table, or_usual
+from lfc_jax.io.gold.audit import STRATUM
 from lfc_jax.io.sources.decoding import EmptyError
 from lfc_jax.io.table import JoinItem, Table
 from lfc_jax.review.edits import Edit, Grid, check_nothing_lost, header_of, write_edited
@@ -49,6 +50,11 @@ class Rows:
     cells: list[str]
     item: np.ndarray
     truth: dict[int, Truth]
+
+    @property
+    def is_stratified(self) -> bool:
+        """Whether this is an audit in which some items were likelier to be drawn than others."""
+        return STRATUM in self.grid.frame
 
     def position(self, item: int) -> int | None:
         """The item's first row that has a label, or else its first row."""

@@ -110,22 +110,24 @@ def test_the_next_command_runs_and_agrees_with_the_page(start, lfc):
     corrected = {tab.answer(1) for _ in range(12)}
     assert drawn & corrected
     assert not {"i0", "i1"} & (drawn | corrected)
-    tab.open("audit").skip()
+    audited = {tab.open("audit").skip()}
     while tab.name:
-        assert tab.answer(0) not in corrected
-    line = tab.state["commands"][0]["line"]
-    assert line in tab.printed[0]
-    status, _, said = lfc(*shlex.split(line)[1:])
+        audited.add(tab.answer(0))
+    assert audited == drawn
+    labelling, estimating = (command["line"] for command in tab.state["commands"])
+    assert labelling in tab.printed[0]
+    status, _, said = lfc(*shlex.split(labelling)[1:])
     assert status == 0
-    n = len(drawn - corrected) - 1
-    counts = tab.state["panels"][0]["note"].split(".")[0]
-    assert f" of {n} checked items" in counts
+    counts = tab.state["panels"][0]["note"].split(",")[0]
+    assert " of 24 checked items" in counts
     assert counts in said
     assert "skips 1 item" in said
-    assert len(rows_of("crowd.labels.csv")) == 60
-    # Every checked item is a cat. Of the 14 known ones, one is a cat, one a fox, and 12 are dogs.
+    labels = {item: label for item, label, *_ in rows_of("crowd.labels.csv")}
+    assert {labels[item] for item in corrected} == {"dog"}
+    assert lfc(*shlex.split(estimating)[1:])[0] == 0
+    # Every checked item is a cat, and one of the two gold ones is a fox.
     shares = [figure["bar"][1] for figure in tab.state["panels"][1]["figures"]]
-    assert shares == pytest.approx([47 / 60, 12 / 60, 1 / 60])
+    assert shares == pytest.approx([59 / 60, 0, 1 / 60])
 
 
 def test_a_new_sheet_is_the_one_that_audit_out_draws_and_can_grow(start, lfc):

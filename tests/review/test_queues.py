@@ -51,6 +51,43 @@ def test_the_doubtful_queue_does_not_depend_on_the_draw(start):
     assert not CORRECTIONS.exists()
 
 
+def test_corrections_change_neither_the_draw_nor_the_figures(start, lfc):
+    write_crowd(100)
+
+    def audit():
+        AUDIT.unlink(missing_ok=True)
+        tab = start("--audit-size", 12)
+        return [tab.answer(0) for _ in range(12)], tab.state["panels"]
+
+    before = audit()
+    CORRECTIONS.write_text("item,label\n" + "".join(f"i{i},fox\n" for i in range(0, 100, 2)))
+    assert audit() == before
+    lfc(
+        "aggregate",
+        "crowd.csv",
+        "--method",
+        "vote",
+        "--corrections",
+        CORRECTIONS,
+        "--audit-out",
+        "rest.csv",
+    )
+    tab = start("--audit", "rest.csv")
+    tab.answer(0)
+    assert tab.state["panels"] == []
+    assert "without the corrected items" in tab.state["note"]
+
+
+def test_a_class_that_only_the_sheet_has_is_a_mistake(start):
+    write_crowd()
+    AUDIT.write_text("item,label\ni0,yak\ni3,\n")
+    tab = start()
+    tab.answer(0)
+    figures = [[x["estimate"] for x in panel["figures"]] for panel in tab.state["panels"]]
+    assert figures == [["50.0%"], ["50.0%", "0.0%", "0.0%"]]
+    assert "'yak'" in tab.said
+
+
 def test_the_least_certain_item_comes_first_with_who_said_what(start):
     write_crowd()
     with Path("crowd.csv").open("a") as file:
@@ -109,14 +146,16 @@ def test_undo_takes_back_answers_and_skips_in_turn(start):
 
 def test_strata_are_kept_and_never_shown_or_pooled(start):
     write_crowd()
-    AUDIT.write_text("item,stratum,stratum_size,label\ni3,rare,4321,\ni1,common,26,\n")
+    AUDIT.write_text("item,stratum,stratum_size,label\ni3,8765,4321,\ni1,2,26,\n")
     tab = start()
     seen = json.dumps(tab.state)
-    tab.answer(0), tab.answer(1)
-    assert "rare" not in seen
+    tab.answer(0)
+    tab = start()
+    tab.answer(1)
+    assert "8765" not in seen
     assert "4321" not in seen
     assert tab.state["panels"] == []
-    assert rows_of(AUDIT) == [["i3", "rare", "4321", "cat"], ["i1", "common", "26", "dog"]]
+    assert rows_of(AUDIT) == [["i3", "8765", "4321", "cat"], ["i1", "2", "26", "dog"]]
 
 
 def test_texts_come_from_a_column_and_are_evidence_only_if_asked(start, refused):
@@ -130,5 +169,6 @@ def test_texts_come_from_a_column_and_are_evidence_only_if_asked(start, refused)
         tab.answer(0)
     assert "--features" not in shown.state["commands"][0]["line"]
     assert "--features text" in fitted.state["commands"][0]["line"]
+    assert "--features" not in fitted.state["commands"][1]["line"]
     pd.DataFrame({"item": frame["item"].unique(), "x": range(30)}).to_csv("x.csv", index=False)
     assert "holds numbers" in refused("--features", "x.csv")

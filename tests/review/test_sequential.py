@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lfc_jax.analysis.audit import proportion_interval
 from lfc_jax.analysis.sequential import mean_bounds, share_bounds
 
 STEPS = 150
@@ -33,7 +32,9 @@ def test_a_share_holds_under_optional_stopping(share, population):
 
 def test_an_ordinary_interval_does_not():
     def exact(n):
-        return np.array([proportion_interval(hits, n) for hits in range(n + 1)]).T
+        hits = np.arange(n + 1)
+        lower = np.nan_to_num(stats.beta.ppf(0.05, hits, n - hits + 1))
+        return lower, 1 - lower[::-1]
 
     assert ever_missed(exact, draws(0.5, 2000, 500), 0.5) > 0.3
 

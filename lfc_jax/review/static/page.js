@@ -7,7 +7,7 @@ const settings = JSON.parse(byId("widget-settings").textContent);
 const widget = WIDGETS[settings.name](settings, (answer) => act("answer", { answer }));
 const PURPOSES = {
   audit: "These items were drawn at random, and the crowd's answers are hidden. Your answers measure its labels, and change none.",
-  doubtful: "The least certain labels come first. Your answers replace them, and those items leave the audit.",
+  doubtful: "The least certain labels come first. Your answers replace those labels.",
 };
 const number = (n) => n.toLocaleString("en");
 const address = (path) => path + location.search;
