@@ -1,5 +1,6 @@
 """``lfc review``."""
 
+import inspect
 import re
 from collections.abc import Mapping
 from functools import partial
@@ -119,13 +120,9 @@ def review(
         # The files in folders, and those that a table names, are known only now.
         check_files(audit, corrections, files_so_far(), annotations)
         say(result.summary)
-        options = {
-            "task": None if task == "classification" else task,
-            "method": None if method == "auto" else method,
-            "gold": gold,
-            "trusted": trusted,
-            "seed": seed or None,
-        }
+        own = {"task": task, "method": method, "gold": gold, "trusted": trusted, "seed": seed}
+        usual = inspect.signature(review).parameters
+        options = {option: x for option, x in own.items() if x != usual[option].default}
         arguments = [*map(str, annotations), *_flags({**options, **reading})]
         fitting = _flags({"features": evidence, "encoder": encoder, "prior": prior})
         queues = open_queues(result, form, audit, corrections, size, seed)

@@ -180,7 +180,7 @@ class Review:
             self.form.crowd.known,
             np.array(list(self.doubtful.sheet.rows().truth), int),
         )
-        share = np.count_nonzero(~gold[corrected]) / max(np.count_nonzero(~gold), 1)
+        share = (~gold[corrected]).sum() / max(int((~gold).sum()), 1)
         drawn = np.count_nonzero(np.isin(audit.item, corrected))
         return bool(special.bdtr(drawn, len(audit.item), share) < _FALSE_ALARMS)
 

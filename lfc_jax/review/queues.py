@@ -91,7 +91,9 @@ class DoubtfulQueue(Queue):
         super().__init__(sheet)
         doubt = labels_of(form.result).doubt().to_numpy(np.float32)
         order = np.lexsort((form.result.items["annotations"], -doubt))
-        self._order = order[(form.in_doubt() & ~form.crowd.known)[order]]
+        # An item that has only its content has no answer of the crowd's to doubt.
+        wanted = form.in_doubt() & ~form.crowd.known & (form.crowd.answers_per_item() > 0)
+        self._order = order[wanted[order]]
 
     def order(self) -> np.ndarray:
         return self._order

@@ -170,5 +170,10 @@ def test_texts_come_from_a_column_and_are_evidence_only_if_asked(start, refused)
     assert "--features" not in shown.state["commands"][0]["line"]
     assert "--features text" in fitted.state["commands"][0]["line"]
     assert "--features" not in fitted.state["commands"][1]["line"]
+    pd.DataFrame({"item": [*frame["item"].unique(), "new"], "text": "a few words"}).to_csv(
+        "t.csv", index=False
+    )
+    tab = start("--features", "t.csv", "--fit-content", "--method", "auto", "--audit", "all.csv")
+    assert (tab.tally()[2], 30 in tab.review.doubtful.order()) == (31, False)
     pd.DataFrame({"item": frame["item"].unique(), "x": range(30)}).to_csv("x.csv", index=False)
     assert "holds numbers" in refused("--features", "x.csv")
