@@ -9,6 +9,7 @@ const PURPOSES = {
   audit: "These items were drawn at random, and the crowd's answers are hidden. Your answers measure its labels, and change none.",
   doubtful: "The least certain labels come first. Your answers replace those labels.",
 };
+const STOPPED = "The review has stopped. Run lfc review again and open its new link, to go on from the last saved answer.";
 const number = (n) => n.toLocaleString("en");
 const address = (path) => path + location.search;
 
@@ -25,19 +26,16 @@ function tell(text) {
 async function load(path, sent) {
   if (busy) return;
   main.ariaBusy = busy = true;
-  const unsaved = sent ? "Nothing was saved. " : "";
   const post = { method: "POST", headers: { "Content-Type": "application/json" } };
   try {
-    const response = await fetch(address(path), sent && { ...post, body: JSON.stringify(sent) });
-    if (!response.ok) return tell(unsaved + (await response.text()));
+    const options = sent && { ...post, body: JSON.stringify(sent) };
+    const response = await fetch(address(path), options).catch(() => null);
+    if (!response?.ok) return tell(response ? await response.text() : STOPPED);
     const reply = await response.json();
     const content = reply.state.card && (await contentOf(reply.state.card));
     state = reply.state;
     tell(reply.conflict);
     render(content);
-  } catch (error) {
-    if (!(error instanceof TypeError)) throw error;
-    tell("The review has stopped. Run lfc review again and open its new link, to go on from the last saved answer.");
   } finally {
     main.ariaBusy = busy = false;
   }
@@ -162,7 +160,10 @@ document.addEventListener("keydown", (event) => {
 });
 
 // The second click of a double click would answer the next item.
-main.addEventListener("click", (event) => event.detail > 1 && event.target.closest("#card button, #skip") && event.stopPropagation(), true);
+function ignoreSecondClick(event) {
+  if (event.detail > 1 && event.target.closest("#card button, #skip")) event.stopPropagation();
+}
+main.addEventListener("click", ignoreSecondClick, { capture: true });
 
 byId("widget").append(widget.element);
 byId("skip").onclick = () => act("skip");
