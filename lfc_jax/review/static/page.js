@@ -74,7 +74,7 @@ async function contentOf(card) {
 function render(content) {
   const { queue, tallies, card } = state;
   const tally = tallies[queue];
-  history.replaceState(null, "", `#${queue}`);
+  if (location.hash !== `#${queue}`) history.replaceState(null, "", `#${queue}`);
   for (const button of document.querySelectorAll("[data-queue]")) {
     const { answered, skipped, total } = tallies[button.dataset.queue];
     button.ariaPressed = button.dataset.queue === queue;
