@@ -1,7 +1,8 @@
 """Time ``lfc review`` on 1M annotations: ``python -m experiments.benchmarks.review``.
 
 The clock runs in headless Chromium, from a key to the frame that shows the next item. That includes
-saving the answer to the disk, and the new figures.
+saving the answer to the disk, and the new figures. The processor time that the server and the
+browser spend on an answer depends less on what else the machine is doing.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import psutil
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
@@ -71,6 +73,13 @@ def milliseconds(page: Page, queue: str, answers: int) -> np.ndarray:
     return np.array(times)
 
 
+def cpu_seconds(server: int) -> np.ndarray:
+    """Of the server, and of the browser's processes."""
+    browser = [x for x in psutil.Process().children(recursive=True) if "chrom" in x.name()]
+    sides = [psutil.Process(server)], browser
+    return np.array([sum(sum(x.cpu_times()[:2]) for x in side) for side in sides])
+
+
 def time_job(page: Page, crowd: Path, options: list[str], answers: int) -> dict[str, dict]:
     files = ["--audit", "audit.csv", "--corrections", "corrections.csv"]
     for name in files[1::2]:
@@ -88,9 +97,12 @@ def time_job(page: Page, crowd: Path, options: list[str], answers: int) -> dict[
             page.goto(link)
             page.wait_for_selector("main[aria-busy=false]")
             for queue in "audit", "doubtful":
+                before = cpu_seconds(server.pid)
                 times = milliseconds(page, queue, answers - (queue == "audit"))
                 median, high, most = np.percentile(times, [50, 95, 100])
                 rows[queue] = {"median_ms": median, "p95_ms": high, "max_ms": most}
+                spent = 1000 * (cpu_seconds(server.pid) - before) / len(times)
+                rows[queue] |= {"server_cpu_ms": spent[0], "browser_cpu_ms": spent[1]}
                 rows[queue] |= {"start_s": start, "load": os.getloadavg()[0]}
         finally:
             server.terminate()
