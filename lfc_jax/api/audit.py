@@ -43,9 +43,11 @@ def check_max_error(task: Audits, max_error: object) -> float:
 def draw(result: Aggregation, size: int, seed: int, favour: Hashable = None) -> pd.DataFrame:
     """As `lfc_jax.AggregateResult.draw_audit`."""
     size, seed, crowd = whole("size", size, 1), whole("seed", seed, 0), job_of(result).crowd
-    unknown, marking = ~crowd.known, marking_of(result)
-    if result.audited is not None:
-        unknown[result.audited.sample.item] = False
+    # Corrected items are drawn too, or a sample that is corrected later would stand for nothing.
+    audited, result = result.audited, result.uncorrected or result
+    unknown, marking = ~result.job.crowd.known, marking_of(result)
+    if audited is not None:
+        unknown[audited.sample.item] = False
     if not unknown.any():
         raise InputError(f"{crowd.name}: every item's label is known, so there is none to audit")
     # Not the seed's plain stream, which may have drawn the user's own items or gold labels.
@@ -121,9 +123,7 @@ def judge(shown: Aggregation, source: GoldSource, max_error: float | None) -> Au
     if not even.all():
         marks = marking.mark(result.items, checked.item[even], checked.truth[even])
     if result is not shown:
-        lines.append(
-            "That is before the corrections, since some of the checked items are among them."
-        )
+        lines.append(_on_corrections(marking, result, shown))
     by_class = audit_classes(marking, result, checked, right)
     findings, lines = as_findings(lines + marks.lines) + as_findings(by_class.lines, OnClasses), []
     threshold, accepted = None, None
@@ -165,6 +165,15 @@ def judge(shown: Aggregation, source: GoldSource, max_error: float | None) -> Au
         findings=findings + as_findings(lines),
         sample=checked,
         **marks.fields,
+    )
+
+
+def _on_corrections(marking: Marking, before: Aggregation, after: Aggregation) -> str:
+    differs = before.labels.to_numpy(object) != after.labels.to_numpy(object)
+    changed = len(np.unique(marking.by_row(np.arange(len(marking.crowd.items)))[differs]))
+    return (
+        "That is before the corrections, since some of the checked items are among them. They "
+        f"changed {count(changed, marking.unit)}, or {changed / (~marking.crowd.known).sum():.1%}."
     )
 
 

@@ -17,11 +17,12 @@ from lfc_jax.cli.demo import demo
 from lfc_jax.cli.embed import embed
 from lfc_jax.cli.estimate import estimate
 from lfc_jax.cli.predict import predict
+from lfc_jax.cli.review import review
 from lfc_jax.cli.train import train
 from lfc_jax.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, aggregate, estimate, train, predict, embed):
+for command in (demo, aggregate, review, estimate, train, predict, embed):
     app.command(cls=ListingCommand)(command)
 
 

@@ -112,6 +112,9 @@ def test_giving_the_checks_to_the_fit_changes_no_estimate(
     np.testing.assert_allclose(told.estimate(checked)[BOUNDS], result.estimate(checked)[BOUNDS])
     if flag == "corrections":
         assert told.audit(checked).accuracy == result.audit(checked).accuracy
+        assert told.draw_audit().equals(result.draw_audit())
+        changed = (checked != result.labels[checked.index]).sum()
+        assert f"changed {changed} items" in told.audit(checked).summary
     elif only_mistakes:
         assert f"really {result.audit(checked).accuracy:.1%}" in told.audit(checked).summary
 
