@@ -175,7 +175,7 @@ class Review:
         return [accuracy, *self.form.estimates(sample)], note
 
     def _lacks_corrected(self, audit: Standing) -> bool:
-        """``lfc aggregate --corrections --audit-out`` draws such a sheet."""
+        """``--audit-out`` draws such a sheet if the corrections are given as ``--gold``."""
         gold, corrected = (
             self.form.crowd.known,
             np.array(list(self.doubtful.sheet.rows().truth), int),
