@@ -1,10 +1,11 @@
 """One pure interface over Linen and NNX modules."""
 
 import inspect
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Protocol
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Protocol
 
 import flax.linen as nn
 import jax
@@ -13,9 +14,15 @@ from jax.extend.core import get_opaque_trace_state
 from jaxtyping import Array, PRNGKeyArray
 
 from lfc_jax.backbones.layers import FROZEN
+from lfc_jax.errors import first_few
+
+if TYPE_CHECKING:
+    from flax import nnx
 
 Variables = dict[str, Any]
 """Nested dicts of arrays, by collection. Only ``"params"`` is trained."""
+
+_Path = tuple[str | int, ...]
 
 # A module's argument for its mode, and the value of it that means "training".
 _MODE_FLAGS = {
@@ -39,6 +46,12 @@ class Backbone(Protocol):
     ) -> tuple[Array, Array | None, Variables]:
         """The outputs, the last hidden layer and the updated state. A key means training."""
 
+    def nested(self, variables: Variables) -> Variables:
+        """Variables as the module's own framework nests them, which is how a user gets them."""
+
+    def as_stored(self, variables: Variables) -> Variables:
+        """Variables of either form, as `init` gives them and as checkpoints name them."""
+
 
 def adapt(module: Any) -> Backbone:
     """Wrap a Linen module, an NNX module, or a function from ``nnx.Rngs`` to an NNX module."""
@@ -46,7 +59,7 @@ def adapt(module: Any) -> Backbone:
         return _Linen(module)
     if not callable(module):
         raise TypeError(f"the backbone must be a Flax module; got {type(module).__name__}")
-    return _Nnx(module)
+    return Nnx(module)
 
 
 @dataclass(frozen=True)
@@ -92,6 +105,12 @@ class _Linen:
             )
         return *_unpack(result, dense_inputs[-1] if dense_inputs else None), dict(state)
 
+    def nested(self, variables: Variables) -> Variables:
+        return variables
+
+    def as_stored(self, variables: Variables) -> Variables:
+        return variables
+
     def _mode(self, training: bool) -> dict[str, Any]:
         # Flax refuses this flag as an argument once it is set as a field.
         flags = _mode(self.module, training)
@@ -119,8 +138,11 @@ def _set_layer_mode(
 
 
 @dataclass(frozen=True)
-class _Nnx:
-    """An instance starts every run from its own weights; a function draws them for each seed."""
+class Nnx:
+    """An instance starts every run from its own weights; a function draws them for each seed.
+
+    In training and in checkpoints, a variable is named by its path with dots between the parts.
+    """
 
     source: Any
 
@@ -141,23 +163,77 @@ class _Nnx:
         return self.source(nnx.Rngs(key))
 
     @staticmethod
-    def _collections(model: Any) -> dict[str, dict[str, Any]]:
+    def _collections(model: Any) -> dict[str, dict[_Path, Any]]:
         from flax import nnx
 
-        found: dict[str, dict[str, Any]] = {"params": {}, "state": {}, "rngs": {}}
+        found: dict[str, dict[_Path, Any]] = {"params": {}, "state": {}, "rngs": {}}
         for path, node in nnx.iter_graph(model):
-            name = ".".join(map(str, path))
             if isinstance(node, nnx.RngKey):
-                found["rngs"][name] = node
+                found["rngs"][path] = node
             elif isinstance(node, nnx.Variable) and not isinstance(
                 node, nnx.RngState | nnx.Intermediate
             ):
-                found["params" if isinstance(node, nnx.Param) else "state"][name] = node
+                found["params" if isinstance(node, nnx.Param) else "state"][path] = node
         return found
 
     @staticmethod
-    def _values(nodes: dict[str, Any]) -> dict[str, Array]:
-        return {name: node.get_value() for name, node in nodes.items()}
+    def _values(nodes: dict[_Path, Any]) -> dict[str, Array]:
+        return {_dotted(path): node.get_value() for path, node in nodes.items()}
+
+    @cached_property
+    def _paths(self) -> dict[str, _Path]:
+        paths: dict[str, _Path] = {}
+
+        def look(key: PRNGKeyArray) -> None:
+            for nodes in self._collections(self._build(key)).values():
+                paths.update({_dotted(path): path for path in nodes})
+
+        jax.eval_shape(look, jax.random.key(0))
+        return paths
+
+    def nested(self, variables: Variables) -> Variables:
+        return {
+            collection: _nest({self._paths[name]: value for name, value in values.items()})
+            for collection, values in self.as_stored(variables).items()
+        }
+
+    def as_stored(self, variables: Variables) -> Variables:
+        return {collection: self._unnest(values) for collection, values in variables.items()}
+
+    def _unnest(self, values: Mapping[str | int, object], within: _Path = ()) -> dict[str, object]:
+        flat: dict[str, object] = {}
+        for key, value in values.items():
+            name = _dotted(path := (*within, key))
+            # A variable may itself hold a dict.
+            if isinstance(value, Mapping) and name not in self._paths:
+                flat |= self._unnest(value, path)
+            else:
+                flat[name] = value
+        return flat
+
+    def loaded(self, variables: Variables) -> "nnx.Module":
+        """A new module with these variables, which must be exactly those that it has."""
+        # The weights that this draws are all replaced, so the compiler removes the drawing.
+        model, given = self._build(jax.random.key(0)), self.as_stored(variables)
+        found = self._collections(model)
+        for collection in ("params", "state"):
+            nodes = {_dotted(path): node for path, node in found[collection].items()}
+            values = given.get(collection, {})
+            if differing := sorted(nodes.keys() ^ values.keys()):
+                raise ValueError(
+                    f"the variables are not this module's: their {collection!r} differ in "
+                    f"{first_few(differing)}"
+                )
+            for name, node in nodes.items():
+                value = jax.tree.map(jnp.asarray, values[name])
+                shape, own = (jax.tree.map(jnp.shape, x) for x in (value, node.get_value()))
+                if collection == "params" and shape != own:
+                    raise ValueError(
+                        f"{name} has shape {shape}, where the module's has {own}; if these are "
+                        "the variables of several runs, choose one"
+                    )
+                node.set_value(value)
+        return model
 
     def init(self, key: PRNGKeyArray, x: Any) -> Variables:
         found = self._collections(self._build(key))
@@ -168,12 +244,8 @@ class _Nnx:
     ) -> tuple[Array, Array | None, Variables]:
         from flax import nnx
 
-        # The weights that this draws are all replaced, so the compiler removes the drawing.
-        model = self._build(jax.random.key(0))
+        model: Any = self.loaded(variables)
         found = self._collections(model)
-        for collection in ("params", "state"):
-            for name, node in found[collection].items():
-                node.set_value(variables[collection][name])
         if key is None:
             model.eval()
         else:
@@ -186,6 +258,19 @@ class _Nnx:
             arguments["rngs"] = nnx.Rngs(own)
         result = model(x, **arguments)
         return *_unpack(result, None), {"state": self._values(found["state"])}
+
+
+def _dotted(path: _Path) -> str:
+    return ".".join(map(str, path))
+
+
+def _nest(values: Mapping[_Path, object]) -> dict[str | int, object]:
+    groups: dict[str | int, dict[_Path, object]] = {}
+    for (first, *rest), value in values.items():
+        groups.setdefault(first, {})[tuple(rest)] = value
+    nested = {key: group[()] if () in group else _nest(group) for key, group in groups.items()}
+    # JAX sorts the keys of a plain dict, and cannot sort a list's indices among attributes' names.
+    return OrderedDict(nested) if len(set(map(type, nested))) > 1 else nested
 
 
 def _mode(module: Any, training: bool) -> dict[str, Any]:

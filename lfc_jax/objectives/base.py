@@ -1,11 +1,12 @@
 """What the trainer needs of an objective, and what it gives one."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from lfc_jax.annotations import Annotations
@@ -30,6 +31,22 @@ class Hyper:
 
 NUMBERS = tuple(field.name for field in fields(Hyper) if not field.kw_only)
 """The names of `Hyper`'s own numbers."""
+
+
+def in_floats(hyper: Hyper) -> Hyper:
+    """The same numbers, in the one form that JAX compiles for. Arrays keep their types.
+
+    `Hyper` cannot convert them itself, since ``jax.vmap`` takes one that holds axes.
+    """
+
+    def convert(x: ArrayLike) -> ArrayLike:
+        dtype = x.dtype if isinstance(x, jax.Array) else np.asarray(x).dtype
+        if np.ndim(x) or not any(jnp.issubdtype(dtype, k) for k in (jnp.integer, jnp.floating)):
+            return x
+        return x.astype(float) if isinstance(x, jax.core.Tracer) else float(np.asarray(x))
+
+    rate = hyper.learning_rate if hyper.selector_rate is None else hyper.selector_rate
+    return jax.tree.map(convert, replace(hyper, selector_rate=rate, extra=dict(hyper.extra)))
 
 
 @dataclass(frozen=True)

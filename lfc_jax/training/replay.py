@@ -8,8 +8,9 @@ import numpy as np
 
 from lfc_jax.training.examples import Data
 from lfc_jax.training.passes import validation_pass
-from lfc_jax.training.run import Run, with_frozen
+from lfc_jax.training.run import Run
 from lfc_jax.training.trainer import Trainer
+from lfc_jax.training.weights import frozen
 
 # The second epoch's loss depends on the first one's updates, even if an epoch is a single step.
 _EPOCHS = 2
@@ -66,7 +67,7 @@ def agrees(
         return True
     if not trainer.tolerance and not _ended_by_score(trainer, stored, finished, later_ties):
         return False
-    score, _ = _validated(trainer, with_frozen(stored, data).variables, data.valid)
+    score, _ = _validated(trainer, stored.variables | frozen(data.pretrained), data.valid)
     return _are_close(stored.score, score)
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from lfc_jax.backbones.adapters import Variables
-from lfc_jax.objectives import Hyper
+from lfc_jax.backbones.adapters import Backbone, Variables
+from lfc_jax.objectives.base import Hyper, in_floats
 from lfc_jax.training.examples import Data
 from lfc_jax.training.passes import standard_error, training_pass, validation_pass
 from lfc_jax.training.step import first_optimizer_state
@@ -27,7 +27,7 @@ class Run(NamedTuple):
     """The weights of the epoch that was kept, and how training went."""
 
     variables: Variables
-    """The module's variables: all that `predict` needs."""
+    """The module's variables: all that `predict` needs. They are nested as the module is."""
     objective: Any
     """The selector's or crowd layer's parameters."""
     score: Float[Array, ""]
@@ -61,7 +61,6 @@ Callback = Callable[[dict[str, Any]], object]
 """Hears a row of a learning curve: ``epoch``, ``loss`` and ``score``, and which run it is of."""
 
 
-@partial(jax.jit, static_argnums=0, static_argnames="callback")
 def train(
     trainer: Trainer,
     key: PRNGKeyArray,
@@ -78,12 +77,18 @@ def train(
         trainer: What to train.
         key: Draws the weights, the batches and all noise.
         data: What to train and validate on.
-        hyper: The numbers that are traced.
+        hyper: The numbers that are traced. They are read as floats, so that other values and
+            other types of number need no new compilation.
         callback: Gets a dict of ``epoch``, ``loss`` and ``score`` after each epoch, on the host.
             Each new function is a new compilation.
     """
-    hyper = Hyper() if hyper is None else hyper
+    return _train(trainer, key, data, in_floats(Hyper() if hyper is None else hyper), callback)
 
+
+@partial(jax.jit, static_argnums=(0, 4))
+def _train(
+    trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, callback: Callback | None
+) -> Run:
     def report(run: Run, was_done: Array) -> None:
         # Under vmap, a run that is done still goes through the epochs of the others.
         if callback is not None and not was_done:
@@ -97,7 +102,8 @@ def train(
         return moved
 
     first = first_state(trainer, key, data, hyper)
-    return with_frozen(lax.while_loop(lambda state: ~state.done, epoch, first).run, data)
+    last = lax.while_loop(lambda state: ~state.done, epoch, first)
+    return finished(last.run, trainer.backbone, data)
 
 
 def curve_row(run: Run, epoch: int) -> dict[str, Any]:
@@ -106,9 +112,9 @@ def curve_row(run: Run, epoch: int) -> dict[str, Any]:
     return {"epoch": epoch, "loss": loss, "score": score}
 
 
-def with_frozen(run: Run, data: Data) -> Run:
-    """The run with all its module's variables."""
-    return run._replace(variables=run.variables | frozen(data.pretrained))
+def finished(run: Run, backbone: Backbone, data: Data) -> Run:
+    """The run as a user gets it: with all its module's variables, nested as the module is."""
+    return run._replace(variables=backbone.nested(run.variables) | frozen(data.pretrained))
 
 
 def first_state(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper) -> State:

@@ -20,7 +20,7 @@ from lfc_jax.objectives import Hyper
 from lfc_jax.training import chunk
 from lfc_jax.training.chunk import AfterEpoch, Member, Store
 from lfc_jax.training.examples import Data
-from lfc_jax.training.run import Run, State, first_state, with_frozen
+from lfc_jax.training.run import Run, State, finished, first_state
 from lfc_jax.training.trainer import Trainer
 from lfc_jax.training.weights import frozen
 
@@ -113,9 +113,9 @@ def run_members(
 
     own_chunks = chunks[processes.index(me) :: len(processes)]
     with closing(_train(trainer, data, own_chunks, plan, store, report, after_epoch)) as mine:
-        fresh = trained(mine)
+        fresh, backbone = trained(mine), trainer.backbone
         for name, kept in stored.items():
-            yield with_frozen(recalled(name, kept) if kept.any() else next(fresh), data)
+            yield finished(recalled(name, kept) if kept.any() else next(fresh), backbone, data)
 
 
 def _train(

@@ -28,7 +28,8 @@ def first_weights(trainer: Trainer, key: PRNGKeyArray, data: Data) -> Weights:
     module_key, objective_key = jax.random.split(key)
     bucket = data.train.buckets[0]
     x = bucket.head(1)
-    variables = _overlay(trainer.backbone.init(module_key, x), data.pretrained or {})
+    pretrained = trainer.backbone.as_stored(data.pretrained or {})
+    variables = _overlay(trainer.backbone.init(module_key, x), pretrained)
     outputs, features, _ = jax.eval_shape(trainer.backbone.apply, variables, x)
     outputs, features = jax.eval_shape(by_token, outputs, features, bucket.mask)
     a, axes = bucket.annotations, ["batch"] if bucket.mask is None else ["batch", "tokens"]

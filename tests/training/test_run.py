@@ -186,6 +186,7 @@ def test_a_users_module_and_optimiser_plug_in(module):
     run = train(Trainer(module, LabelSelection(), optimizer=optimizer, epochs=15), KEY, DATA)
     assert accuracy(module, run) > 0.93
     assert run.objective["weight"].shape == (4, 11)
+    assert not any("." in name for name in run.variables["params"])
     state = jax.tree.leaves({k: v for k, v in run.variables.items() if k != "params"})
     assert len(state) == 2 * (not isinstance(module, nn.Sequential))
     assert all(np.ptp(statistic) > 0 for statistic in state)
@@ -217,3 +218,29 @@ def test_selective_net_abstains_where_labels_are_noise():
     _, risk = metrics.risk_coverage_curve(outputs.argmax(1) != y[400:], gates)
     assert risk[80] < 0.06 < 0.18 < risk[-1]
     assert gates.mean() > 0.4
+
+
+def test_numbers_of_any_type_share_one_compilation():
+    traces = []
+
+    @dataclass(frozen=True)
+    class Echo:
+        def init(self, key, sizes):
+            return {}
+
+        def loss(self, params, batch, hyper):
+            traces.append(1)
+            return hyper.penalty + hyper.extra["more"] + 0 * batch.outputs.sum()
+
+    trainer = Trainer(MLP(3, ()), Echo(), epochs=1)
+    kinds = (float, int, np.float32, np.float64, np.int64, np.uint8, np.array, jax.numpy.array)
+    for n, kind in enumerate(kinds):
+        rate = kind(1) if n % 2 else None
+        hyper = Hyper(kind(1), kind(16), kind(0), rate, extra={"more": kind(n)})
+        assert train(trainer, KEY, DATA, hyper).losses[0] == 16 + n
+    assert len(traces) == 1
+    mapped = jax.vmap(
+        lambda h: train(trainer, KEY, DATA, h), (Hyper(None, 0, None, extra={"more": 0}),)
+    )
+    hyper = Hyper(penalty=np.array([8, 16]), extra={"more": np.array([1, 2])})
+    assert jax.eval_shape(mapped, hyper).losses.shape == (2, 1)

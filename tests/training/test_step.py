@@ -218,7 +218,9 @@ def test_other_shapes_that_would_pass_for_something_else():
     with pytest.raises(ValueError, match="shapes differ"):
         metrics.accuracy(TRUTH[:, None], TRUTH)
     with pytest.warns(UserWarning, match="regression on several numbers"):
-        train.trace(Trainer(LINEAR, Consensus()), KEY, Data(examples(X, X[:, :3])))
+        jax.jit(train, static_argnums=0).trace(
+            Trainer(LINEAR, Consensus()), KEY, Data(examples(X, X[:, :3]))
+        )
 
 
 @pytest.mark.parametrize(
