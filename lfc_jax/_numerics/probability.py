@@ -15,7 +15,10 @@ def safe_log(probability: ArrayLike) -> Array:
 
 
 def ratio(part: ArrayLike, whole: ArrayLike, empty: float = 0.0) -> Array:
-    """``part / whole``, or ``empty`` where the whole is nothing. Its gradient is finite too."""
+    """``part / whole``, or ``empty`` where the whole is nothing. Its gradient is finite too.
+
+    It is for counts, of which up to `FLOOR` is nothing. A loss needs `objectives.shares.quotient`.
+    """
     some = xp.asarray(whole) > FLOOR
     return xp.where(some, part / xp.where(some, whole, 1), empty)
 

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from lfc_jax._numerics.probability import ratio
 from lfc_jax.objectives.base import Batch, Hyper, Minibatch, Sizes, like, linear, linear_init
+from lfc_jax.objectives.shares import quotient
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class AnnotMix:
         target = jax.nn.one_hot(a.classes(), k) * a.weight[:, None]
         if batch.aux is not None:
             target = _mix(target, *batch.aux) * (a.weight > 0)[:, None]
-        return -ratio((target * log_answer).sum(), target.sum())
+        return -quotient((target * log_answer).sum(), target.sum())
 
     def worker_stats(self, params: dict[str, Any], batch: Batch) -> dict[str, Array]:
         """The chance that each answer's worker is right on that item."""

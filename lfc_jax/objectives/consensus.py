@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from lfc_jax._numerics.probability import normalise, ratio
 from lfc_jax.objectives.base import Batch, Hyper, Sizes, like
 from lfc_jax.objectives.losses import Loss, annotation_loss, weighted_mean
+from lfc_jax.objectives.shares import quotient
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Consensus:
             jax.ops.segment_sum(x, batch.annotations.item, batch.outputs.shape[0])
             for x in (label * like(weight, label), weight)
         )
-        target = ratio(total, like(answers, total))
+        target = quotient(total, like(answers, total))
         if voting:
             target = normalise((target >= target.max(-1, keepdims=True) - 1e-6).astype(float))
         return weighted_mean(self.per_answer(batch.outputs, target), answers > 0)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from lfc_jax._numerics.probability import ratio
+from lfc_jax.objectives.shares import quotient, relative
 
 Loss = Callable[[Array, Array], Array]
 
@@ -64,4 +64,5 @@ def _misfit(outputs: Array, label: Array) -> str:
 def weighted_mean(values: ArrayLike, weight: ArrayLike | None = None) -> Float[Array, ""]:
     """The mean where ``weight`` is not 0, whatever lies elsewhere; 0 if that is nowhere."""
     values, weight = jnp.broadcast_arrays(values, 1.0 if weight is None else weight)
-    return ratio((jnp.where(weight > 0, values, 0) * weight).sum(), weight.sum())
+    weight = relative(weight)
+    return quotient((jnp.where(weight > 0, values, 0) * weight).sum(), weight.sum())

@@ -7,8 +7,8 @@ gradients are finite for an empty batch and for closed gates.
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from lfc_jax._numerics.probability import ratio
 from lfc_jax.objectives.losses import weighted_mean
+from lfc_jax.objectives.shares import quotient, relative
 
 
 def coverage(gates: ArrayLike, mask: ArrayLike | None = None) -> Float[Array, ""]:
@@ -23,7 +23,10 @@ def coverage(gates: ArrayLike, mask: ArrayLike | None = None) -> Float[Array, ""
 def selective_risk(
     losses: ArrayLike, gates: ArrayLike, mask: ArrayLike | None = None
 ) -> Float[Array, ""]:
-    """``mean(loss × gate) / φ`` over the real annotations (Eq. 7), and 0 if φ is 0.
+    """``mean(loss × gate) / φ`` over the real annotations (Eq. 7), and 0 if there are none.
+
+    It does not depend on the gates' scale. If all are exactly 0, as a sigmoid's are far enough
+    below 0, it is the mean loss, so closing every gate gains nothing.
 
     >>> float(selective_risk(jnp.array([1.0, 4.0]), jnp.array([1.0, 0.5])))
     2.0
@@ -36,7 +39,8 @@ def selective_risk(
     if mask is not None:
         mask = jnp.asarray(mask)
         losses, gates = (jnp.where(mask > 0, x, 0) for x in (losses, gates))
-    return ratio(weighted_mean(losses * gates, mask), coverage(gates, mask))
+    gates = relative(jnp.where((gates == 0).all(), 1, gates))
+    return quotient(weighted_mean(losses * gates, mask), coverage(gates, mask))
 
 
 def coverage_penalty(coverage: ArrayLike, target: ArrayLike) -> Array:

@@ -24,6 +24,10 @@ from lfc_jax.storage.fingerprints import fingerprint
 
 FORMAT, VERSION = "lfc-jax checkpoint", 2
 
+# Raise it when the package's own code traces to another program. Earlier files are then checked by
+# replaying them, where they would otherwise be taken for another experiment's.
+_PROGRAM_REVISION = 2
+
 # With this value, the epoch that a resumed run has kept gives way only to a better score.
 _NOT_IN_FORMAT_1 = {"lowest_loss": 0.0}
 
@@ -106,4 +110,4 @@ class Checkpoints:
 def software() -> str:
     """A name for all that changes a traced program without changing the experiment."""
     versions = [version(package) for package in ("jax", "flax", "optax")]
-    return fingerprint([__version__, *versions, jax.default_backend()], ())[:8]
+    return fingerprint([__version__, _PROGRAM_REVISION, *versions, jax.default_backend()], ())[:8]

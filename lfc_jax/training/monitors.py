@@ -12,11 +12,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from lfc_jax._numerics.probability import ratio
 from lfc_jax.metrics import span_counts
 from lfc_jax.objectives.base import Batch, Hyper
 from lfc_jax.objectives.consensus import Consensus
 from lfc_jax.objectives.losses import annotation_loss
+from lfc_jax.objectives.shares import quotient
 
 Monitor = Callable[[Batch], tuple[Array, Array]]
 
@@ -47,7 +47,7 @@ def agreement(batch: Batch) -> tuple[Array, Array]:
     predicted = batch.outputs.argmax(-1)[batch.annotations.item]
     if label.ndim > predicted.ndim:
         share = jnp.take_along_axis(label, predicted[..., None], -1)[..., 0]
-        hits = ratio(share, label.sum(-1))
+        hits = quotient(share, label.sum(-1))
     elif jnp.issubdtype(label.dtype, jnp.integer):
         hits = label == predicted
     else:

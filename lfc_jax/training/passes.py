@@ -10,9 +10,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
-from lfc_jax._numerics.probability import ratio
 from lfc_jax.backbones.adapters import Variables
 from lfc_jax.objectives import Batch, Hyper
+from lfc_jax.objectives.shares import quotient
 from lfc_jax.training.examples import Data, Examples
 from lfc_jax.training.inference import total_over
 from lfc_jax.training.monitors import majority_loss
@@ -28,7 +28,7 @@ def validation_pass(trainer: Trainer, variables: Variables, valid: Examples) -> 
         return trainer.monitor(batch), majority_loss(batch) if trainer.tolerance else (0, 0)
 
     score, loss = total_over(trainer, variables, valid, measure)
-    return ratio(*score), ratio(*loss)
+    return quotient(*score), quotient(*loss)
 
 
 def standard_error(share: Array, valid: Examples) -> Array:
