@@ -1,10 +1,12 @@
 """Every training method on LabelMe and Music: ``python -m experiments.training_methods``.
 
 Each is run without gold labels, and with gold validation labels. A method's runs are a file under
-``--work``, so on the same code the script resumes.
+``--work``, so on the same code the script resumes. A run of some methods or data sets replaces only
+their cells of the recorded table.
 """
 
 import argparse
+import json
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,6 +19,7 @@ import pandas as pd
 import lfc_jax
 from experiments import objectives
 from experiments.label_selection.paper import TABLE_2
+from experiments.partial_runs import folder_for, missing_settings
 from experiments.records import RESULTS, Work, stamp, write
 from lfc_jax import datasets
 from lfc_jax.backbones import MLP
@@ -36,6 +39,9 @@ PUBLISHED = {
 }
 COVERAGES = (0.3, 0.5, 0.7)
 _MUSIC_VALIDATION, _BATCH = 50, 64
+
+Column = tuple[str, str]
+"""A data set and a protocol."""
 
 
 class Job:
@@ -103,7 +109,7 @@ def _annealed(steps: int, rate: Any) -> optax.GradientTransformation:
     )
 
 
-def columns(names: list[str], methods: list[str]) -> dict[tuple[str, str], list[str]]:
+def columns(names: list[str], methods: list[str]) -> dict[Column, list[str]]:
     """The methods of each data set and protocol."""
     found = {(name, protocol): methods for name in names for protocol in (NO_GOLD, GOLD)}
     if "music" in names:
@@ -111,7 +117,7 @@ def columns(names: list[str], methods: list[str]) -> dict[tuple[str, str], list[
     return found
 
 
-def report(found: dict[tuple[str, str], lfc_jax.Comparison], out: Path) -> None:
+def report(found: dict[Column, lfc_jax.Comparison], out: Path) -> None:
     """Each comparison's table and plot, and one table of them all."""
     names, cells = ["data", "protocol"], {}
     for kind in ("runs", "table"):
@@ -125,10 +131,37 @@ def report(found: dict[tuple[str, str], lfc_jax.Comparison], out: Path) -> None:
         )
         if protocol != AUTHORS:
             one.write(out / f"{name}_{protocol.replace(' ', '_')}.png")
-    table = pd.DataFrame(cells).reindex(next(iter(found.values())).table["method"]).fillna("")
+    ran = {method for one in found.values() for method in one.table["method"]}
+    table = pd.DataFrame(cells).reindex([name for name in METHODS if name in ran]).fillna("")
     lines = [["method", *table], ["---"] * (table.shape[1] + 1), *table.itertuples()]
     write(text := "".join(f"| {' | '.join(line)} |\n" for line in lines), out / "table.md")
     print(text)
+
+
+def with_recorded(found: dict[Column, pd.DataFrame], out: Path) -> dict[Column, pd.DataFrame]:
+    """These runs among the recorded ones of other methods, in the table's order."""
+    runs = dict[Column, pd.DataFrame]()
+    if (out / "runs.csv").exists():
+        recorded = pd.read_csv(out / "runs.csv", dtype={"code": str})
+        for column, rows in recorded.groupby(["data", "protocol"], sort=False):
+            runs[column] = rows.drop(columns=["data", "protocol"])
+    for column, new in found.items():
+        old = runs.get(column, new)
+        runs[column] = pd.concat([old[~old["method"].isin(new["method"])], new])
+    order = {method: place for place, method in enumerate(METHODS)}
+    return {
+        column: rows.sort_values("method", key=lambda names: names.map(order), kind="stable")
+        for column, rows in runs.items()
+    }
+
+
+def with_earlier(record: dict[str, object], path: Path) -> dict[str, object]:
+    """The record of a run of some cells, with the records of the runs that made the others."""
+    if not path.exists():
+        return record
+    last = json.loads(path.read_text("utf-8"))
+    earlier = last.pop("earlier", [])
+    return record | {"earlier": [last, *earlier]}
 
 
 def work_of(args: argparse.Namespace) -> Work:
@@ -150,9 +183,15 @@ def main(arguments: list[str] | None = None) -> None:
     for (name, protocol), methods in columns(args.data, args.methods).items():
         run = partial(jobs[name].runs, protocol=protocol, seeds=args.seeds)
         if pieces := [work.piece(f"{name}-{protocol}-{m}", partial(run, m)) for m in methods]:
-            found[name, protocol] = lfc_jax.Comparison(pd.concat(pieces))
-    report(found, args.out)
-    stamp(work.record, args.out / "provenance")
+            found[name, protocol] = pd.concat(pieces)
+    settings = work.record["settings"]
+    out = folder_for(args.out, missing_settings(args.out / "provenance.json", settings))
+    runs, record = with_recorded(found, out), work.record
+    if sum(map(len, runs.values())) > sum(map(len, found.values())):
+        ran = {"ran": {"data": args.data, "methods": args.methods}}
+        record = with_earlier(record | ran, out / "provenance.json")
+    report({column: lfc_jax.Comparison(rows) for column, rows in runs.items()}, out)
+    stamp(record, out / "provenance")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ def run(tmp_path_factory):
         assert "simulated data" in text
         return pd.read_csv(folder / "quick" / f"{name}.csv"), text
 
+    run.folder = folder / "quick"
     return run
 
 
@@ -67,6 +68,11 @@ def test_the_four_tables_and_resuming(run, monkeypatch):
     assert runs["f1"].between(0, 1).all()
 
     monkeypatch.setattr("lfc_jax.compare", None, raising=False)
+    full = {path: path.read_bytes() for path in run.folder.glob("table2.*")}
+    run(table2, "gold")
+    assert full == {path: path.read_bytes() for path in full}
+    assert set(pd.read_csv(run.folder / "partial" / "table2.csv")["method"]) == {"gold"}
+
     runs, text = run(table5, "select-simple")
     by_data = runs.query("chosen").groupby("data", sort=False)["correlation"]
     assert [row[3] for row in cells(text, "select-simple")] == [spread(x) for _, x in by_data]

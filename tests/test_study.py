@@ -1,5 +1,7 @@
 """The candidate-set study under experiments/, at its quick preset."""
 
+import json
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 
@@ -9,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from experiments.candidate_sets import study
-from experiments.candidate_sets.design import GRID, METHODS, SLICES, Config
+from experiments.candidate_sets.design import GRID, METHODS, PRESETS, SLICES, Config
 from experiments.candidate_sets.fold import crowd_of, simulated_draws
 from experiments.candidate_sets.report import t_test_shares
 from lfc_jax.simulate import simulate_crowd
@@ -29,6 +31,20 @@ def test_the_quick_preset_runs_and_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(study, "predictions", lambda *a: fits.append(a) or predictions(*a))
     study.main(arguments)
     assert (len(fits), lost.read_bytes()) == (1, before)
+
+    # A slice of a larger study leaves that study's tables alone.
+    monkeypatch.setitem(PRESETS, "quick", replace(PRESETS["quick"], datasets=("iris", "glass")))
+    record = json.loads((tmp_path / "provenance.json").read_text())
+    record["settings"]["datasets"].append("glass")
+    (tmp_path / "provenance.json").write_text(json.dumps(record))
+    monkeypatch.setattr(
+        study.Work, "piece", lambda _, name, compute: pd.read_csv(lost.with_name(f"{name}.csv"))
+    )
+    monkeypatch.setattr("experiments.candidate_sets.report.report", lambda *a: fits.append(a))
+    study.main([*arguments, "--datasets", "iris"])
+    runs, out = fits[-1]
+    assert (set(runs["dataset"]), out) == ({"iris"}, tmp_path / "partial")
+    assert json.loads((out / "provenance.json").read_text())["settings"]["datasets"] == ["iris"]
 
 
 def test_a_configurations_crowd_is_the_simulators():

@@ -42,6 +42,8 @@ def report(runs: pd.DataFrame, out: Path) -> None:
     if is_own.any():
         table = own[["auc", "accuracy", "recovered"]].mean()
         show(table.assign(folds=own.size(), auc_deviation=own["auc"].std()), out / "own_sets.csv")
+    else:
+        (out / "own_sets.csv").unlink(missing_ok=True)
     means = runs.pivot_table("auc", CONFIG, "method")
     means = means[[name for name in METHODS if name in means]]
     write(means.round(3).reset_index(), out / "auc.csv")

@@ -11,6 +11,7 @@ import time
 import warnings
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,8 +27,9 @@ from sklearn.preprocessing import StandardScaler
 
 from experiments.candidate_sets.design import PRESETS, Preset
 from experiments.candidate_sets.fold import Fold, predictions
+from experiments.partial_runs import folder_for, missing_settings
 from experiments.records import RESULTS, Work, stamp
-from lfc_jax.datasets import Dataset, load_study_set
+from lfc_jax.datasets import STUDY_SETS, Dataset, load_study_set
 from lfc_jax.metrics import macro_auc
 
 _auc = jax.jit(macro_auc)
@@ -129,6 +131,9 @@ def main(arguments: list[str] | None = None) -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--preset", choices=PRESETS, default="quick")
+    parser.add_argument(
+        "--datasets", nargs="+", choices=(*STUDY_SETS, "iris"), help="default: all of the preset's"
+    )
     parser.add_argument("--data-dir")
     parser.add_argument("--work", type=Path, default=Path("build/candidate_sets"))
     parser.add_argument(
@@ -139,8 +144,12 @@ def main(arguments: list[str] | None = None) -> None:
     preset, out = PRESETS[args.preset], args.out or RESULTS / f"candidate_sets_{args.preset}"
     sizes = {classifier: len(grid) for classifier, grid in preset.grids.items()}
     work = Work(args.work, {"preset": args.preset, **vars(preset), "grids": sizes}, *_SOURCES)
+    # A fold does not depend on the other data sets, so a slice and the whole study share work.
+    preset = replace(preset, datasets=tuple(dict.fromkeys(args.datasets or preset.datasets)))
+    settings = work.record["settings"] | {"datasets": preset.datasets}
+    out = folder_for(out, missing_settings(out / "provenance.json", settings))
     report(run(preset, work, args.data_dir, args.jobs), out)
-    stamp(work.record, out / "provenance")
+    stamp(work.record | {"settings": settings}, out / "provenance")
 
 
 if __name__ == "__main__":

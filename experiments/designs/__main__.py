@@ -34,7 +34,13 @@ for name, designs, scores in (
 
 jobs = (mixed(np.random.default_rng(seed)) for seed in range(args.mixes))
 mixes = pd.DataFrame({"job": text} | class_scores(job) for job, text in jobs).rename_axis("seed")
-mixes = mixes[["job", "vote", "auto", "gain", "honest_flagged"]]
-mean = mixes.drop(columns="job").mean().to_frame("mean").T.assign(job=f"all {args.mixes} jobs")
-worst = mixes.nsmallest(5, "gain")
-save(pd.concat([worst, mean]).rename_axis("seed"), RESULTS / "designs_mixes.csv", args)
+mixes = mixes[["job", "vote", "auto", "gain", "honest_flagged"]].reset_index()
+mean = (
+    mixes.drop(columns=["job", "seed"])
+    .mean()
+    .to_frame("mean")
+    .T.assign(job=f"all {args.mixes} jobs")
+)
+worst = mixes.nsmallest(5, "gain").astype({"seed": str})
+worst.index = pd.RangeIndex(1, len(worst) + 1)
+save(pd.concat([worst, mean]).rename_axis("rank"), RESULTS / "designs_mixes.csv", args)

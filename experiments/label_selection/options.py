@@ -33,7 +33,7 @@ def parse(description: str | None, arguments: list[str] | None = None) -> argpar
     add = parser.add_argument
     add("--preset", choices=PRESETS, default="cpu", help="quick runs on simulated data")
     add("--keep", choices=("best", "last"), help="by default last for paper, as published")
-    add("--methods", nargs="+", help="run only these rows")
+    add("--methods", nargs="+", help="run only these rows; a fuller table is left as it is")
     add("--features", nargs="+", default=["vgg512", "dino384"], help="vgg16 is the paper's")
     add("--glove", type=Path, help="word vectors to use, and not the stand-ins")
     add("--data-dir")

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from experiments.label_selection.paper import Figures
 from experiments.label_selection.runs import run_rows, work_of
 from experiments.label_selection.tasks import Task
+from experiments.partial_runs import folder_for, missing_rows
 from experiments.records import replacing, stamp, write
 from lfc_jax import Comparison
 
@@ -27,14 +28,20 @@ class Part(NamedTuple):
 def reproduce(
     name: str, tasks: Sequence[tuple[Task, Figures]], measures: Sequence[str], args: Namespace
 ) -> None:
-    """Run the paper's rows on each task, and write ``name`` as .csv, .md and .png."""
+    """Run the paper's rows on each task, and write ``name`` as .csv, .md and .png.
+
+    A run that lacks a method or a data set of the recorded table is written beside it.
+    """
     parts = [Part(f"{t.name}: {t.inputs}", run_rows(t, paper, args), paper) for t, paper in tasks]
     runs = (part.found.runs.assign(data=t.name) for part, (t, _) in zip(parts, tasks, strict=True))
-    write(pd.concat(runs), args.out / f"{name}.csv")
-    stamp({task.name: work_of(task, args).record for task, _ in tasks}, args.out / name)
+    table = pd.concat(runs)
+    missing = missing_rows(args.out / f"{name}.csv", table[["data", "method"]])
+    out = folder_for(args.out, missing, recorded=name)
+    write(table, out / f"{name}.csv")
+    stamp({task.name: work_of(task, args).record for task, _ in tasks}, out / name)
     text = "\n".join(_markdown(part, measures) for part in parts)
     print(text)
-    write(text, args.out / f"{name}.md")
+    write(text, out / f"{name}.md")
     heights = [0.9 + 0.27 * len(part.paper) for part in parts]
     figure = Figure((max(2.6 * len(measures) + 1.6, 7), sum(heights) + 0.4), layout="constrained")
     rows = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)[:, 0]
@@ -43,7 +50,7 @@ def reproduce(
         for i, axes in enumerate(row.subplots(1, len(measures), sharey=True, squeeze=False)[0]):
             _plot(axes, part, measures[i], i)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    with replacing(args.out / f"{name}.png") as draft:
+    with replacing(out / f"{name}.png") as draft:
         figure.savefig(draft, dpi=100)
 
 
