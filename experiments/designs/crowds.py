@@ -7,9 +7,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+
+from lfc_jax import Annotations
+from lfc_jax.simulate import Sources, annotate, one_coin_workers, sample_input_effects
 
 ITEMS = 3000
 BATCH = np.arange(ITEMS) // 300
@@ -79,11 +83,11 @@ def rules(rng: Generator, classes: int = 2, each: int = 3, people: int = 0) -> J
 def models(rng: Generator, classes: int = 2, copies: int = 3, own: float = 0.02) -> Job:
     """Near-identical 70% models, each of which strays on ``own``, beside three 85% people."""
     truth = rng.integers(classes, size=ITEMS)
-    shared = answers(rng, truth, 0.7, classes)
-    by_models = answers(rng, shared[:, None], np.full(copies, 1 - own), classes)
-    by_people = answers(rng, truth[:, None], np.full(3, 0.85), classes)
+    workers = one_coin_workers([1 - own] * copies + [0.85] * 3, classes)
+    shared = Sources([0] * copies + [-1] * 3, one_coin_workers([0.7], classes))
+    label = by_item(annotate(key_of(rng), truth, workers, sources=shared))
     names = [f"model{m}" for m in range(copies)] + [f"person{p}" for p in range(3)]
-    return Job(table(np.tile(names, (ITEMS, 1)), np.hstack([by_models, by_people])), truth)
+    return Job(table(np.tile(names, (ITEMS, 1)), label), truth)
 
 
 def after_yes(rng: Generator, positives: float = 0.05, reviewers: int = 0) -> Job:
@@ -125,8 +129,24 @@ def at_random(rng: Generator, positives: float = 0.5) -> Job:
 def hard_items(rng: Generator, rare: float = 0.01, hard: float = 0.2, each: int = 5) -> Job:
     """Four classes, one of them rare. Workers are 97% right, but 40% on the ``hard`` items."""
     truth = rng.choice(4, ITEMS, p=[0.5, 0.3, 0.2 - rare, rare])
-    skill = np.where(rng.random((ITEMS, 1)) < hard, 0.4, np.full(each, 0.97))
-    return Job(table(drawn(rng, 30, each), answers(rng, truth[:, None], skill, 4)), truth)
+    # A guess is right a quarter of the time, so this much guessing brings 97% down to 40%.
+    difficulty = (rng.random(ITEMS) < hard) * (0.97 - 0.4) / (0.97 - 0.25)
+    worker, workers = drawn(rng, 30, each), one_coin_workers(np.full(30, 0.97), 4)
+    crowd = annotate(key_of(rng), truth, workers, assignment=worker, difficulty=difficulty)
+    return Job(table(worker, by_item(crowd)), truth)
+
+
+def misled(rng: Generator, shared: float = 0.0, shown: bool = False) -> Job:
+    """Three classes, and 85% workers whose mistakes depend on 8 features, which may be ``shown``.
+
+    ``shared`` is how alike the workers are in what misleads them.
+    """
+    truth, worker = rng.integers(3, size=ITEMS), drawn(rng, 30, 3)
+    features = 2 * np.eye(8)[truth] + rng.normal(size=(ITEMS, 8))
+    effects = sample_input_effects(key_of(rng), features, 30, 3, shared=shared)
+    workers = one_coin_workers(np.full(30, 0.85), 3)
+    crowd = annotate(key_of(rng), truth, workers, assignment=worker, effects=effects)
+    return Job(table(worker, by_item(crowd)), truth, features=features if shown else None)
 
 
 def rare_class(rng: Generator, skill: float = 0.99, each: int = 3) -> Job:
@@ -141,12 +161,10 @@ def script(
 ) -> Job:
     """Of 30 workers, ``users`` share one random script. The others are 75% right."""
     truth, worker = rng.integers(classes, size=ITEMS), drawn(rng, 30, each)
-    scripted = answers(
-        rng, rng.integers(classes, size=(ITEMS, 1)), np.full(each, 1 - slips), classes
-    )
-    label = np.where(
-        worker < users, scripted, answers(rng, truth[:, None], np.full(each, 0.75), classes)
-    )
+    uses = np.arange(30) < users
+    workers = one_coin_workers(np.where(uses, 1 - slips, 0.75), classes)
+    shared = Sources(np.where(uses, 0, -1), one_coin_workers([1 / classes], classes))
+    label = by_item(annotate(key_of(rng), truth, workers, assignment=worker, sources=shared))
     return Job(table(named(worker, worker < users), label), truth)
 
 
@@ -339,6 +357,9 @@ CLASSES: dict[str, Callable[[Generator], Job]] = {
     "unseen class": unseen_class,
     "unseen class, 3 answers": partial(unseen_class, each=3),
     "repeater": repeater,
+    "misled by the input": misled,
+    "misled alike": partial(misled, shared=0.8),
+    "misled alike, with the features": partial(misled, shared=0.8, shown=True),
 }
 TICKS: dict[str, Callable[[Generator], Job]] = {
     "false class": false_class,
@@ -369,6 +390,15 @@ def answers(rng: Generator, truth: np.ndarray, skill: Any, classes: int = 2) -> 
     shape = np.broadcast_shapes(truth.shape, np.shape(skill))
     wrong = (truth + rng.integers(1, classes, shape)) % classes
     return np.where(rng.random(shape) < skill, truth, wrong)
+
+
+def key_of(rng: Generator) -> jax.Array:
+    return jax.random.key(rng.integers(2**31))
+
+
+def by_item(crowd: Annotations) -> np.ndarray:
+    """A simulated crowd's labels, with a row for each item."""
+    return np.array(crowd.label, int).reshape(crowd.n_items, -1)
 
 
 def drawn(rng: Generator, workers: int, each: int, items: int = ITEMS) -> np.ndarray:
