@@ -2,7 +2,7 @@
 
 import inspect
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Protocol
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Variables = dict[str, Any]
 """Nested dicts of arrays, by collection. Only ``"params"`` is trained."""
 
-_Path = tuple[str | int, ...]
+_Path = tuple[Hashable, ...]
 
 # A module's argument for its mode, and the value of it that means "training".
 _MODE_FLAGS = {
@@ -200,7 +200,7 @@ class Nnx:
     def as_stored(self, variables: Variables) -> Variables:
         return {collection: self._unnest(values) for collection, values in variables.items()}
 
-    def _unnest(self, values: Mapping[str | int, object], within: _Path = ()) -> dict[str, object]:
+    def _unnest(self, values: Mapping[Hashable, object], within: _Path = ()) -> dict[str, object]:
         flat: dict[str, object] = {}
         for key, value in values.items():
             name = _dotted(path := (*within, key))
@@ -264,8 +264,8 @@ def _dotted(path: _Path) -> str:
     return ".".join(map(str, path))
 
 
-def _nest(values: Mapping[_Path, object]) -> dict[str | int, object]:
-    groups: dict[str | int, dict[_Path, object]] = {}
+def _nest(values: Mapping[_Path, object]) -> dict[Hashable, object]:
+    groups: dict[Hashable, dict[_Path, object]] = {}
     for (first, *rest), value in values.items():
         groups.setdefault(first, {})[tuple(rest)] = value
     nested = {key: group[()] if () in group else _nest(group) for key, group in groups.items()}

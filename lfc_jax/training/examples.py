@@ -1,17 +1,26 @@
 """Inputs and their annotations, laid out so that a compiled loop can cut batches from them."""
 
+import math
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from lfc_jax.annotations import Annotations, Gold
+from lfc_jax.annotations import Annotations, Gold, checked
 from lfc_jax.objectives.base import Minibatch
-from lfc_jax.training.inputs import as_inputs, count_rows, fetch, leaves, load_if_small, map_inputs
+from lfc_jax.training.inputs import (
+    as_inputs,
+    count_rows,
+    fetch,
+    is_traced,
+    leaves,
+    load_if_small,
+    map_inputs,
+)
 
 _STATIC = {"static": True}
 
@@ -103,7 +112,11 @@ def examples(
     gold: Gold | None = None,
     multilabel: bool = False,
 ) -> Examples:
-    """Lay out concrete arrays for training or validation. Items without annotations are skipped.
+    """Lay out arrays for training or validation. Items without annotations are skipped.
+
+    Any of the arrays may be traced, and their values are then not checked. If ``labels.item`` is,
+    every batch has room for all the annotations, which is slow, and items without annotations take
+    their turn in the batches. A crowd that is simulated inside the same function avoids that.
 
     Args:
         inputs: An array whose row i is item i, or a dict, tuple or other pytree of such arrays. An
@@ -124,18 +137,19 @@ def examples(
     if not isinstance(labels, Annotations):
         if len(labels) != n:
             raise ValueError(f"there are {n} rows of inputs and {len(labels)} labels")
-        labels = Annotations.create(np.arange(n), np.zeros(n, int), labels)
-    a = jax.device_get(labels)
-    a = jax.tree.map(lambda x: x[a.weight > 0], a)
-    if not a.item.size or a.item.max() >= n:
+        labels = _of_one_worker(labels)
+    a = jax.tree.map(lambda x: x if is_traced(x) else np.asarray(x), labels)
+    if not is_traced(a.weight):
+        a = jax.tree.map(itemgetter(a.weight > 0), a)
+    items = np.arange(a.n_items) if is_traced(a.item) else np.unique(a.item)
+    if not a.item.size or items.max() >= n:
         raise ValueError("there must be annotations, and a row of inputs for each annotated item")
     if batch_size < 1 or buckets < 1:
         raise ValueError("batch_size and buckets must be at least 1")
     if gold is not None:
-        gold = Gold(np.asarray(gold.label), np.asarray(gold.known, bool))
+        gold = Gold(_values(gold.label), _values(gold.known).astype(bool))
         if not np.shape(gold.label)[:1] == np.shape(gold.known) == (n,):
             raise ValueError(f"gold needs an entry for each of the {n} rows of inputs")
-    items = np.unique(a.item)
     if multilabel:
         if a.label.ndim < 2 or lengths is not None:
             raise ValueError("multilabel needs a row of ticks for each label, and no lengths")
@@ -149,14 +163,33 @@ def examples(
         if a.label.ndim > 1 and a.label.dtype.kind == "i":
             raise ValueError("sequences of tags need their lengths; classes are a vector")
         return Examples((_bucket(inputs, a, gold, items, batch_size, None),))
-    lengths = np.asarray(lengths)
+    lengths = _values(lengths)
     widths = {x.shape[1] for x in leaves(inputs) if len(x.shape) > 1}
     if len(widths) != 1:
         raise ValueError(f"the inputs' second axis must be the tokens; got sizes {sorted(widths)}")
-    if lengths.shape != (n,) or lengths.max() > min(*widths, a.label.shape[1]):
+    room = min(*widths, a.label.shape[1])
+    if lengths.shape != (n,) or (not is_traced(lengths) and lengths.max() > room):
         raise ValueError("lengths needs an entry for each item, within the inputs and the labels")
+    if is_traced(lengths):
+        inputs = map_inputs(lambda x: x[:, :room] if len(x.shape) > 1 else x, inputs)
+        a = replace(a, label=a.label[:, :room])
+        return Examples((_bucket(inputs, a, gold, items, batch_size, lengths),))
     groups = length_groups(lengths[items], buckets, batch_size)
     return Examples(tuple(_bucket(inputs, a, gold, items[g], batch_size, lengths) for g in groups))
+
+
+def _values(values: object) -> np.ndarray | Array:
+    return jnp.asarray(values) if is_traced(values) else np.asarray(values)
+
+
+def _of_one_worker(label: Any) -> Annotations:
+    n = len(label)
+    item, worker = np.arange(n), np.zeros(n, int)
+    if not is_traced(label):
+        return checked(item, worker, label, None, n_items=n, n_workers=1, n_classes=None)
+    known = checked(item, worker, worker, None, n_items=n, n_workers=1, n_classes=None)
+    label = jnp.asarray(label)
+    return replace(known, label=label, n_classes=label.shape[-1] if label.dtype == bool else 0)
 
 
 def one_label_each(inputs: Any, label: Array, weight: Array, batch_size: int) -> Examples:
@@ -196,32 +229,47 @@ def length_groups(lengths: np.ndarray, most: int, batch_size: int) -> list[np.nd
 def _bucket(
     inputs: Any, a: Any, gold: Any, items: np.ndarray, batch_size: int, lengths: np.ndarray | None
 ) -> Bucket:
-    rows = np.flatnonzero(np.isin(a.item, items))
-    rows = rows[np.lexsort((a.worker[rows], a.item[rows]))]
-    a = jax.tree.map(itemgetter(rows), a)
-    a = replace(a, item=np.searchsorted(items, a.item), n_items=len(items))
+    batch_size = min(batch_size, len(items))
+    a, first, capacity = _by_item(a, items, batch_size)
     mask: Any = None
     if lengths is not None:
-        longest = max(lengths[items].max(), 1)
+        longest = a.label.shape[1] if is_traced(lengths) else max(lengths[items].max(), 1)
         inputs = map_inputs(lambda x: x[:, :longest] if len(x.shape) > 1 else x, inputs)
         a = replace(a, label=a.label[:, :longest])
         gold = gold and gold._replace(label=gold.label[:, :longest])
         mask = np.arange(longest) < lengths[items, None]
-    counts, batch_size = np.bincount(a.item), min(batch_size, len(items))
-    vectors = lengths is None and a.label.dtype.kind == "f" and a.label[0].size > 1
+    vectors = lengths is None and a.label.dtype.kind == "f" and math.prod(a.label.shape[1:]) > 1
     bucket = Bucket(
         inputs=map_inputs(lambda x: load_if_small(x[items]), inputs),
         mask=mask,
         annotations=a,
-        first=jax.device_put(np.append(0, np.cumsum(counts))),
+        first=first,
         items=jax.device_put(items),
         gold=jax.tree.map(itemgetter(items), gold),
         batch_size=batch_size,
-        capacity=int(np.sort(counts)[-batch_size:].sum()),
+        capacity=capacity,
         n_inputs=count_rows(inputs),
-        odd_targets=vectors and not _are_distributions(a.label),
+        odd_targets=vectors and not is_traced(a.label) and not _are_distributions(a.label),
     )
     return jax.device_put(bucket)
+
+
+def _by_item(a: Annotations, items: np.ndarray, batch_size: int) -> tuple[Annotations, Array, int]:
+    """These items' annotations in order, where each item's begin, and the most in any batch."""
+    if is_traced(a.item):
+        # The other items' annotations and the padding come last, where no batch reaches them.
+        place = jnp.minimum(jnp.searchsorted(items, a.item), len(items) - 1)
+        own = (jnp.asarray(items)[place] == a.item) & (a.weight > 0)
+        a, capacity = replace(a, item=jnp.where(own, place, len(items))), len(a.item)
+    else:
+        a = jax.tree.map(itemgetter(np.flatnonzero(np.isin(a.item, items))), a)
+        a = replace(a, item=cast(Array, np.searchsorted(items, a.item)))
+        capacity = int(np.sort(np.bincount(a.item))[-batch_size:].sum())
+    xp = jnp if is_traced((a.item, a.worker)) else np
+    order = xp.lexsort((a.worker, a.item))
+    a = jax.tree.map(lambda x: jnp.asarray(x)[order] if xp is jnp else x[order], a)
+    first = xp.searchsorted(a.item, np.arange(len(items) + 1))
+    return replace(a, n_items=len(items)), jax.device_put(first), capacity
 
 
 def _are_distributions(label: np.ndarray) -> bool:

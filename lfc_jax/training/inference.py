@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 from lfc_jax.backbones.adapters import Backbone, Variables, adapt
 from lfc_jax.objectives import Batch, Minibatch
 from lfc_jax.training.examples import Bucket, Examples
-from lfc_jax.training.inputs import as_inputs, count_rows, map_inputs
+from lfc_jax.training.inputs import as_array, as_inputs, count_rows, fetch, is_traced, map_inputs
 from lfc_jax.training.trainer import Trainer
 
 
@@ -22,13 +22,20 @@ def predict(
 ) -> Any:
     """The module's outputs (logits, or one number), a batch at a time, as a NumPy array.
 
-    With ``features``, the pair of the outputs and the last hidden layer.
+    With ``features``, the pair of the outputs and the last hidden layer. Under ``jax.jit`` or
+    ``jax.vmap`` the arrays are JAX's.
     """
     backbone, variables = adapt(module), jax.device_put(variables)
     inputs = as_inputs(inputs, tuple_is_rows=partial(_takes_rows, backbone, variables))
     if not (n := count_rows(inputs)):
         raise ValueError("there are no inputs")
     size = min(batch_size, n)
+    if is_traced((variables, inputs)):
+        rows = (np.arange(-(-n // size) * size) % n).reshape(-1, size)
+        found = jax.lax.map(
+            lambda i: _forward(backbone, variables, fetch(inputs, i), features), rows
+        )
+        return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[:n], found)
     batches = (_read(inputs, (at + np.arange(size)) % n) for at in range(0, n, size))
     parts = [jax.device_get(_forward(backbone, variables, x, features)) for x in batches]
     return jax.tree.map(lambda *x: np.concatenate(x)[:n], *parts)
@@ -41,7 +48,7 @@ def _read(inputs: Any, rows: np.ndarray) -> Any:
 def _takes_rows(backbone: Backbone, variables: Variables, rows: tuple[Any, ...]) -> bool:
     """Whether the module gives one output for each member of a tuple, when they are stacked."""
     try:
-        outputs = jax.eval_shape(backbone.apply, variables, np.asarray(rows))[0]
+        outputs = jax.eval_shape(backbone.apply, variables, as_array(rows))[0]
     except (TypeError, ValueError, IndexError, FlaxError):
         return not rows
     return len(outputs) == len(rows)

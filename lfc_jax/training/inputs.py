@@ -17,13 +17,23 @@ _CPU_BYTES = 2**28
 
 
 def as_inputs(inputs: Any, tuple_is_rows: Callable[[tuple[Any, ...]], bool]) -> Any:
-    """A user's inputs as a pytree of NumPy arrays and `Rows`. A list is one array.
+    """A user's inputs as a pytree of NumPy arrays, tracers and `Rows`. A list is one array.
 
     A plain tuple of equal shapes may be the rows of one array too, which ``tuple_is_rows`` decides.
     """
     if type(inputs) is tuple and len(set(map(np.shape, inputs))) <= 1 and tuple_is_rows(inputs):
-        return np.asarray(inputs)
-    return jax.tree.map(lazy, inputs, is_leaf=lambda x: isinstance(x, list | Rows))
+        return as_array(inputs)
+    return jax.tree.map(as_array, inputs, is_leaf=lambda x: isinstance(x, list | Rows))
+
+
+def as_array(values: Any) -> Any:
+    """A NumPy array or `Rows`, unless the values are traced."""
+    return jnp.asarray(values) if is_traced(values) else lazy(values)
+
+
+def is_traced(tree: object) -> bool:
+    """Whether any array of a pytree is unknown until a compiled program runs."""
+    return any(isinstance(x, jax.core.Tracer) for x in leaves(tree))
 
 
 def leaves(inputs: Any) -> list[Any]:
@@ -47,6 +57,8 @@ def count_rows(inputs: Any) -> int:
 
 def load_if_small(inputs: np.ndarray | Rows) -> Any:
     """Read `Rows` into an array, unless they would take over a quarter of the device."""
+    if not isinstance(inputs, Rows):
+        return inputs
     limit = memory_limit(default_devices())
     small = math.prod(inputs.shape) * inputs.dtype.itemsize <= (limit // 4 if limit else _CPU_BYTES)
     return np.asarray(inputs) if small else inputs
