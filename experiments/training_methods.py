@@ -35,7 +35,14 @@ NO_GOLD, GOLD, AUTHORS = "no gold", "gold validation", "Annot-Mix's schedule"
 PUBLISHED = {
     "labelme": {name: row[0][0] for name, row in TABLE_2.items() if row[0]},
     # By Herde, Lührs, Huseljic and Sick, "Annot-Mix", ECAI 2024.
-    "music": {"annot-mix": 0.738, "geocrowdnet": 0.702, "conal": 0.690, "vote": 0.661},
+    "music": {
+        "annot-mix": 0.738,
+        "geocrowdnet": 0.702,
+        "conal": 0.690,
+        "vote": 0.661,
+        "madl": 0.720,
+        "unionnet": 0.686,
+    },
 }
 COVERAGES = (0.3, 0.5, 0.7)
 _MUSIC_VALIDATION, _BATCH = 50, 64

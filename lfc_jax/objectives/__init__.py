@@ -9,6 +9,7 @@ from lfc_jax.objectives.geo_crowd_net import GeoCrowdNet
 from lfc_jax.objectives.label_selection import LabelSelection
 from lfc_jax.objectives.likelihood import Likelihood
 from lfc_jax.objectives.losses import annotation_loss
+from lfc_jax.objectives.madl import MaDL
 from lfc_jax.objectives.selective_net import SelectiveNet
 from lfc_jax.objectives.selectors import (
     ClassSelector,
@@ -19,6 +20,7 @@ from lfc_jax.objectives.selectors import (
 )
 from lfc_jax.objectives.trace import TraceRegulariser
 from lfc_jax.objectives.transformed import Transformed
+from lfc_jax.objectives.union_net import UnionNet
 
 __all__ = [
     "AnnotMix",
@@ -32,6 +34,7 @@ __all__ = [
     "Hyper",
     "LabelSelection",
     "Likelihood",
+    "MaDL",
     "Minibatch",
     "Objective",
     "SelectiveNet",
@@ -41,5 +44,6 @@ __all__ = [
     "TargetSelector",
     "TraceRegulariser",
     "Transformed",
+    "UnionNet",
     "annotation_loss",
 ]

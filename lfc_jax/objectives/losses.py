@@ -64,5 +64,5 @@ def _misfit(outputs: Array, label: Array) -> str:
 def weighted_mean(values: ArrayLike, weight: ArrayLike | None = None) -> Float[Array, ""]:
     """The mean where ``weight`` is not 0, whatever lies elsewhere; 0 if that is nowhere."""
     values, weight = jnp.broadcast_arrays(values, 1.0 if weight is None else weight)
-    weight = relative(weight)
-    return quotient((jnp.where(weight > 0, values, 0) * weight).sum(), weight.sum())
+    scaled = relative(weight)
+    return quotient((jnp.where(weight > 0, values, 0) * scaled).sum(), scaled.sum())
