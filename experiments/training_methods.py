@@ -94,7 +94,7 @@ class Job:
         epochs, validates = max(50, -(-800 // self.steps)), protocol == GOLD
         trainer = Trainer(MLP(len(self.data.classes)), objective, epochs=epochs, tolerance=1.0)
         if protocol == AUTHORS:
-            trainer = replace(trainer, epochs=50, optimizer=partial(_annealed, 50 * self.steps))
+            trainer = replace(trainer, epochs=50, optimizer=partial(annealed, 50 * self.steps))
             grid["learning_rate"] = 0.01
         elif method in objectives.SELECTOR_RATES:
             grid["selector_rate"] = objectives.SELECTOR_RATES[method]
@@ -110,7 +110,8 @@ class Job:
         return partial(lfc_jax.train, features=self.x, method=method, progress=False, **options)
 
 
-def _annealed(steps: int, rate: Any) -> optax.GradientTransformation:
+def annealed(steps: int, rate: Any) -> optax.GradientTransformation:
+    """RAdam, whose rate falls along a cosine over the steps."""
     return optax.chain(
         optax.radam(rate), optax.scale_by_schedule(optax.cosine_decay_schedule(1.0, steps))
     )
