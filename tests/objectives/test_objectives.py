@@ -182,6 +182,7 @@ def case(request):
     a = Annotations.create([0, 0, 1, 2, 2, 3], [0, 1, 0, 0, 1, 2], label, [1, 1, 2, 1, 1, 0])
     mask = jnp.ones((4, 3), bool).at[0, 2].set(False) if tokens else None
     objective = replace(objective, width=2) if hasattr(objective, "width") else objective
+    objective = replace(objective, embedding=2) if hasattr(objective, "embedding") else objective
     params = objective.init(KEY, Sizes(3, k, 2))
     params = jax.tree.map(lambda x: np.asarray(x) + rng.normal(0, 0.3, x.shape), params)
     point = params, rng.normal(size=(4, *tokens, k)), rng.normal(size=(4, *tokens, 2))
@@ -195,6 +196,13 @@ def case(request):
 
 def test_gradients_equal_finite_differences(case):
     loss, point, _ = case
+    if "kernel" in point[0]:
+        # MaDL stops part of the gradient of its workers' embeddings, which its own oracle checks.
+        whole, held = loss, {"worker": point[0].pop("worker")}
+
+        def loss(point):
+            return whole((point[0] | held, *point[1:]))
+
     with jax.enable_x64():
         flat, unravel = ravel_pytree(point)
         steps = 1e-6 * np.eye(len(flat))
@@ -206,7 +214,7 @@ def test_gradients_equal_finite_differences(case):
     assert np.abs(gradients[-1]).max() > 0.01
 
 
-def test_missing_annotations_and_padding_give_no_gradient(case):
+def test_missing_annotations_and_padding_give_no_gradient(case, request):
     loss, point, a = case
     junk = {"f": jnp.nan, "i": -1, "b": True}[a.label.dtype.kind]
     evaluate = jax.jit(jax.value_and_grad(loss))
@@ -218,9 +226,15 @@ def test_missing_annotations_and_padding_give_no_gradient(case):
         assert gradient.ndim == 2 or not gradient[0, 2].any()
     # A penalty on the confusion matrices reaches every worker's, whoever answered.
     _, (params, *_) = evaluate(point, padded, 0.0)
-    if "selection" not in params:
+    if "unionnet" in request.node.name:
+        # One softmax spans all the workers, so one who does not answer is made less likely to.
+        assert (params["matrix"][2] > 0).all()
+    elif "kernel" in params:
+        assert not params["worker"]["weight"][:, 2].any()
+    elif "selection" not in params:
         params = params.get("own", params.get("worker", params))
         assert not any(gradient[2].any() for gradient in jax.tree.leaves(params))
     empty = evaluate(point, replace(a, weight=0 * a.weight), 0.0)
     assert np.isfinite(empty[0])
+    empty[1][0].pop("kernel", None)  # MaDL's prior on it needs no answers.
     assert not any(gradient.any() for gradient in jax.tree.leaves(empty[1]))
