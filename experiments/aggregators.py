@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 import lfc_jax
+from experiments.partial_runs import path_for
 from experiments.records import HERE, RESULTS, Work, show, stamp, write
 from experiments.ties import credit
 from lfc_jax.datasets import data_folder
@@ -79,8 +80,9 @@ def main(arguments: list[str] | None = None) -> None:
     rows = pd.concat(each, names=["data"]).reset_index("data")
     if args.timed:
         seconds = rows.groupby("method", sort=False)[["seconds"]].sum()
-        show(seconds, args.out / "aggregators_seconds.csv")
-        stamp(work.record, args.out / "aggregators_seconds")
+        path = path_for(args.out / "aggregators_seconds.csv", settings)
+        show(seconds, path)
+        stamp(work.record, path)
 
     rows = rows.drop(columns="seconds").assign(code=work.record["code"])
     if (by_set := args.out / "aggregators_by_set.csv").exists():

@@ -15,6 +15,8 @@ OBJECTIVES: dict[str, o.Objective] = {
     "conal": o.CoNAL(),
     "trace": o.TraceRegulariser(),
     "geocrowdnet": o.GeoCrowdNet(),
+    "madl": o.MaDL(),
+    "unionnet": o.UnionNet(),
     **{f"crowd-layer-{k}": o.CrowdLayer(k) for k in ("mw", "vw", "vb", "vw+b", "s", "b", "s+b")},
     **{f"select-{name}": o.LabelSelection(gate) for name, gate in SELECTORS.items()},
     **{

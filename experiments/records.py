@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 import lfc_jax
+from experiments.partial_runs import path_for
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results"
@@ -73,9 +74,11 @@ def show(table: pd.DataFrame, path: Path) -> None:
 
 
 def save(table: pd.DataFrame, path: Path, settings: Settings = None) -> None:
-    """`show` and `stamp` a table that was computed just now."""
+    """`show` and `stamp` a table that was computed just now, beside any fuller record of it."""
+    record = record_of(settings)
+    path = path_for(path, record["settings"], table[[]].reset_index())
     show(table, path)
-    stamp(record_of(settings), path)
+    stamp(record, path)
 
 
 def _commit() -> dict[str, str]:

@@ -245,6 +245,8 @@ _ROWS = [
     Method("conal", _CLASSES + _TAGS, objective=objectives.CoNAL()),
     Method("trace", _CLASSES + _TAGS, objective=objectives.TraceRegulariser()),
     Method("geocrowdnet", _CLASSES + _TAGS, objective=objectives.GeoCrowdNet()),
+    Method("madl", _CLASSES, objective=objectives.MaDL()),
+    Method("unionnet", _CLASSES + _TAGS, objective=objectives.UnionNet()),
     *(
         Method(f"crowd-layer-{kind}", on, objective=CrowdLayer(kind))
         for kind, on in _LAYERS.items()

@@ -32,6 +32,12 @@ def main() -> None:
 
     machine = child("machine") if args.only else {}
     code = machine.pop("code", None)
+    if args.only and set(args.only) != set(CASES):
+        path = args.results / f"{machine['platform']}.json"
+        if path.exists() and json.loads(path.read_text())["machine"] != machine:
+            parser.error(
+                f"{path} is another machine's: run every case, or give --results and --page"
+            )
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (args.scratch or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)

@@ -146,7 +146,7 @@ def main() -> None:
     gaps = table.filter(like="_gap")
     table[gaps.columns] = gaps.map("{:.1e}".format, na_action="ignore")
     peer = f"transformers {transformers.__version__}, torch {torch.__version__}"
-    save(table.assign(peer=peer, machine=machine()), args.out)
+    save(table.assign(peer=peer, machine=machine()), args.out, args)
     if (gaps > TOLERANCE).any(axis=None):
         raise SystemExit(f"some features differ from transformers' by more than {TOLERANCE}")
 

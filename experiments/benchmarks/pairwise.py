@@ -64,7 +64,7 @@ def main() -> None:
         }
     table = pd.DataFrame(rows).T.rename_axis("side")
     table.insert(1, "times_as_fast", table["seconds"]["evalica"] / table["seconds"])
-    save(table.assign(pairs=args.pairs, items=args.items, machine=machine()), args.out)
+    save(table.assign(pairs=args.pairs, items=args.items, machine=machine()), args.out, args)
 
 
 if __name__ == "__main__":

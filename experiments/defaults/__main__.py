@@ -14,6 +14,7 @@ import pandas as pd
 
 from experiments.defaults import content, training
 from experiments.defaults.aggregation import candidate_sets, ratings, tags, truth_inference, uneven
+from experiments.partial_runs import path_for
 from experiments.records import RESULTS, Work, show, stamp, write
 
 Part = Callable[[argparse.Namespace], Iterator[dict[str, Any]]]
@@ -50,9 +51,10 @@ def main() -> None:
         work = Work(args.work, {"part": name, "seeds": seeds}, Path(__file__).parent)
         runs = pd.concat(work.piece(f"{seed}", partial(_run, name, seed, args)) for seed in seeds)
         by_method = runs.groupby(["data", "measure", "method"], sort=False)["value"]
-        write(runs, args.out / f"{name}_runs.csv")
-        show(by_method.agg(["mean", "std", "count"]), args.out / f"{name}.csv")
-        stamp(work.record, args.out / name)
+        out = path_for(args.out / f"{name}.csv", work.record["settings"]).parent
+        write(runs, out / f"{name}_runs.csv")
+        show(by_method.agg(["mean", "std", "count"]), out / f"{name}.csv")
+        stamp(work.record, out / name)
 
 
 def _run(name: str, seed: int, args: argparse.Namespace) -> pd.DataFrame:

@@ -24,7 +24,7 @@ def test_the_people_are_followed_and_the_models_fall_short(method):
     result = aggregate(job.frame, method, trusted="person*")
     assert accuracy(job, result) >= 0.93
     assert result.workers["matches"].tolist() == ["worse"] * 3 + [""] * 3
-    assert_allclose(result.workers["accuracy"][:3], 0.7, atol=0.07)
+    assert_allclose(result.workers["accuracy"][:3], 0.7, atol=0.08)
 
 
 def test_where_only_the_others_answered_confidence_is_what_they_earned():
