@@ -27,6 +27,7 @@ from lfc_jax.models.representations import EncoderSource
 from lfc_jax.options import em_options
 from lfc_jax.registry import Method
 from lfc_jax.tasks import TASKS, find_task
+from lfc_jax.tasks.by_distance import AnswerDistance, OwnDistance
 from lfc_jax.tasks.result import Job
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.stale import without_stale
@@ -48,6 +49,7 @@ def aggregate(
     method: str = "auto",
     *,
     task: str = "classification",
+    distance: AnswerDistance | None = None,
     features: FeatureSource | None = None,
     encoder: EncoderSource = None,
     gold: GoldSource | None = None,
@@ -68,7 +70,7 @@ def aggregate(
     progress: bool = True,
     **reading: Unpack[Reading],
 ) -> AggregateResult:
-    """Estimate each item's truth from a crowd's labels, candidate sets, ratings or tags.
+    """Estimate each item's truth from a crowd's labels, sets, ratings, tags, texts or boxes.
 
     Args:
         annotations: A table or a labelling tool's export, as a file or a data frame. The plainest
@@ -77,8 +79,10 @@ def aggregate(
         method: ``"auto"`` is ``"guarded"`` for classes and sets, ``"robust"`` for numbers and
             ``"hmm"`` for sequences. ``"vote"`` is the majority, or for numbers the mean.
             ``lfc aggregate --help`` lists the others, and docs/aggregation.md describes them.
-        task: ``"classification"``, ``"multilabel"``, ``"regression"``, ``"sequence"`` or
-            ``"pairwise"``.
+        task: ``"classification"``, ``"multilabel"``, ``"regression"``, ``"sequence"``,
+            ``"pairwise"``, ``"text"`` or ``"boxes"``.
+        distance: In place of a ``task``, a function that says how far apart two answers are, which
+            can then be any objects. Each label is a weighted medoid. See docs/extending.md.
         features: The items' content, as evidence: a table or array of numbers, a table or list of
             texts or image paths, a folder of images named by item, or a column of ``annotations``.
             Items that have only content are labelled too. See docs/content.md.
@@ -124,7 +128,9 @@ def aggregate(
     {'t': 'cat'}
     """
     check_reading("aggregate", reading)
-    chosen_task = find_task(task)
+    if distance is not None and task not in ("classification", OwnDistance.name):
+        raise InputError(f"distance goes without a task, and {task!r} has its own; give only one")
+    chosen_task: Task = find_task(task) if distance is None else OwnDistance(distance)
     chosen = chosen_task.aggregation_method(method)
     options = em_options(restarts, max_iter, tol, seed, smoothing, start, criterion, align)
     if audit is not None or max_error is not None:
@@ -186,7 +192,7 @@ def aggregate(
             else:
                 own, found, tables = tabulate_with_content(informed, with_content, own, finish)
             tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-            return replace(AggregateResult.of(task, own, found, tables), prior=saved)
+            return replace(AggregateResult.of(chosen_task.name, own, found, tables), prior=saved)
 
         result = result_for(crowd)
         if corrections is not None:

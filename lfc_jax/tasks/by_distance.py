@@ -1,20 +1,25 @@
 """A task for any kind of label, from nothing but the distance between two answers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from lfc_jax.aggregation.medoid import Medoids, medoids, weighted_medoids
-from lfc_jax.analysis.workers import Record, accuracy_columns
+from lfc_jax.agreement.distances import Distances
+from lfc_jax.agreement.sampled import Sampled
+from lfc_jax.analysis.closeness import closeness_columns, closeness_record
 from lfc_jax.data.crowd import Crowd
-from lfc_jax.data.estimate import Estimate, Note, notes
-from lfc_jax.errors import InputError
-from lfc_jax.io.crowd import read_crowd
-from lfc_jax.io.formats.tables import Source
+from lfc_jax.data.estimate import Estimate, Finding, Note, notes
+from lfc_jax.data.kind import LabelKind, Labels
+from lfc_jax.errors import InputError, first_few
+from lfc_jax.io.crowd import read_crowd, to_crowd
+from lfc_jax.io.formats.tables import Source, open_annotations
 from lfc_jax.io.gold.classes import GoldSource
-from lfc_jax.io.reading import Reading
+from lfc_jax.io.reading import Reading, chosen_layout, roles_of
+from lfc_jax.io.table import Table
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import Aggregator, Method
 from lfc_jax.storage.saved_fit import SavedFit
@@ -23,10 +28,15 @@ from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.task import Task
 from lfc_jax.tasks.view import LabelView
 
+AnswerDistance = Callable[..., float]
+"""Takes two answers, as the table holds them, and gives a number that is 0 if they are equal."""
+
 _ROWS = {
     "vote": Aggregator(medoids, "the medoid", takes_prior=False, counts_votes=True),
     "weighted-medoid": Aggregator(weighted_medoids, "the weighted medoid", takes_prior=False),
 }
+_CHANCE_PAIRS = 2**16
+_MOST_PAIRS = 50_000_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,41 +63,141 @@ class ByDistance(Task[MedoidEstimate]):
 
     @property
     def methods(self) -> Mapping[str, Method]:
-        return {name: Method(name, (self.name,), aggregator=row) for name, row in _ROWS.items()}
+        return methods_of(self, _ROWS)
 
     def read(self, source: Source, gold: GoldSource | None, reading: Reading) -> Crowd:
         if gold is not None:
-            raise InputError(f"--task {self.name} cannot take --gold")
+            raise InputError(f"{self.chosen_by} cannot take --gold")
+        return self.read_answers(source, reading)
+
+    def read_answers(self, source: Source, reading: Reading) -> Crowd:
         return read_crowd(source, self.kind, **reading)
 
     def estimate(
         self, crowd: Crowd, method: Method, earlier: SavedFit | None, options: FitOptions
     ) -> MedoidEstimate:
+        if (pairs := int((crowd.answers_per_item() ** 2).sum())) > _MOST_PAIRS:
+            raise InputError(
+                f"{crowd.name}: has {pairs:,} pairs of answers to the same item, and the most is "
+                f"{_MOST_PAIRS:,}; split it by item"
+            )
         aggregator = aggregator_of(method)
-        found = aggregator.fit(crowd.answers, self.kind.distance)
+        found = aggregator.fit(crowd.answers, crowd.kind.distance)
         assert isinstance(found, Medoids)
         note = Note(f"Each label is {aggregator.title} of its item's answers.")
         return MedoidEstimate(method=method.name, medoids=found, findings=[note])
 
     def tabulate(self, crowd: Crowd, found: MedoidEstimate, earlier: SavedFit | None) -> Tables:
         row, support, similarity = found.medoids
-        items = {
-            "label": pd.Series(self.kind.write(crowd.label[row], crowd.classes), crowd.items),
-            "confidence": support,
-            "annotations": crowd.answers_per_item(),
-        }
-        checked, n_workers = ~np.isnan(similarity), len(crowd.workers)
-        n, hits = (
-            np.bincount(crowd.worker[checked], x, n_workers) for x in (None, similarity[checked])
-        )
-        # Nothing says what a guesser would score, so there is no room for skill, and no flag.
-        record = np.array(Record(n, hits, 0 * n, 0 * n, 0 * n, n), float)
-        workers = {"annotations": np.bincount(crowd.worker), **accuracy_columns(record)}
-        return Tables(
-            items=pd.DataFrame(items, crowd.items),
-            probabilities=pd.DataFrame(index=crowd.items),
-            workers=pd.DataFrame(workers, crowd.workers),
-            crowd=crowd,
-            findings=notes(crowd.describe()) + found.findings + notes(crowd.warnings()),
-            record=record,
-        )
+        labels = pd.Series(self.written(crowd, crowd.label[row]), crowd.items)
+        by_gold = np.zeros(len(similarity), bool)
+        return closeness_tables(crowd, labels, support, similarity, by_gold, found.findings)
+
+    def written(self, crowd: Crowd, label: np.ndarray) -> list[Hashable] | np.ndarray:
+        """The labels as the result holds them."""
+        return crowd.kind.write(label, crowd.classes)
+
+
+class Objects(LabelKind):
+    """Answers that are any Python objects. A label is the number of its answer in ``objects``."""
+
+    def __init__(self, between: AnswerDistance, objects: np.ndarray) -> None:
+        self.between, self.objects = between, objects
+
+    def parse(self, table: Table) -> Labels:
+        """Every row has its own number, since objects cannot in general be hashed or compared."""
+        markers = {str(marker) for marker in table.spelling.missing} | {""}
+        blank = table.columns["label"].isna().to_numpy() | [
+            isinstance(x, str | Real) and str(x).strip() in markers for x in self.objects
+        ]
+        if blank.all():
+            raise InputError(f"{table.name}: every label is blank")
+        rows = np.arange(len(blank), dtype=np.int32)
+        return Labels(np.where(blank, -1, rows), rows, pd.Index([]))
+
+    def distance(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """The function is asked about each pair of different rows once, in one order."""
+        n = len(self.objects)
+        keys = np.minimum(one, other).astype(np.int64) * n + np.maximum(one, other)
+        pairs, pair = np.unique(keys, return_inverse=True)
+        return np.array([self._checked(*divmod(key, n)) for key in pairs.tolist()])[pair]
+
+    def distances(self, label: np.ndarray) -> Distances:
+        def between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+            return self.distance(label[one], label[other])
+
+        return Sampled(np.arange(len(label)), between, _CHANCE_PAIRS)
+
+    def write(self, label: np.ndarray, classes: pd.Index) -> list[Hashable]:
+        return [str(answer) for answer in self.objects[label]]
+
+    def _checked(self, one: int, other: int) -> float:
+        if one == other:
+            return 0.0
+        answers = self.objects[one], self.objects[other]
+        found: object = self.between(*answers)
+        if not isinstance(found, Real | np.bool_) or not 0 <= float(found) < np.inf:
+            raise InputError(
+                f"distance must give a finite number, 0 or more; got {found!r} for "
+                f"{first_few(answers)}"
+            )
+        return float(found)
+
+
+class OwnDistance(ByDistance):
+    """The task of ``aggregate(distance=...)``. Its kind is made with its crowd, which holds it."""
+
+    name = "distance"
+
+    def __init__(self, between: AnswerDistance | None = None) -> None:
+        self.between = between
+
+    @property
+    def chosen_by(self) -> str:
+        return "a job with its own distance"
+
+    def read_answers(self, source: Source, reading: Reading) -> Crowd:
+        """A cell may be a list or a dict, so nothing is guessed from the cells."""
+        if not callable(self.between):
+            raise InputError(
+                "distance must be a function of two answers, which only Python can give: "
+                "aggregate(annotations, distance=function)"
+            )
+        if option := chosen_layout(reading):
+            raise InputError(f"distance needs a row for each answer, and so goes without {option}")
+        table = open_annotations(source, reading)
+        table.assign(roles_of(reading))
+        table.layout = "a long table"
+        kind = Objects(self.between, np.fromiter(table.columns["label"].tolist(), object))
+        return to_crowd(table, kind.parse(table), kind, reading)
+
+    def written(self, crowd: Crowd, label: np.ndarray) -> np.ndarray:
+        assert isinstance(crowd.kind, Objects)
+        return np.asarray(crowd.kind.objects[label])
+
+
+def methods_of(task: Task, rows: Mapping[str, Aggregator]) -> dict[str, Method]:
+    """The methods of a task that keeps its own aggregators."""
+    return {name: Method(name, (task.name,), aggregator=row) for name, row in rows.items()}
+
+
+def closeness_tables(
+    crowd: Crowd,
+    labels: pd.Series,
+    confidence: np.ndarray,
+    closeness: np.ndarray,
+    by_gold: np.ndarray,
+    findings: list[Finding],
+) -> Tables:
+    """The tables of a task in which each answer has a ``closeness`` to the truth, from 0 to 1."""
+    items = {"label": labels, "confidence": confidence, "annotations": crowd.answers_per_item()}
+    record = closeness_record(crowd.worker, closeness, by_gold, len(crowd.workers))
+    workers = {"annotations": np.bincount(crowd.worker), **closeness_columns(record)}
+    return Tables(
+        items=pd.DataFrame(items, crowd.items),
+        probabilities=pd.DataFrame(index=crowd.items),
+        workers=pd.DataFrame(workers, crowd.workers),
+        crowd=crowd,
+        findings=notes(crowd.describe()) + findings + notes(crowd.warnings()),
+        record=record,
+    )

@@ -79,7 +79,12 @@ class Task(ABC, Generic[E]):
 
     def refusal(self, action: str, lacking: type) -> InputError:
         instead = f": {self.instead[lacking]}" if lacking in self.instead else ""
-        return InputError(f"--task {self.name} cannot {action}{instead}")
+        return InputError(f"{self.chosen_by} cannot {action}{instead}")
+
+    @property
+    def chosen_by(self) -> str:
+        """The option with which the user chose this task."""
+        return f"--task {self.name}"
 
     @abstractmethod
     def read(self, source: Source, gold: GoldSource | None, reading: Reading) -> Crowd:
