@@ -131,6 +131,9 @@ def aggregate(
     if distance is not None and task not in ("classification", OwnDistance.name):
         raise InputError(f"distance goes without a task, and {task!r} has its own; give only one")
     chosen_task: Task = find_task(task) if distance is None else OwnDistance(distance)
+    for other in TASKS.values():
+        for option in () if other is chosen_task else filter(reading.get, other.own_options):
+            raise InputError(f"--{option.replace('_', '-')} is for --task {other.name}")
     chosen = chosen_task.aggregation_method(method)
     options = em_options(restarts, max_iter, tol, seed, smoothing, start, criterion, align)
     if audit is not None or max_error is not None:

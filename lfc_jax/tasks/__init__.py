@@ -3,6 +3,7 @@
 from typing import Any
 
 from lfc_jax.errors import check_choice
+from lfc_jax.tasks.boxes import Detection
 from lfc_jax.tasks.by_distance import OwnDistance
 from lfc_jax.tasks.classes import Classes
 from lfc_jax.tasks.multilabel import Multilabel
@@ -16,7 +17,8 @@ from lfc_jax.tasks.view import LabelView, View
 
 # Each task has its own type of estimate, which only it reads.
 TASKS: dict[str, Task[Any]] = {
-    task.name: task for task in (Classes(), Multilabel(), Ratings(), Tags(), Pairs(), Text())
+    task.name: task
+    for task in (Classes(), Multilabel(), Ratings(), Tags(), Pairs(), Text(), Detection())
 }
 
 

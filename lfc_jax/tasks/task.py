@@ -12,6 +12,7 @@ import pandas as pd
 from lfc_jax.auto.content import Opinion
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Estimate
+from lfc_jax.data.files_read import FilesRead
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, check_choice
 from lfc_jax.io.columns import NoColumnError
@@ -20,7 +21,9 @@ from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
 from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold.classes import GOLD, GoldSource, read_gold_table
 from lfc_jax.io.labels.kinds import SETS
+from lfc_jax.io.output import check_output, write_results
 from lfc_jax.io.reading import Reading
+from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.table import Table
 from lfc_jax.models.head import Head
 from lfc_jax.models.inputs import Manifest
@@ -52,6 +55,8 @@ class Task(ABC, Generic[E]):
     """What one of the classes below adds, as a refusal words it."""
     instead: ClassVar[Mapping[type, str]] = {}
     """For what this task cannot do, what the user can do instead."""
+    own_options: ClassVar[tuple[str, ...]] = ()
+    """The reading options that no other task takes."""
 
     @property
     def methods(self) -> Mapping[str, Method]:
@@ -103,6 +108,18 @@ class Task(ABC, Generic[E]):
     def view(self, result: Aggregation) -> View:
         """The result as the report reads it."""
         return self.view_type(result, aggregator_of(self.methods[result.inference.method]))
+
+    def output(self, result: Aggregation) -> pd.DataFrame:
+        """The table that ``lfc aggregate`` writes."""
+        return Aggregation.to_frame(result)
+
+    def check_output(self, path: PathLike | None, read: FilesRead) -> None:
+        """Refuse a path that `write` cannot or should not write to."""
+        check_output(path, read)
+
+    def write(self, result: Aggregation, path: PathLike) -> None:
+        """Write the `output` in the format of the extension."""
+        write_results(self.output(result), path)
 
 
 class TakesTrusted(Task[E]):

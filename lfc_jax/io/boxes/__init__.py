@@ -1,0 +1,1 @@
+"""Boxes on images: tables, the exports of tools that draw them, and COCO as an output."""
