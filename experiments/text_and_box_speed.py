@@ -10,6 +10,10 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -59,30 +63,41 @@ def long_answers(words: int) -> pd.DataFrame:
     return pd.DataFrame({"item": 0, "worker": range(5), "label": texts})
 
 
+def drawings(images: int, objects: float) -> pd.DataFrame:
+    return simulate(images, answers=5, workers=100, objects=objects, classes=5)[0]
+
+
+def write_job(make: Callable[[], pd.DataFrame], path: Path) -> int:
+    (rows := make()).to_csv(path, index=False)
+    return len(rows)
+
+
+JOBS = {
+    "100,000 images": ("boxes", partial(drawings, 100_000, 3)),
+    "one crowded image": ("boxes", partial(drawings, 1, 2800)),
+    "answers of 20,000 words": ("text", partial(long_answers, 20_000)),
+    "answers of 100,000 words": ("text", partial(long_answers, 100_000)),
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir")
     parser.add_argument("--peer-python", default=sys.executable)
     options = parser.parse_args()
     clips = datasets.data_folder("crowdspeech/dev-clean", options.data_dir) / "annotations.csv"
-    jobs = {
-        "100,000 images, 5 workers each": lambda: simulate(
-            100_000, answers=5, workers=100, classes=5
-        ),
-        "an image with 10,000 boxes": lambda: simulate(1, answers=5, objects=2400),
-        "answers of 50,000 words": lambda: (long_answers(50_000),),
-        "answers of 100,000 words": lambda: (long_answers(100_000),),
-    }
     with TemporaryDirectory() as folder:
         table = {
             "dev-clean": measure([sys.executable, "-c", OURS, clips], folder),
             "dev-clean, ROVER": measure([options.peer_python, "-c", ROVER, clips], folder),
         }
-        for name, make in jobs.items():
-            (rows := make()[0]).to_csv(path := Path(folder, "job.csv"), index=False)
-            flags = "--task", "boxes" if "x1" in rows else "text", "--out", Path(folder, "out.csv")
+        for name, (task, make) in JOBS.items():
+            # A child's peak memory starts from its parent's, so the data are made elsewhere.
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                rows = pool.submit(write_job, make, path := Path(folder, "job.csv")).result()
+            flags = "--task", task, "--out", Path(folder, "out.csv")
             run = measure([sys.executable, "-m", "lfc_jax", "aggregate", path, *flags], folder)
-            table[name] = run | {"rows": len(rows)}
+            table[name] = run | {"rows": rows}
     save(pd.DataFrame(table).T.rename_axis("job"), RESULTS / "text_and_box_speed.csv")
 
 

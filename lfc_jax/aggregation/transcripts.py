@@ -27,6 +27,9 @@ _JOB_WORDS_APART, _ITEM_LETTERS_APART = 0.45, 0.5
 _MOST_RIVALS, _FEWEST_RIVALS, _WORD_PAIRS = 500, 7, 2e10
 _LETTERS_COMPARED = 2000
 _MOST_COMPARED = 20
+# A word has moved only within a passage of so many. Further off, it recurs by chance.
+_PASSAGE = 25
+_Unmatched = Counter[tuple[str, int]]
 
 
 class Merged(NamedTuple):
@@ -208,11 +211,11 @@ def _paraphrased(
     """Whether the job's answers say the same in other words, and whether each item's do."""
     theirs = [pivots[i] for i in item]
     edits = cpdist(words, theirs, scorer=Levenshtein.distance).astype(float)
-    moved, lacked_elsewhere = np.zeros(len(item)), Counter[str]()
+    moved, lacked_elsewhere = np.zeros(len(item)), _Unmatched()
     for rows in np.split(
         differ := np.flatnonzero(edits), np.flatnonzero(np.diff(item[differ])) + 1
     ):
-        lacked = Counter[str]()
+        lacked = _Unmatched()
         for row in rows.tolist():
             extra, lacked = _unmatched(words[row], theirs[row])
             # A word can be extra in one place and lacking in another by chance. How often is shown
@@ -232,16 +235,15 @@ def _paraphrased(
     return bool(is_job), is_item | (mean_of_others(letters) > _ITEM_LETTERS_APART)
 
 
-def _unmatched(words: Words, pivot: Words) -> tuple[Counter[str], Counter[str]]:
-    """The words of each text that are outside their longest common subsequence."""
-    extra: list[str] = []
-    lacked: list[str] = []
+def _unmatched(words: Words, pivot: Words) -> tuple[_Unmatched, _Unmatched]:
+    """The words of each text outside their longest common subsequence, with their passages."""
+    extra, lacked = _Unmatched(), _Unmatched()
     for edit in LCSseq.editops(words, pivot):
         if edit.tag == "delete":
-            extra.append(words[edit.src_pos])
+            extra[words[edit.src_pos], edit.dest_pos // _PASSAGE] += 1
         else:
-            lacked.append(pivot[edit.dest_pos])
-    return Counter(extra), Counter(lacked)
+            lacked[pivot[edit.dest_pos], edit.dest_pos // _PASSAGE] += 1
+    return extra, lacked
 
 
 def _closeness_to_others(answers: Answers) -> np.ndarray:

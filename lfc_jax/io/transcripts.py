@@ -29,7 +29,7 @@ from lfc_jax.io.reading import AmbiguityError, Reading, chosen_layout, flag, spe
 from lfc_jax.io.sources.parts import gather
 from lfc_jax.io.table import Table
 
-MAX_WORDS = 50_000
+MAX_WORDS = 20_000
 """Of one answer. The time to align two answers grows with the product of their lengths."""
 MAX_CHARACTERS = 1_000_000
 
