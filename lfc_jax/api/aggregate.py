@@ -30,6 +30,7 @@ from lfc_jax.models.representations import EncoderSource
 from lfc_jax.registry import Method
 from lfc_jax.tasks import TASKS, find_task
 from lfc_jax.tasks.by_distance import AnswerDistance, OwnDistance
+from lfc_jax.tasks.call import Call
 from lfc_jax.tasks.classes import Classes
 from lfc_jax.tasks.result import Job
 from lfc_jax.tasks.running import aggregator_of
@@ -38,6 +39,7 @@ from lfc_jax.tasks.task import (
     Audits,
     PoolsQuestions,
     SavesFits,
+    ShowsContent,
     TakesContent,
     TakesCorrections,
     TakesTrusted,
@@ -90,7 +92,8 @@ def aggregate(
             can then be any objects. Each label is a weighted medoid. See docs/extending.md.
         features: The items' content, as evidence: a table or array of numbers, a table or list of
             texts or image paths, a folder of images named by item, or a column of ``annotations``.
-            Items that have only content are labelled too. See docs/content.md.
+            Items that have only content are labelled too. See docs/content.md. For texts and boxes
+            it is no evidence, and is only shown in the report.
         encoder: A pretrained model for texts or images: its name on the Hugging Face hub, or its
             folder. Images default to ``facebook/dinov2-small``, and texts to n-grams.
         gold: Known labels: a file or frame with ``item`` and ``label``, or a Series or dict by
@@ -151,6 +154,7 @@ def aggregate(
     else:
         source = annotations
     gold = as_labels(gold) if isinstance(gold, Gold) else gold
+    call = Call.of(aggregate, locals() | {"options": own | dict(options or {}) or None})
     if audit is not None or max_error is not None:
         chosen_task.require(Audits)
     if trusted is not None:
@@ -162,7 +166,9 @@ def aggregate(
     if corrections is not None:
         chosen_task.require(TakesCorrections)
     informed = None
-    if features is not None or encoder is not None:
+    if isinstance(chosen_task, ShowsContent) and features is not None and encoder is None:
+        source = with_content_aside(source, features)
+    elif features is not None or encoder is not None:
         informed = chosen_task.require(TakesContent)
         if aggregator_of(chosen).counts_votes:
             raise InputError(
@@ -179,6 +185,8 @@ def aggregate(
 
     def fit(crowd: Crowd, reading: Reading, corrections: GoldSource | None) -> AggregateResult:
         suited = chosen
+        if isinstance(chosen_task, ShowsContent) and features is not None:
+            crowd = chosen_task.with_shown(crowd, source, features, reading)
         if crowd.anonymous:
             if not aggregator_of(chosen).is_ours:
                 crowd.check_has_workers("your own method")
@@ -214,7 +222,9 @@ def aggregate(
             else:
                 its, found, tables = tabulate_with_content(informed, with_content, its, finish)
             tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-            return replace(AggregateResult.of(chosen_task.name, its, found, tables), prior=saved)
+            return replace(
+                AggregateResult.of(chosen_task.name, its, found, tables), prior=saved, call=call
+            )
 
         result = result_for(crowd)
         if corrections is not None:

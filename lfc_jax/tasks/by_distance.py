@@ -49,6 +49,11 @@ class MedoidView(LabelView):
     def wording(self) -> tuple[str, ...]:
         return ("tasks/by_distance.html",)
 
+    def least_certain(self, among: np.ndarray, n: int) -> np.ndarray:
+        """The codes of up to ``n`` items that are not gold, of those where ``among`` is true."""
+        items = np.flatnonzero(among & ~self.result.crowd.known)
+        return items[np.argsort(-self.doubt().to_numpy()[items], kind="stable")[:n]]
+
     def gains(self) -> pd.DataFrame:
         """One more answer is a part of an item's answers, and can settle that part of its doubt."""
         table = self.result.items[["label", "confidence", "annotations"]]
@@ -144,10 +149,16 @@ class Objects(LabelKind):
         return float(found)
 
 
+class ObjectView(MedoidView):
+    def label_counts(self) -> pd.Series:
+        return self.result.labels.map(str).value_counts()
+
+
 class OwnDistance(ByDistance):
     """The task of ``aggregate(distance=...)``. Its kind is made with its crowd, which holds it."""
 
     name = "distance"
+    view_type = ObjectView
 
     def __init__(self, between: AnswerDistance | None = None) -> None:
         self.between = between

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.auto.content import Opinion
-from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.crowd import Content, Crowd
 from lfc_jax.data.estimate import Estimate
 from lfc_jax.data.files_read import FilesRead
 from lfc_jax.data.kind import LabelKind
@@ -32,7 +32,7 @@ from lfc_jax.registry import AUTO, METHODS, RIDGE, VOTE, Method, is_auto
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import history
-from lfc_jax.tasks.marking import Marking
+from lfc_jax.tasks.marking import Marking, Scoring
 from lfc_jax.tasks.result import Aggregation, Tables
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.view import View
@@ -175,6 +175,7 @@ class Audits(Task[E]):
 
 class HasTargets(Audits[E]):
     action = "say how many answers an item needs"
+    marking: ClassVar[type[Scoring]]
 
     @abstractmethod
     def targets(self, crowd: Crowd, found: E) -> np.ndarray:
@@ -186,6 +187,21 @@ class Scored(Task[E]):
 
     label_type: ClassVar[type]
     """``object`` for a class, and ``float`` for a number."""
+
+
+class ShowsContent(Task[E]):
+    """The items' own texts or images are no evidence, but the report can show them."""
+
+    def with_shown(
+        self, crowd: Crowd, source: Source, features: FeatureSource, reading: Reading
+    ) -> Crowd:
+        inputs = read_content(source, features, reading, crowd)
+        if inputs.raw is None:
+            raise InputError(f"{inputs.name}: holds numbers, and only texts or images are shown")
+        raw = [inputs.raw[row] for row in inputs.rows_of(crowd.items, crowd.name)]
+        note = f"The {inputs.kind} in {inputs.name} can be shown, and change no label."
+        content = Content(inputs.name, inputs.kind, raw, None, False)
+        return replace(crowd, content=content, notes=[*crowd.notes, note])
 
 
 class TakesContent(HasTargets[E]):

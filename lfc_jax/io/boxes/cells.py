@@ -44,17 +44,12 @@ def boxes_in(cell: object) -> tuple[list[Box | OtherShape], bool]:
     return ([box], True) if box is not None else (list(_shapes(cell)), False)
 
 
-def as_cell(corners: np.ndarray, names: Sequence[object] | None) -> str:
-    """Boxes as JSON that `boxes_in` reads back, each with its class if there are ``names``.
-
-    >>> print(as_cell(np.array([[1, 2, 3.5, 4]]), ["owl"]))
-    [{"label": "owl", "x1": 1, "y1": 2, "x2": 3.5, "y2": 4}]
-    """
-    return f"[{', '.join(box_texts(corners, names))}]"
-
-
 def box_texts(corners: np.ndarray, names: Sequence[object] | None) -> list[str]:
-    """Each box as an object in JSON."""
+    """Each box as JSON that `boxes_in` reads back, with its class if there are ``names``.
+
+    >>> print(*box_texts(np.array([[1, 2, 3.5, 4]]), ["owl"]))
+    {"label": "owl", "x1": 1, "y1": 2, "x2": 3.5, "y2": 4}
+    """
     form = '{%s"x1": %.8g, "y1": %.8g, "x2": %.8g, "y2": %.8g}'
     labels = [""] * len(corners) if names is None else map(_label_text, map(str, names))
     return [form % (name, *sides) for name, sides in zip(labels, corners.tolist(), strict=True)]

@@ -9,7 +9,7 @@ from lfc_jax.aggregation.box_matching import Boxes
 from lfc_jax.data.codes import as_text
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError
-from lfc_jax.io.boxes.drawn import FRACTIONS, PER_CENT
+from lfc_jax.io.boxes.drawn import WHOLE_IMAGE
 from lfc_jax.io.boxes.folders import WRITTEN_BY
 from lfc_jax.io.boxes.kind import sets_of
 from lfc_jax.io.destinations import writing
@@ -21,11 +21,11 @@ _BLOCK = 50_000
 def write_coco(crowd: Crowd, boxes: Boxes, confidence: np.ndarray, path: PathLike) -> None:
     """Every image is listed, and a box's confidence is its ``score``. COCO's units are pixels."""
     kind, corners = sets_of(crowd), boxes.corners
-    if whole := {PER_CENT: 100, FRACTIONS: 1}.get(kind.units):
+    if whole := WHOLE_IMAGE.get(kind.likely_units):
         corners = corners * np.tile(kind.image_size[boxes.owner], 2) / whole
-    if np.isnan(corners).any() or (not kind.units and kind.boxes.corners.max() <= 1.01):
+    if np.isnan(corners).any():
         raise InputError(
-            f"{path}: COCO is in pixels, and {crowd.name} has {kind.units or FRACTIONS} without the "
+            f"{path}: COCO is in pixels, and {crowd.name} has {kind.likely_units} without the "
             "images' sizes; write a table, such as .csv"
         )
     image_id, class_id = (

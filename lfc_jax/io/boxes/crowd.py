@@ -12,7 +12,7 @@ from lfc_jax.annotations import Gold
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.names import look_up
 from lfc_jax.errors import InputError, check_choice, count, first_few
-from lfc_jax.io.boxes.drawn import FRACTIONS, PER_CENT, PIXELS, Drawn
+from lfc_jax.io.boxes.drawn import PIXELS, WHOLE_IMAGE, Drawn
 from lfc_jax.io.boxes.folders import ALSO_READ, read_exports
 from lfc_jax.io.boxes.kind import BoxSets, sets_of
 from lfc_jax.io.boxes.tables import SKIPPED, read_table
@@ -30,7 +30,6 @@ from lfc_jax.io.table import Table, filled
 MAX_IMAGE_BOXES = 20_000
 """Of all workers on one image. The time to match them grows with the square of their number."""
 
-_WHOLE = {PER_CENT: 100, FRACTIONS: 1}
 # Gold is in other units if it and the workers have so many boxes, and under this share match.
 _FEWEST_TO_JUDGE, _LEAST_MATCHED = 5, 0.05
 
@@ -93,9 +92,7 @@ def read_truth(crowd: Crowd, source: GoldSource, reading: Reading, what: str) ->
     if len(classes) and not len(crowd.classes):
         drawn.table.remarks.append(f"The workers gave no classes, so the {what} ones are not used.")
         boxes, classes = boxes._replace(label=0 * boxes.label), classes[:0]
-    truth = Truth(drawn.table, items, boxes, classes if len(classes) else crowd.classes[:1])
-    _check_overlaps(crowd, truth)
-    return truth
+    return Truth(drawn.table, items, boxes, classes if len(classes) else crowd.classes[:1])
 
 
 def with_gold_boxes(crowd: Crowd, source: GoldSource, reading: Reading, what: str) -> Crowd:
@@ -106,6 +103,7 @@ def with_gold_boxes(crowd: Crowd, source: GoldSource, reading: Reading, what: st
     crowd, numbers = replace(crowd, notes=crowd.notes + table.notes()), np.arange(len(items))
     crowd, item, matched = match_gold(crowd, pd.Series(numbers, items), table.name, what)
     boxes = boxes.of_each(matched.to_numpy())
+    check_overlaps(table.name, crowd, item, boxes)
     if len(classes) and len(boxes.owner):
         crowd = with_classes(crowd, classes[np.unique(boxes.label)], table.name, what)
         boxes = boxes._replace(label=crowd.find_classes(classes)[boxes.label])
@@ -273,13 +271,11 @@ def _as_named(crowd: Crowd, items: pd.Index) -> pd.Index:
 def _convert_units(drawn: Drawn, crowd: Crowd, item: np.ndarray) -> None:
     """``item`` has each row's code in the crowd, or -1."""
     kind = sets_of(crowd)
-    ours, theirs = kind.units, drawn.units
-    if not theirs or theirs == (ours or PIXELS):
-        return
-    if not ours and kind.boxes.corners.max() <= 1.01 * _WHOLE[theirs] and theirs == FRACTIONS:
+    ours, theirs = kind.likely_units, drawn.units
+    if not theirs or theirs == ours:
         return
     size = np.where(np.isnan(drawn.image_size), kind.image_size[item], drawn.image_size)
-    whole = [np.tile(size, 2) if x in ("", PIXELS) else _WHOLE[x] for x in (ours, theirs)]
+    whole = [np.tile(size, 2) if x == PIXELS else WHOLE_IMAGE[x] for x in (ours, theirs)]
     corners = np.where(item[:, None] >= 0, drawn.corners * whole[0] / whole[1], np.nan)
     if (np.isnan(corners[:, 0]) & ~np.isnan(drawn.corners[:, 0]) & (item >= 0)).any():
         raise InputError(
@@ -287,25 +283,23 @@ def _convert_units(drawn: Drawn, crowd: Crowd, item: np.ndarray) -> None:
             "neither gives the images' sizes"
         )
     drawn.corners = corners
-    drawn.table.remarks.append(f"Turned {drawn.table.name} from {theirs} into {ours or PIXELS}.")
+    drawn.table.remarks.append(f"Turned {drawn.table.name} from {theirs} into {ours}.")
 
 
-def _check_overlaps(crowd: Crowd, truth: Truth) -> None:
-    """True boxes that hardly touch the workers' are in other units, or in another convention."""
-    place = look_up(truth.items, crowd.items)[crowd.item]
-    answers = np.flatnonzero(place >= 0)
-    theirs, true = (
-        sets_of(crowd).boxes.of_each(crowd.label[answers]),
-        truth.boxes.of_each(place[answers]),
-    )
+def check_overlaps(name: str, crowd: Crowd, item: np.ndarray, truth: Boxes) -> None:
+    """Refuse true boxes that hardly touch the workers', as they do in other units.
+
+    ``item`` has the crowd's code for each of their owners.
+    """
+    place, rows = crowd.answers.rows_of(item)
+    kind = sets_of(crowd)
+    theirs, true = kind.boxes.of_each(crowd.label[rows]), truth.of_each(place)
     fewer = min(len(theirs.owner), len(true.owner))
-    if min(fewer, len(truth.boxes.owner)) < _FEWEST_TO_JUDGE:
+    if min(fewer, len(truth.owner)) < _FEWEST_TO_JUDGE:
         return
     theirs, true = (x._replace(label=0 * x.label) for x in (theirs, true))
     if (match(theirs, true, SAME_CLUSTER, by_class=False) >= 0).sum() < _LEAST_MATCHED * fewer:
         raise InputError(
-            f"{truth.table.name}: hardly any of its boxes overlaps a worker's on the same image; "
-            f"give them in the units of {crowd.name}"
-            + f", which are {sets_of(crowd).units}"
-            * bool(sets_of(crowd).units)
+            f"{name}: hardly any of its boxes overlaps a worker's on the same image; give them in "
+            f"the units of {crowd.name}{f', which are {kind.units}' * bool(kind.units)}"
         )

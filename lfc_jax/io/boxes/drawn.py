@@ -15,6 +15,8 @@ from lfc_jax.io.table import Table
 Name = TypeVar("Name", bound=Hashable)
 
 PIXELS, PER_CENT, FRACTIONS = "pixels", "per cent of the image", "fractions of the image"
+WHOLE_IMAGE = {PER_CENT: 100, FRACTIONS: 1}
+"""The width and the height of an image, in the units that are not pixels."""
 CORNERS, CORNER_AND_SIZE, CENTRE_AND_SIZE = "xyxy", "xywh", "cxcywh"
 FORMATS = {
     CORNERS: "two corners",

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.kind import LabelKind, Labels
 from lfc_jax.errors import count
 from lfc_jax.io.boxes.cells import box_texts, boxes_in
-from lfc_jax.io.boxes.drawn import Box
+from lfc_jax.io.boxes.drawn import FRACTIONS, PIXELS, Box
 from lfc_jax.io.table import Table
 
 _CHANCE_BOX_PAIRS = 2**22
@@ -76,7 +77,12 @@ class BoxSets(LabelKind):
         rest = f" In {count(empty, 'annotation')} the worker drew nothing." * bool(empty)
         return [f"The annotations have {count(int(sizes.sum()), 'box')}{units}.{rest}"]
 
-    @property
+    @cached_property
+    def likely_units(self) -> str:
+        """`units`, or a guess at them from the size of the numbers."""
+        return self.units or (FRACTIONS if self.boxes.corners.max(initial=0) <= 1.5 else PIXELS)
+
+    @cached_property
     def sizes(self) -> np.ndarray:
         return np.bincount(self.boxes.owner, minlength=self.n_sets)
 

@@ -7,9 +7,12 @@ import pandas as pd
 
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.files_read import FilesRead
+from lfc_jax.errors import InputError
 from lfc_jax.io.boxes.coco import write_coco
 from lfc_jax.io.boxes.crowd import read_boxes, with_gold_boxes
 from lfc_jax.io.boxes.kind import NO_BOXES
+from lfc_jax.io.content.column import names_a_column
+from lfc_jax.io.content.features import FeatureSource
 from lfc_jax.io.destinations import check_writable
 from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold.classes import GOLD, GoldSource
@@ -19,14 +22,15 @@ from lfc_jax.options import FitOptions
 from lfc_jax.registry import Method
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks.boxes.estimate import ROWS, BoxEstimate, at_gold, estimate_boxes, estimate_of
-from lfc_jax.tasks.boxes.marks import BoxMarking, BoxView
+from lfc_jax.tasks.boxes.marks import BoxMarking
 from lfc_jax.tasks.boxes.tables import box_rows, tabulate_boxes
+from lfc_jax.tasks.boxes.view import BoxView
 from lfc_jax.tasks.by_distance import methods_of
 from lfc_jax.tasks.result import Aggregation, Tables
-from lfc_jax.tasks.task import Audits, TakesCorrections
+from lfc_jax.tasks.task import Audits, ShowsContent, TakesCorrections
 
 
-class Detection(Audits[BoxEstimate], TakesCorrections[BoxEstimate]):
+class Detection(Audits[BoxEstimate], TakesCorrections[BoxEstimate], ShowsContent[BoxEstimate]):
     name = "boxes"
     kind = NO_BOXES
     default_method = "objects"
@@ -44,6 +48,17 @@ class Detection(Audits[BoxEstimate], TakesCorrections[BoxEstimate]):
 
     def with_gold(self, crowd: Crowd, source: GoldSource, reading: Reading, what: str) -> Crowd:
         return with_gold_boxes(crowd, source, reading, what)
+
+    def with_shown(
+        self, crowd: Crowd, source: Source, features: FeatureSource, reading: Reading
+    ) -> Crowd:
+        if not names_a_column(features):
+            shown = super().with_shown(crowd, source, features, reading)
+            if shown.content is not None and shown.content.kind == "images":
+                return shown
+        raise InputError(
+            "for boxes, --features is a folder of the images, or a table of items and their paths"
+        )
 
     def fixed(self, crowd: Crowd, found: BoxEstimate) -> BoxEstimate:
         return at_gold(crowd, found)

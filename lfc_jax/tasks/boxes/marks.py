@@ -1,4 +1,4 @@
-"""How an audit marks fused boxes, and how the report reads them."""
+"""How an audit marks fused boxes."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,14 +10,13 @@ from lfc_jax.aggregation.box_matching import Boxes, match
 from lfc_jax.analysis.audit import mean_loss_interval
 from lfc_jax.errors import count, first_few
 from lfc_jax.io.boxes.cells import boxes_in
-from lfc_jax.io.boxes.crowd import read_truth
+from lfc_jax.io.boxes.crowd import check_overlaps, read_truth
 from lfc_jax.io.boxes.drawn import Box
 from lfc_jax.io.boxes.kind import cells_of
 from lfc_jax.io.boxes.tables import SKIPPED
 from lfc_jax.io.gold.audit import Checked, read_checked
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.reading import Reading
-from lfc_jax.tasks.by_distance import MedoidView
 from lfc_jax.tasks.marking import Marking, Marks
 
 
@@ -47,6 +46,7 @@ class BoxMarking(Marking):
     def mark(self, items: pd.DataFrame, item: np.ndarray, truth: np.ndarray) -> Marks:
         codes: dict[object, int] = {}
         ours, true = _parsed(items["label"].iloc[item], codes), _parsed(truth, codes)
+        check_overlaps("the audit", self.crowd, item, true)
         hits = np.bincount(ours.owner, match(ours, true, by_class=True) >= 0, len(item))
         kept, objects = (np.bincount(x.owner, minlength=len(item)) for x in (ours, true))
         errors, lines = kept + objects - 2 * hits, []
@@ -63,16 +63,6 @@ class BoxMarking(Marking):
     def labels(self, items: pd.DataFrame) -> np.ndarray:
         """How many boxes each image has."""
         return items["boxes"].to_numpy(float)
-
-
-class BoxView(MedoidView):
-    @property
-    def confidence_is_share(self) -> bool:
-        return self.aggregator.counts_votes
-
-    @property
-    def worker_measure(self) -> str:
-        return "f1"
 
 
 def _parsed(cells: Iterable[str], codes: dict[object, int]) -> Boxes:

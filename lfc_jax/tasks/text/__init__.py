@@ -16,12 +16,17 @@ from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import pooling
 from lfc_jax.tasks.by_distance import closeness_tables, methods_of
 from lfc_jax.tasks.result import Aggregation, Tables
-from lfc_jax.tasks.task import Audits, PoolsQuestions, TakesCorrections
+from lfc_jax.tasks.task import Audits, PoolsQuestions, ShowsContent, TakesCorrections
 from lfc_jax.tasks.text.estimate import ROWS, TextEstimate, at_gold, estimate_texts
 from lfc_jax.tasks.text.marks import TextMarking, TextView
 
 
-class Text(Audits[TextEstimate], TakesCorrections[TextEstimate], PoolsQuestions[TextEstimate]):
+class Text(
+    Audits[TextEstimate],
+    TakesCorrections[TextEstimate],
+    PoolsQuestions[TextEstimate],
+    ShowsContent[TextEstimate],
+):
     name = "text"
     kind = TEXT
     default_method = "words-or-whole"
