@@ -15,7 +15,7 @@ from lfc_jax.annotations import Annotations
 F = TypeVar("F")
 
 LEAST_CONFIDENCE = 0.4
-"""To keep a box raises the expected F1 if its chance is above half of that F1, which is about .8."""
+"""A box raises the expected F1 if its chance is above half of that F1, which is about 0.8."""
 
 
 class Drawings(NamedTuple):
@@ -105,9 +105,12 @@ def fuse_boxes(drawings: Drawings, *, max_iter: int = 100, tol: float = 1e-4) ->
     size = np.tile(first.corners[:, 2:] - first.corners[:, :2], 2)
     offsets = ((boxes.corners - first.corners[found.cluster]) / size[found.cluster]).astype("f4")
     placing = fit(place_boxes, offsets, comparable, found.is_gold)
-    # No side may cross the middle, or go beyond every box that was drawn and so off the image.
+    # No side may cross the middle, or go further than any box did, which may be off the image.
     corners = first.corners + np.clip(placing.offset, -0.45, 0.45) * size
-    corners = np.where(found.is_gold[:, None], corners, corners.clip(found.least, found.most))
+    reach = np.full((len(answers), 2), -np.inf)
+    np.maximum.at(reach, drawings.image[boxes.owner], boxes.corners[:, 2:])
+    least, most = min(boxes.corners.min(), 0), np.tile(reach[first.owner], 2)
+    corners = np.where(found.is_gold[:, None], corners, corners.clip(least, most))
 
     real, label = np.asarray(seeing.real, float), first.label
     confidence = real * np.asarray(placing.near)
@@ -129,9 +132,6 @@ class _Clusters(NamedTuple):
     """For each worker's box."""
     first: Boxes
     """For each cluster, its gold box or its median sides."""
-    least: np.ndarray
-    most: np.ndarray
-    """The least and the most that each side was drawn at."""
     votes: np.ndarray
     is_gold: np.ndarray
 
@@ -149,19 +149,18 @@ class _Clusters(NamedTuple):
         key[np.flatnonzero(known)[partner >= 0]] = rows.label[partner[partner >= 0]]
         key, owner = np.append(key, np.arange(len(gold.owner))), np.append(image, gold.owner)
         stride = int(key.max(initial=0)) + 1
-        _, example, number = np.unique(owner.astype(np.int64) * stride + key, True, True)
-        number, of_gold = np.split(number.astype(np.int32), [len(image)])
+        _, example, numbers = np.unique(owner.astype(np.int64) * stride + key, True, True)
+        number, of_gold = np.split(numbers.astype(np.int32), [len(image)])
 
         votes = np.bincount(number, minlength=len(example))
         drawn, start = votes > 0, ragged.starts(votes)[votes > 0]
-        least, median, most = np.zeros((3, len(votes), 4))
+        median = np.zeros((len(votes), 4))
         for side, values in enumerate(boxes.corners.T):
             values, n = values[np.lexsort((values, number))], votes[drawn]
-            least[drawn, side], most[drawn, side] = values[start], values[start + n - 1]
             median[drawn, side] = (values[start + (n - 1) // 2] + values[start + n // 2]) / 2
         label, is_gold = np.append(boxes.label, gold.label)[example], np.zeros(len(votes), bool)
         median[of_gold], label[of_gold], is_gold[of_gold] = gold.corners, gold.label, True
-        return cls(number, Boxes(owner[example], median, label), least, most, votes, is_gold)
+        return cls(number, Boxes(owner[example], median, label), votes, is_gold)
 
     def names(self, drawings: Drawings) -> tuple[Names, np.ndarray]:
         """The classes given to each cluster, and which of those each worker's box gave."""

@@ -22,7 +22,7 @@ FEWEST_TO_SPLICE = 3
 # Transcripts keep the speaker's order of words, and paraphrases do not. These are shares of the
 # edits that move a word, for a job and for an item, and of the words or letters that differ.
 _JOB_MOVED, _ITEM_MOVED, _PRIOR_EDITS = 0.035, 0.1, 25
-_JOB_WORDS_APART, _ITEM_LETTERS_APART = 0.45, 0.5
+_JOB_WORDS_APART, _JOB_LETTERS_APART, _ITEM_LETTERS_APART = 0.45, 0.3, 0.5
 # A medoid is sought among an item's commonest answers, within a budget of pairs of words.
 _MOST_RIVALS, _FEWEST_RIVALS, _WORD_PAIRS = 500, 7, 2e10
 _LETTERS_COMPARED = 2000
@@ -230,9 +230,11 @@ def _paraphrased(
     words_apart = mean_of_others(edits / np.maximum(*map(ragged.lengths_of, (words, theirs))))
     letters = cpdist(_letters(words), _letters(theirs), scorer=Levenshtein.normalized_distance)
     is_job = moved.sum() > _JOB_MOVED * (edits.sum() + _PRIOR_EDITS)
-    is_job |= 2 * (words_apart > _JOB_WORDS_APART).sum() > (others > 0).sum()
+    letters_apart = mean_of_others(letters)
+    unlike = (words_apart > _JOB_WORDS_APART) & (letters_apart > _JOB_LETTERS_APART)
+    is_job |= 2 * unlike.sum() > (others > 0).sum()
     is_item = np.bincount(item, moved) > _ITEM_MOVED * (np.bincount(item, edits) + _PRIOR_EDITS)
-    return bool(is_job), is_item | (mean_of_others(letters) > _ITEM_LETTERS_APART)
+    return bool(is_job), is_item | (letters_apart > _ITEM_LETTERS_APART)
 
 
 def _unmatched(words: Words, pivot: Words) -> tuple[_Unmatched, _Unmatched]:

@@ -9,7 +9,7 @@ from lfc_jax.aggregation.box_matching import SAME_OBJECT, overlap
 from lfc_jax.analysis.taggers import MISSING, entity_columns
 from lfc_jax.analysis.workers import GUESSING
 
-_FLAGS = {GUESSING: "most boxes are on no object", MISSING: "misses most objects"}
+_FLAGS = {GUESSING: "mostly false boxes", MISSING: "misses most objects"}
 
 
 class DrawerRecord(NamedTuple):

@@ -1,7 +1,7 @@
 """A task for any kind of label, from nothing but the distance between two answers."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from lfc_jax.aggregation.medoid import Medoids, medoids, weighted_medoids
 from lfc_jax.agreement.distances import Distances
 from lfc_jax.agreement.sampled import Sampled
+from lfc_jax.analysis.audit import mean_loss_interval, proportion_interval
 from lfc_jax.analysis.closeness import closeness_columns, closeness_record
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Estimate, Finding, Note, notes
@@ -23,10 +24,11 @@ from lfc_jax.io.table import Table
 from lfc_jax.options import FitOptions
 from lfc_jax.registry import Aggregator, Method
 from lfc_jax.storage.saved_fit import SavedFit
-from lfc_jax.tasks.result import Tables
+from lfc_jax.tasks.marking import Marking
+from lfc_jax.tasks.result import Aggregation, Audit, Tables
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.task import Task
-from lfc_jax.tasks.view import LabelView
+from lfc_jax.tasks.view import LabelView, View
 
 AnswerDistance = Callable[..., float]
 """Takes two answers, as the table holds them, and gives a number that is 0 if they are equal."""
@@ -58,6 +60,22 @@ class MedoidView(LabelView):
         """One more answer is a part of an item's answers, and can settle that part of its doubt."""
         table = self.result.items[["label", "confidence", "annotations"]]
         return table.assign(gain=(1 - table["confidence"]) / (table["annotations"] + 1))
+
+
+class PartlyRight(Marking):
+    """Labels that can be partly right, whose audit has a ``score`` beside its accuracy."""
+
+    def audited(self, audit: Audit) -> tuple[float, float]:
+        assert audit.score is not None and audit.score_lower is not None
+        return audit.score, audit.score_lower
+
+    def scored(self, errors: np.ndarray, size: np.ndarray) -> dict[str, float]:
+        """The audit's fields for ``1 − Σ errors / Σ size``, where each item is one sample."""
+        if errors.any():
+            loss, least, most = mean_loss_interval(errors, size)
+        else:
+            loss, least, most = 0, 0, proportion_interval(0, len(errors))[1]
+        return {"score": 1 - loss, "score_lower": max(1 - most, 0), "score_upper": 1 - least}
 
 
 class ByDistance(Task[MedoidEstimate]):
@@ -149,16 +167,10 @@ class Objects(LabelKind):
         return float(found)
 
 
-class ObjectView(MedoidView):
-    def label_counts(self) -> pd.Series:
-        return self.result.labels.map(str).value_counts()
-
-
 class OwnDistance(ByDistance):
     """The task of ``aggregate(distance=...)``. Its kind is made with its crowd, which holds it."""
 
     name = "distance"
-    view_type = ObjectView
 
     def __init__(self, between: AnswerDistance | None = None) -> None:
         self.between = between
@@ -185,6 +197,11 @@ class OwnDistance(ByDistance):
     def written(self, crowd: Crowd, label: np.ndarray) -> np.ndarray:
         assert isinstance(crowd.kind, Objects)
         return np.asarray(crowd.kind.objects[label])
+
+    def view(self, result: Aggregation) -> View:
+        """The report shows each object as its text."""
+        items = result.items.assign(label=result.labels.map(str))
+        return super().view(replace(result, items=items))
 
 
 def methods_of(task: Task, rows: Mapping[str, Aggregator]) -> dict[str, Method]:

@@ -24,7 +24,7 @@ from lfc_jax.io.limits import MAX_FLOAT, MAX_WORKERS, check_limit
 from lfc_jax.io.reading import AmbiguityError, Reading, chosen_layout, flag, spelling_of
 from lfc_jax.io.repeats import REPEATS
 from lfc_jax.io.sources.files import File
-from lfc_jax.io.sources.parts import Parts, Source, gather
+from lfc_jax.io.sources.parts import Part, Parts, Source, gather
 from lfc_jax.io.table import Table, filled
 
 MAX_IMAGE_BOXES = 20_000
@@ -155,7 +155,7 @@ def _has(table: Table, names: str | None) -> bool:
 
 def _unpacked(parts: Parts, what: str) -> Parts:
     """A folder may hold an archive for each worker."""
-    found = []
+    found: list[Part] = []
     for part in parts.parts:
         if part.inside is not None and part.inside.suffix.lower() == ".zip":
             inner = gather(cast(File, part.content), what, ALSO_READ)
@@ -186,9 +186,9 @@ def _answers(drawn: Drawn, pair: np.ndarray, reading: Reading) -> tuple[np.ndarr
     if repeats is None and not (drawn.revises and files[0] == files[1]):
         hints = [flag("repeats", name) for name in ("join", "last", "keep")]
         raise AmbiguityError(
-            f"{table.place(other)}: the same worker also answered this image in {table.place(one)}; "
-            "give --repeats join if the two are parts of one answer, --repeats last if the later "
-            "replaces the earlier, or --repeats keep to count both"
+            f"{table.place(other)}: the same worker also answered this image in "
+            f"{table.place(one)}; give --repeats join if the two are parts of one answer, "
+            "--repeats last if the later replaces the earlier, or --repeats keep to count both"
             + "; or --file-is-worker if the files are different people's"
             * (files[0] != files[1]),
             *hints,
@@ -199,7 +199,7 @@ def _answers(drawn: Drawn, pair: np.ndarray, reading: Reading) -> tuple[np.ndarr
 
 
 def _boxes(drawn: Drawn, owner: np.ndarray) -> tuple[Boxes, pd.Index]:
-    """The boxes of the rows that have an owner, in an order that the rows' order does not change."""
+    """The boxes of the rows that have an owner, sorted so that the rows' order changes nothing."""
     table, corners = drawn.table, drawn.corners
     is_box = (owner >= 0) & ~np.isnan(corners[:, 0])
     if (huge := is_box & (np.abs(corners) > MAX_FLOAT).any(1)).any():
@@ -240,7 +240,7 @@ def _area(corners: np.ndarray) -> np.ndarray:
 
 def _check_crowded(name: str, image: np.ndarray, items: pd.Index) -> None:
     sizes = np.bincount(image, minlength=1)
-    where = f"{name}, image {first_few(items[[sizes.argmax()]])}"
+    where = f"{name}, image {first_few(items[[int(sizes.argmax())]])}"
     check_limit(where, int(sizes.max()), MAX_IMAGE_BOXES, "boxes", "cut the image into tiles")
 
 
@@ -250,8 +250,8 @@ def _check_scales(name: str, boxes: Boxes, worker: np.ndarray, workers: pd.Index
     small, large = (workers[furthest.index[x]] for x in (furthest <= 1.01, furthest > 10))
     if len(small) and len(large):
         raise InputError(
-            f"{name}: the boxes of worker {first_few(small[:1])} seem to be fractions of the image, "
-            f"and those of {first_few(large[:1])} pixels; give them all in the same units"
+            f"{name}: the boxes of worker {first_few(small[:1])} seem to be fractions of the "
+            f"image, and those of {first_few(large[:1])} pixels; give them all in the same units"
         )
 
 

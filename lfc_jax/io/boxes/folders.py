@@ -50,8 +50,15 @@ _USUAL = re.compile(
     re.I,
 )
 _YOLO_LINE = re.compile(rb"\d+(\.0+)?([ \t]+[-+.\deE]+){4,}\s*$")
-_NAME_FILES = ("classes.txt", "obj.names", "classes.names", "labels.txt", "data.yaml", "data.yml")
-_NAME_FILES += ("dataset.yaml",)
+_NAME_FILES = (
+    "classes.txt",
+    "obj.names",
+    "classes.names",
+    "labels.txt",
+    "data.yaml",
+    "data.yml",
+    "dataset.yaml",
+)
 _LIST_FILE = re.compile(r"(train|val|valid|validation|test)\.txt", re.I)
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-(?=.)")
 _PICTURE = re.compile(r"\.(jpe?g|png|bmp|tiff?|webp)$", re.I)

@@ -10,7 +10,7 @@ from lfc_jax.data.codes import trimmed
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.io.boxes.cells import CLASS_NAMES, OtherShape, boxes_in
 from lfc_jax.io.boxes.drawn import NOTHING, UNNAMED, Box, Drawn, from_boxes, named_sides, to_corners
-from lfc_jax.io.columns import called, candidates, find_column, is_unnamed, words
+from lfc_jax.io.columns import called, candidates, find_column, is_unnamed
 from lfc_jax.io.detect.detector import Search
 from lfc_jax.io.detect.exports import find_export
 from lfc_jax.io.exports.export import as_dict, as_list, headers, in_record, records
@@ -43,7 +43,7 @@ def read_table(table: Table, reading: Reading, has_workers: bool) -> Drawn:
         ids = {"item": export.item, "worker": export.worker}
         table.columns = {role: column for role, column in ids.items() if column is not None}
         if export.caveat and has_workers and not any(map(reading.get, export.caveat.settled_by)):
-            raise InputError(f"{table.name}: {export.caveat.fault}")
+            raise InputError(f"{table.name}: {export.caveat[0]}")
     _assign_ids(table, reading, has_workers)
     if is_studio and export is not None:
         cells = [answer["boxes"] for answer in export.questions[_STUDIO_BOXES].answers]
@@ -66,8 +66,8 @@ def _assign_ids(table: Table, reading: Reading, has_workers: bool) -> None:
         joining.apply(table)
     if given is not None or "item" not in table.columns:
         # Among boxes, a column such as object_id or id names the box, and not the image.
-        name = given or _first_called(table, _IMAGE_NAMES)
-        table.columns["item"] = table.column(find_column(table.name, table.frame, "item", name))
+        given = given or _first_called(table, _IMAGE_NAMES)
+        table.columns["item"] = table.column(find_column(table.name, table.frame, "item", given))
     given = reading.get("worker_col")
     if not has_workers:
         table.columns.pop("worker", None)
@@ -103,10 +103,10 @@ def _box_columns(table: Table, reading: Reading) -> tuple[list[Hashable], str]:
         hints = [flag("box-cols", name) for name in found]
         message = f"{table.name}: {first_few(found)} each hold boxes; choose with --box-cols"
         raise AmbiguityError(message, *hints)
-    # The cells' own reader then says what is wrong with them.
-    found = found or [name for name in table.frame if words(name) & {"box", "boxes", "bbox"}]
-    found = found or candidates(table.frame, "label", reading.get("label_col"))
-    if len(found) == 1 and trimmed(table.column(found[0])).str.match(r"[\[{(]|$").all():
+    # Failing that, the cells' own reader says what is wrong with a column of lists or objects.
+    texts = () if found else ((name, trimmed(column)) for name, column in table.frame.items())
+    found += [name for name, text in texts if text.str.match(r"[\[{(]").mean() > 0.5]
+    if len(found) == 1:
         return found, UNNAMED
     raise InputError(
         f"{table.name}: no columns place a box, as x1, y1, x2 and y2 do; the columns are "

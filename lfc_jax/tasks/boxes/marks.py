@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.aggregation.box_matching import Boxes, match
-from lfc_jax.analysis.audit import mean_loss_interval
 from lfc_jax.errors import count, first_few
 from lfc_jax.io.boxes.cells import boxes_in
 from lfc_jax.io.boxes.crowd import check_overlaps, read_truth
@@ -17,13 +16,15 @@ from lfc_jax.io.boxes.tables import SKIPPED
 from lfc_jax.io.gold.audit import Checked, read_checked
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.reading import Reading
-from lfc_jax.tasks.marking import Marking, Marks
+from lfc_jax.tasks.by_distance import PartlyRight
+from lfc_jax.tasks.marking import Marks
 
 
-class BoxMarking(Marking):
+class BoxMarking(PartlyRight):
     """An image's boxes err together, so whole images are drawn and judged."""
 
     unit = "image"
+    measure = "F1"
     right_means = "have every box right and none missing"
     fill_in = 'true boxes, as [{"x1": 5, "y1": 8, "x2": 40, "y2": 31}] or [] for none,'
 
@@ -49,16 +50,15 @@ class BoxMarking(Marking):
         check_overlaps("the audit", self.crowd, item, true)
         hits = np.bincount(ours.owner, match(ours, true, by_class=True) >= 0, len(item))
         kept, objects = (np.bincount(x.owner, minlength=len(item)) for x in (ours, true))
-        errors, lines = kept + objects - 2 * hits, []
-        if errors.any():
-            loss, least, most = mean_loss_interval(errors, kept + objects)
-            interval = f" (about {max(1 - most, 0):.1%} to {1 - least:.1%})" * (len(item) > 1)
-            lines.append(
-                f"Of their {count(int(objects.sum()), 'object')}, {int(hits.sum()):,} were found, "
-                f"in {count(int(kept.sum()), 'box')}: F1 is {1 - loss:.1%}{interval}, where a box "
-                "must overlap its object by half."
-            )
-        return Marks(errors == 0, {}, lines)
+        errors = kept + objects - 2 * hits
+        fields = self.scored(errors, kept + objects)
+        line = (
+            "Of their {}, {:,} were found, in {}: F1 is {score:.1%} (about {score_lower:.1%} to "
+            "{score_upper:.1%}), where a box must overlap its object by half."
+        ).format(
+            count(objects.sum(), "object"), int(hits.sum()), count(kept.sum(), "box"), **fields
+        )
+        return Marks(errors == 0, fields, [line] if errors.any() else [])
 
     def labels(self, items: pd.DataFrame) -> np.ndarray:
         """How many boxes each image has."""

@@ -11,14 +11,13 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
 from lfc_jax._numerics import ragged
-from lfc_jax.analysis.audit import mean_loss_interval
 from lfc_jax.errors import count
 from lfc_jax.io.gold.audit import Checked, open_audit, read_checked
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.reading import Reading
 from lfc_jax.io.transcripts import read_gold_texts, words_of_each
-from lfc_jax.tasks.by_distance import MedoidView
-from lfc_jax.tasks.marking import Marking, Marks
+from lfc_jax.tasks.by_distance import MedoidView, PartlyRight
+from lfc_jax.tasks.marking import Marks
 from lfc_jax.tasks.text.disputes import Run, disputes
 from lfc_jax.tasks.text.estimate import TextEstimate
 
@@ -26,7 +25,8 @@ _MOST_ITEMS, _MOST_ANSWERS = 30, 15
 _LENGTHS = [1, 2, 6, 11, 21, 51, 101]
 
 
-class TextMarking(Marking):
+class TextMarking(PartlyRight):
+    measure = "accuracy in words"
     right_means = "have every word right"
     fill_in = "true texts"
 
@@ -38,10 +38,13 @@ class TextMarking(Marking):
         ours, true = words_of_each(items["label"].iloc[item]), words_of_each(truth)
         errors = cpdist(ours.tolist(), true.tolist(), scorer=Levenshtein.distance).astype(int)
         lengths = ragged.lengths_of(true)
-        rate, least, most = mean_loss_interval(errors, lengths)
-        interval = f" (about {least:.1%} to {most:.1%})" if np.isfinite(most) else ""
-        line = f"On their {count(int(lengths.sum()), 'word')}, the word error rate is {rate:.1%}"
-        return Marks(errors == 0, {}, [f"{line}{interval}."] if rate else [])
+        fields = self.scored(errors, lengths)
+        rate, most, least = (1 - score for score in fields.values())
+        line = (
+            f"On their {count(int(lengths.sum()), 'word')}, the word error rate is {rate:.1%} "
+            f"(about {least:.1%} to {max(most, rate):.1%})."
+        )
+        return Marks(errors == 0, fields, [line] if rate else [])
 
     def labels(self, items: pd.DataFrame) -> np.ndarray:
         """The length of each text."""
