@@ -27,6 +27,7 @@ _JOB_WORDS_APART, _JOB_LETTERS_APART, _ITEM_LETTERS_APART = 0.45, 0.3, 0.5
 _MOST_RIVALS, _FEWEST_RIVALS, _WORD_PAIRS = 500, 7, 2e10
 _LETTERS_COMPARED = 2000
 _MOST_COMPARED = 20
+_TIMES_LONGER = 3
 # A word has moved only within a passage of so many. Further off, it recurs by chance.
 _PASSAGE = 25
 _Unmatched = Counter[tuple[str, int]]
@@ -196,10 +197,16 @@ def _weigh(
         Levenshtein.distance(answers.label[row], gold[item[row]]) for row in np.flatnonzero(known)
     ]
     checked = known | (workers[item] > 1)
-    arrays = lattice.slot, lattice.item, item, answers.worker, share, checked
-    slot, sizes = lattice.slot[lattice.candidate], (len(lattice.item), len(item), len(lattice.slot))
+    lengths, sizes = ragged.lengths_of(answers.label), np.bincount(item)
+    median = lengths[np.lexsort((lengths, item))][ragged.starts(sizes) + (sizes - 1) // 2]
+    proportion = np.minimum(_TIMES_LONGER * (median[item] + 1) / lengths, 1)
+    arrays = lattice.slot, lattice.item, item, answers.worker, share, proportion, checked
+    slot, counts = (
+        lattice.slot[lattice.candidate],
+        (len(lattice.item), len(item), len(lattice.slot)),
+    )
     votes = slot, lattice.answer, lattice.candidate, np.ones(len(slot))
-    words = Annotations(*votes, *sizes)  # type: ignore[arg-type]
+    words = Annotations(*votes, *counts)  # type: ignore[arg-type]
     layout = Layout(*arrays, gold_errors, gold_length)  # type: ignore[arg-type]
     work = len(lattice.answer)
     return by_size(work, word_vote, words, layout, answers.n_workers, max_iter=max_iter, tol=tol)

@@ -44,6 +44,9 @@ class Layout(NamedTuple):
     worker: Int[Array, " answers"]
     share: Float[Array, " answers"]
     """A worker's answers to one item share one vote."""
+    proportion: Float[Array, " answers"]
+    """This is 1, or less for an answer that is far longer than its item's others. Otherwise the
+    small chances of all its words would add up to many."""
     checked: Bool[Array, " answers"]
     """Whether another worker or a gold label checks the answer."""
     gold_errors: Float[Array, " answers"]
@@ -92,7 +95,7 @@ class WordVote(NamedTuple):
     def finish(
         self, state: State, a: Annotations, gold: Gold | None, convergence: em.Convergence
     ) -> WordsFit:
-        weight = self.layout.share * self._trust(state)
+        weight = self.layout.share * self.layout.proportion * self._trust(state)
         posterior, gap = self._e_step(weight, a)
         # A lone typical answer is wrong as often as its item's difficulty says. More answers lower
         # that only in proportion, since their mistakes are alike.
@@ -138,7 +141,7 @@ class WordVote(NamedTuple):
         layout = self.layout
         can_outvote = self._by_item(layout.share)[layout.item] > 2.5
         trust = xp.where(can_outvote, xp.sqrt(self._trust(state)), 1)
-        posterior, gap = self._e_step(layout.share * trust, a)
+        posterior, gap = self._e_step(layout.share * layout.proportion * trust, a)
         # An empty answer misses every true word, and each word that it has changes that count.
         length = xp.segment_sum(1 - gap, layout.slot_item, len(layout.gold_length))[layout.item]
         change = a.weight * (gap[a.item] - posterior[a.label])
@@ -153,7 +156,7 @@ class WordVote(NamedTuple):
         """Gamma-Poisson estimates of the items' difficulties, and then of the workers' errors."""
         item, worker = self.layout.item, self.layout.worker
         counted = self.layout.share * self.layout.checked
-        errors, size = counted * errors, counted * size
+        errors, size = (counted * self.layout.proportion * x for x in (errors, size))
         usual = (errors.sum() + PRIOR_WORDS * USUAL_ERROR) / (size.sum() + PRIOR_WORDS)
         exposure = self._by_item(size * state.relative_error[worker])
         difficulty = (self._by_item(errors) + PRIOR_WORDS * usual) / (exposure + PRIOR_WORDS)

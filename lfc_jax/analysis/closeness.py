@@ -50,8 +50,7 @@ def closeness_columns(record: np.ndarray) -> dict[str, np.ndarray]:
     # Answers that are all wholly right or wholly wrong show nothing of partly right ones.
     size = n / np.where(most > 1e-9, np.minimum(dispersion, 1), 1)
     lower, upper = betaincinv(accuracy * size + 0.5, (1 - accuracy) * size + 0.5, [[0.05], [0.95]])
-    # Workers who hardly err have few mistakes to share.
-    room = _Z_90 * SHARED_DEVIATION * shared / np.maximum(n, 1) * 2 * np.sqrt(most.clip(0.01))
+    room = _Z_90 * SHARED_DEVIATION * shared / np.maximum(n, 1)
     below, above = np.maximum(accuracy - lower, 0), np.maximum(upper - accuracy, 0)
     far = (upper < _FAR_SHARE * total.sum() / max(n.sum(), 1)) & (n >= _FEWEST_TO_FLAG)
     return {

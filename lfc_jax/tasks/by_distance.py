@@ -10,7 +10,7 @@ import pandas as pd
 from lfc_jax.aggregation.medoid import Medoids, medoids, weighted_medoids
 from lfc_jax.agreement.distances import Distances
 from lfc_jax.agreement.sampled import Sampled
-from lfc_jax.analysis.audit import mean_loss_interval, proportion_interval
+from lfc_jax.analysis.audit import RISK, mean_loss_interval
 from lfc_jax.analysis.closeness import closeness_columns, closeness_record
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.data.estimate import Estimate, Finding, Note, notes
@@ -74,7 +74,7 @@ class PartlyRight(Marking):
         if errors.any():
             loss, least, most = mean_loss_interval(errors, size)
         else:
-            loss, least, most = 0, 0, proportion_interval(0, len(errors))[1]
+            loss, least, most = 0, 0, 1 - (RISK / 2) ** (1 / len(errors))
         return {"score": 1 - loss, "score_lower": max(1 - most, 0), "score_upper": 1 - least}
 
 

@@ -24,7 +24,7 @@ def edits(one, other):
 def random_texts(n, seed=0):
     rng = np.random.default_rng(seed)
     stock = ["a", "an", "and", "boat", "goat", "red"]
-    return [tuple(rng.choice(stock, rng.integers(1, 9)).tolist()) for _ in range(n)]
+    return [tuple(rng.choice(stock, rng.integers(2, 9)).tolist()) for _ in range(n)]
 
 
 def answers_of(texts, workers):

@@ -112,7 +112,7 @@ def test_the_audit(job):
     ours, true = (x[x["item"].isin(images)] for x in (result.to_frame(), truth))
     wrong = {*ours["item"][~are_right(ours, true)], *true["item"][~are_right(true, ours)]}
     assert audit.accuracy == pytest.approx(1 - len(wrong) / 100) and audit.accepted.any()
-    assert f"F1 is {f1(ours, true):.1%}" in audit.summary
+    assert audit.score == pytest.approx(f1(ours, true)) and "F1 is" in audit.summary
     assert result.audit(result.labels[images]).accuracy == 1
 
 

@@ -118,7 +118,6 @@ def test_the_default_beats_the_medoid_and_knows_its_workers(job):
     assert (
         real[:9].between(workers["accuracy_lower"][:9], workers["accuracy_upper"][:9]).mean() > 0.85
     )
-    print(workers.assign(real=real))
     assert workers.index[workers["flag"] != ""].tolist() == [9]
     assert result.confidence[result.suggest(10).index].max() < result.confidence.median()
     shuffled = aggregate(frame.sample(frac=1, random_state=0), task="text")
@@ -153,6 +152,11 @@ def test_paraphrases_are_never_spliced():
     assert not aggregate(frame, "words", task="text").labels.isin(frame["label"]).any()
 
 
+def test_one_endless_answer_spoils_neither_the_confidence_nor_the_other_workers():
+    result = aggregate(crowd(["a b c d"] * 3 + ["spam " * 2000]), task="text")
+    assert result.confidence.item() > 0.8 and result.workers["accuracy"][:3].min() > 0.8
+
+
 def test_two_workers_share_the_blame():
     frame, _ = transcribe([0.05, 0.3], 2)
     result = aggregate(frame, task="text")
@@ -176,7 +180,9 @@ def test_gold_corrections_and_the_audit(job):
     audit = result.audit(sheet.assign(label=truth[sheet["item"]].str.title().to_numpy()))
     errors = error_rates(result.labels, truth)[sheet["item"]]
     assert audit.accuracy == (errors == 0).mean() < 1
-    assert f"word error rate is {errors.mean():.1%}" in audit.summary
+    assert audit.score == pytest.approx(1 - errors.mean()) and "word error rate is" in audit.summary
+    plan = aggregate(frame, task="text", audit=truth[sheet["item"]]).next_round(target=0.9)
+    assert plan.summary.startswith("Stop: the accuracy in words is 96")
 
 
 def test_exports_wide_tables_and_prose_with_commas(write):

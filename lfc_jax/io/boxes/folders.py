@@ -212,7 +212,9 @@ def _is_yolo(part: Part) -> bool:
     if _suffix(part) != ".txt" or part.inside is None:
         return False
     start = first_bytes(cast(File, part.opened()), 200).replace(b"\0", b"")
-    return bool(_YOLO_LINE.match(start.lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").partition(b"\n")[0]))
+    return bool(
+        _YOLO_LINE.match(start.lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").split(b"\r")[0].split(b"\n")[0])
+    )
 
 
 def _describes(part: Part, title: str) -> bool:

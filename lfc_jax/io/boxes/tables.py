@@ -108,6 +108,8 @@ def _box_columns(table: Table, reading: Reading) -> tuple[list[Hashable], str]:
     found += [name for name, text in texts if text.str.match(r"[\[{(]").mean() > 0.5]
     if len(found) == 1:
         return found, UNNAMED
+    if any(not filled(table.column(name)).any() for name in called(table.frame, "label")):
+        raise InputError(f"{table.name}: every label is blank; fill in the boxes, or [] for none")
     raise InputError(
         f"{table.name}: no columns place a box, as x1, y1, x2 and y2 do; the columns are "
         f"{first_few(table.frame, 12)}; name four, or one that holds whole boxes, with --box-cols"
@@ -251,11 +253,12 @@ def _gathered(annotation: Record, question: object, asked: set[str]) -> Record:
     regions: dict[object, Record] = {}
     for number, result in enumerate(as_list(annotation.get("result"))):
         value = {k: x for k, x in as_dict(result.get("value")).items() if x is not None}
-        is_box = {"x", "y", "width", "height"} <= value.keys()
+        is_box = "rectanglelabels" in value or {"x", "y", "width", "height"} <= value.keys()
+        is_box &= "sequence" not in value
         if is_box and result.get("item_index"):
             raise ValueError("its boxes are on several images, which is not read")
         asked.update([str(result["from_name"])] * is_box)
-        is_shape = bool(value.keys() & {"x", "points", "rle", "sequence"})
+        is_shape = is_box or bool(value.keys() & {"x", "points", "rle", "sequence"})
         if is_shape and question in (None, result["from_name"]):
             size = {key: result.get(key) for key in ("original_width", "original_height")}
             shape = value | size if is_box else {"points": []}
