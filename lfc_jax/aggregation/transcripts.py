@@ -105,7 +105,8 @@ def merge_texts(
     lattice = Lattice.of(item, words, pivots)
     fit = _weigh(answers, lattice, share, workers, gold or {}, max_iter, tol)
     paraphrases, apart = _paraphrased(item, words, pivots)
-    spliced, weight = np.full(answers.n_items, bool(splice)), np.asarray(fit.weight, float)
+    spliced = np.full(answers.n_items, bool(splice))
+    weight = np.asarray(fit.weight, float) if max_iter else share
     if splice is None:
         spliced = ~apart & (workers >= FEWEST_TO_SPLICE) & (not paraphrases)
 
