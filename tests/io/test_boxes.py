@@ -162,6 +162,13 @@ def test_gold_is_turned_into_the_crowds_units_and_names(write):
     assert boxes.to_numpy().tolist() == [["a.jpg", "owl", 12, 14, 32, 54, 1]]
 
 
+@pytest.mark.parametrize(("names", "second"), [("x1 y1 x2 y2", [40, 50]), ("x y w h", [30, 40])])
+def test_the_convention_holds_for_gold_in_the_same_columns(names, second):
+    gold = pd.DataFrame([["a", "owl", 10, 10, 30, 40]], columns=["item", "label", *SIDES])
+    result = aggregate(with_size(names), "vote", task="boxes", box_format="xywh", gold=gold)
+    assert result.to_frame()[SIDES].to_numpy().tolist() == [[10, 10, *second]]
+
+
 def test_coco_and_cvat(write, tmp_path):
     for worker in DRAWN:
         write(json.dumps(coco(worker)), f"{worker}.json")

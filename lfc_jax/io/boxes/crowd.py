@@ -64,7 +64,7 @@ def read_boxes(source: Source, reading: Reading) -> Crowd:
     notes = list(table.remarks)
     if len(workers) > 1 and np.bincount(item).max() == 1:
         notes.append("Warning: no image has two answers; check that the workers name them alike.")
-    kind, label = BoxSets(boxes, len(item), size, drawn.units), np.arange(len(item))
+    kind, label = BoxSets(boxes, len(item), size, drawn.units, drawn.columns), np.arange(len(item))
     crowd = Crowd(
         table.name, item, worker, label, items, workers, classes, table.left_out, kind=kind
     )
@@ -136,17 +136,23 @@ def _open(source: Source, reading: Reading, what: str, crowd: Crowd | None = Non
             f"Warning: {table.name} looks like this program's own output. Its boxes are no check "
             "unless somebody has verified each of them."
         )
-    # The usual names come first, since the files that this program writes have them.
-    try:
-        usual: Reading = {"item_col": reading.get("item_col")} if _has(table, roles["item"]) else {}
-        usual |= (
-            {"label_col": reading["label_col"]} if _has(table, reading.get("label_col")) else {}
-        )
-        return read_table(table.copy(), usual, False)
-    except InputError:
-        if not any(map(reading.get, ("box_cols", "box_format", "question"))):
-            raise
-    return read_table(table, reading | {"item_col": None, "label_col": None} | usual, False)
+    return _read_true_table(table, reading, sets_of(crowd))
+
+
+def _read_true_table(table: Table, reading: Reading, kind: BoxSets) -> Drawn:
+    """The annotations' options hold for columns like theirs. Others first go by their own names."""
+    usual: Reading = {
+        "item_col": reading.get("item_col") if _has(table, reading.get("item_col")) else None,
+        "label_col": reading.get("label_col") if _has(table, reading.get("label_col")) else None,
+    }
+    is_alike = kind.columns and all(called(table.frame, name) for name in kind.columns)
+    if not is_alike or called(table.frame, "confidence"):
+        try:
+            return read_table(table.copy(), usual, False)
+        except InputError:
+            if not any(map(reading.get, ("box_cols", "box_format", "question"))):
+                raise
+    return read_table(table, reading | usual, False)
 
 
 def _has(table: Table, names: str | None) -> bool:

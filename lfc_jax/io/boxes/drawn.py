@@ -67,6 +67,7 @@ class Drawn:
         answer: Rows of one image and worker are one answer if this is the same.
         units: Blank if the file does not say.
         revises: Whether a worker's second answer to an image is known to replace the first.
+        columns: The four that placed each box, if the source has such.
     """
 
     table: Table
@@ -75,6 +76,7 @@ class Drawn:
     answer: np.ndarray
     units: str = ""
     revises: bool = False
+    columns: tuple[Hashable, ...] = ()
 
 
 class Box(NamedTuple):

@@ -32,12 +32,14 @@ class BoxSets(LabelKind):
         n_sets: Some may be empty.
         image_size: ``[items, 2]``, in pixels, or NaN.
         units: Of the boxes. Blank if the file does not say.
+        columns: The four that placed each box, if the source had such.
     """
 
     boxes: Boxes
     n_sets: int
     image_size: np.ndarray
     units: str
+    columns: tuple[Hashable, ...] = ()
 
     def parse(self, table: Table) -> Labels:
         raise TypeError("an answer may take several rows; use lfc_jax.io.boxes.crowd.read_boxes")

@@ -26,6 +26,7 @@ _IMAGE_NAMES = "item itemid image imageid imagename img imgid filename file imag
 _IMAGE_SIZES = ("imagewidth imageheight", "imgwidth imgheight", "width height")
 _NO_NUMBER = ("na", "nan", "n/a", "null", "none")
 _STUDIO_BOXES = "_boxes"
+_TRACK = "sequence"
 _CELLS_LOOKED_AT = 20
 
 
@@ -56,6 +57,7 @@ def read_table(table: Table, reading: Reading, has_workers: bool) -> Drawn:
             drawn = _from_cells(table, table.column(sides[0]), reading, has_workers)
         else:
             drawn = _from_columns(table, sides, convention, reading.get("box_format"))
+            drawn.columns = tuple(sides)
     drawn.revises = export is not None
     return drawn
 
@@ -254,11 +256,11 @@ def _gathered(annotation: Record, question: object, asked: set[str]) -> Record:
     for number, result in enumerate(as_list(annotation.get("result"))):
         value = {k: x for k, x in as_dict(result.get("value")).items() if x is not None}
         is_box = "rectanglelabels" in value or {"x", "y", "width", "height"} <= value.keys()
-        is_box &= "sequence" not in value
+        is_box &= _TRACK not in value
         if is_box and result.get("item_index"):
             raise ValueError("its boxes are on several images, which is not read")
         asked.update([str(result["from_name"])] * is_box)
-        is_shape = is_box or bool(value.keys() & {"x", "points", "rle", "sequence"})
+        is_shape = is_box or bool(value.keys() & {"x", "points", "rle", _TRACK})
         if is_shape and question in (None, result["from_name"]):
             size = {key: result.get(key) for key in ("original_width", "original_height")}
             shape = value | size if is_box else {"points": []}
