@@ -29,7 +29,9 @@ from lfc_jax.io.sources.parts import gather
 from lfc_jax.models.representations import EncoderSource
 from lfc_jax.registry import Method
 from lfc_jax.tasks import TASKS, find_task
+from lfc_jax.tasks.by_distance import AnswerDistance, OwnDistance
 from lfc_jax.tasks.call import Call
+from lfc_jax.tasks.classes import Classes
 from lfc_jax.tasks.result import Job
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.stale import without_stale
@@ -37,6 +39,7 @@ from lfc_jax.tasks.task import (
     Audits,
     PoolsQuestions,
     SavesFits,
+    ShowsContent,
     TakesContent,
     TakesCorrections,
     TakesTrusted,
@@ -51,6 +54,7 @@ def aggregate(
     method: MethodSource = "auto",
     *,
     task: str = "classification",
+    distance: AnswerDistance | None = None,
     features: FeatureSource | None = None,
     encoder: EncoderSource = None,
     gold: GoldSource | Gold | None = None,
@@ -72,7 +76,7 @@ def aggregate(
     progress: bool = True,
     **reading: Unpack[Reading],
 ) -> AggregateResult:
-    """Estimate each item's truth from a crowd's labels, candidate sets, ratings or tags.
+    """Estimate each item's truth from a crowd's labels, sets, ratings, tags, texts or boxes.
 
     Args:
         annotations: A table or a labelling tool's export, as a file or a data frame. The plainest
@@ -82,11 +86,14 @@ def aggregate(
             ``"hmm"`` for sequences. ``"vote"`` is the majority, or for numbers the mean.
             ``lfc aggregate --help`` lists the others, and docs/aggregation.md describes them.
             It may be your own function of ``(key, annotations)``: see docs/extending.md.
-        task: ``"classification"``, ``"multilabel"``, ``"regression"``, ``"sequence"`` or
-            ``"pairwise"``.
+        task: ``"classification"``, ``"multilabel"``, ``"regression"``, ``"sequence"``,
+            ``"pairwise"``, ``"text"`` or ``"boxes"``.
+        distance: In place of a ``task``, a function that says how far apart two answers are, which
+            can then be any objects. Each label is a weighted medoid. See docs/extending.md.
         features: The items' content, as evidence: a table or array of numbers, a table or list of
             texts or image paths, a folder of images named by item, or a column of ``annotations``.
-            Items that have only content are labelled too. See docs/content.md.
+            Items that have only content are labelled too. See docs/content.md. For texts and boxes
+            it is no evidence, and is only shown in the report.
         encoder: A pretrained model for texts or images: its name on the Hugging Face hub, or its
             folder. Images default to ``facebook/dinov2-small``, and texts to n-grams.
         gold: Known labels: a file or frame with ``item`` and ``label``, or a Series or dict by
@@ -132,7 +139,7 @@ def aggregate(
     >>> aggregate(frame, "vote").labels.to_dict()
     {'t': 'cat'}
     """
-    chosen_task = find_task(task)
+    chosen_task = _choose_task(task, distance, reading)
     chosen = find_method(chosen_task, method)
     keywords = cast(dict[str, object], reading)
     own = {name: keywords.pop(name) for name in options_of(chosen) if name in keywords}
@@ -159,7 +166,9 @@ def aggregate(
     if corrections is not None:
         chosen_task.require(TakesCorrections)
     informed = None
-    if features is not None or encoder is not None:
+    if isinstance(chosen_task, ShowsContent) and features is not None and encoder is None:
+        source = with_content_aside(source, features)
+    elif features is not None or encoder is not None:
         informed = chosen_task.require(TakesContent)
         if aggregator_of(chosen).counts_votes:
             raise InputError(
@@ -176,6 +185,8 @@ def aggregate(
 
     def fit(crowd: Crowd, reading: Reading, corrections: GoldSource | None) -> AggregateResult:
         suited = chosen
+        if isinstance(chosen_task, ShowsContent) and features is not None:
+            crowd = chosen_task.with_shown(crowd, source, features, reading)
         if crowd.anonymous:
             if not aggregator_of(chosen).is_ours:
                 crowd.check_has_workers("your own method")
@@ -211,7 +222,9 @@ def aggregate(
             else:
                 its, found, tables = tabulate_with_content(informed, with_content, its, finish)
             tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-            return replace(AggregateResult.of(task, its, found, tables), prior=saved, call=call)
+            return replace(
+                AggregateResult.of(chosen_task.name, its, found, tables), prior=saved, call=call
+            )
 
         result = result_for(crowd)
         if corrections is not None:
@@ -238,6 +251,16 @@ def aggregate(
     if informed is not None:
         return fit(*informed.read_beside_content(source, gold, reading), corrections)
     return fit(chosen_task.read(source, gold, reading), reading, corrections)
+
+
+def _choose_task(name: str, distance: AnswerDistance | None, reading: Reading) -> Task:
+    if distance is not None and name not in (Classes.name, OwnDistance.name):
+        raise InputError(f"distance goes without a task, and {name!r} has its own; give only one")
+    task: Task = find_task(name) if distance is None else OwnDistance(distance)
+    for other in TASKS.values():
+        if other is not task and (given := list(filter(reading.get, other.own_options))):
+            raise InputError(f"--{given[0].replace('_', '-')} is for --task {other.name}")
+    return task
 
 
 def _read_prior(task: Task, method: Method, prior: PathLike | AggregateResult) -> Prior:

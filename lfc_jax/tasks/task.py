@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.auto.content import Opinion
-from lfc_jax.data.crowd import Crowd
+from lfc_jax.data.crowd import Content, Crowd
 from lfc_jax.data.estimate import Estimate
+from lfc_jax.data.files_read import FilesRead
 from lfc_jax.data.kind import LabelKind
 from lfc_jax.errors import InputError, check_choice
 from lfc_jax.io.columns import NoColumnError
@@ -20,7 +21,9 @@ from lfc_jax.io.content.features import FeatureSource, Inputs, read_features
 from lfc_jax.io.formats.tables import Source
 from lfc_jax.io.gold.classes import GOLD, GoldSource, read_gold_table
 from lfc_jax.io.labels.kinds import SETS
+from lfc_jax.io.output import check_output, write_results
 from lfc_jax.io.reading import Reading
+from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.table import Table
 from lfc_jax.models.head import Head
 from lfc_jax.models.inputs import Manifest
@@ -29,7 +32,7 @@ from lfc_jax.registry import AUTO, METHODS, RIDGE, VOTE, Method, is_auto
 from lfc_jax.ridge import Learner
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import history
-from lfc_jax.tasks.marking import Marking
+from lfc_jax.tasks.marking import Marking, Scoring
 from lfc_jax.tasks.result import Aggregation, Tables
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.view import View
@@ -52,6 +55,8 @@ class Task(ABC, Generic[E]):
     """What one of the classes below adds, as a refusal words it."""
     instead: ClassVar[Mapping[type, str]] = {}
     """For what this task cannot do, what the user can do instead."""
+    own_options: ClassVar[tuple[str, ...]] = ()
+    """The reading options that no other task takes."""
 
     @property
     def methods(self) -> Mapping[str, Method]:
@@ -79,7 +84,12 @@ class Task(ABC, Generic[E]):
 
     def refusal(self, action: str, lacking: type) -> InputError:
         instead = f": {self.instead[lacking]}" if lacking in self.instead else ""
-        return InputError(f"--task {self.name} cannot {action}{instead}")
+        return InputError(f"{self.chosen_by} cannot {action}{instead}")
+
+    @property
+    def chosen_by(self) -> str:
+        """The option with which the user chose this task."""
+        return f"--task {self.name}"
 
     @abstractmethod
     def read(self, source: Source, gold: GoldSource | None, reading: Reading) -> Crowd:
@@ -102,6 +112,18 @@ class Task(ABC, Generic[E]):
     def method_of(self, found: Estimate) -> Method:
         """The method that made an estimate."""
         return found.own_method or self.methods[found.method]
+
+    def output(self, result: Aggregation) -> pd.DataFrame:
+        """The table that ``lfc aggregate`` writes."""
+        return Aggregation.to_frame(result)
+
+    def check_output(self, path: PathLike | None, read: FilesRead) -> None:
+        """Refuse a path that `write` cannot or should not write to."""
+        check_output(path, read)
+
+    def write(self, result: Aggregation, path: PathLike) -> None:
+        """Write the `output` in the format of the extension."""
+        write_results(self.output(result), path)
 
 
 class TakesTrusted(Task[E]):
@@ -153,6 +175,7 @@ class Audits(Task[E]):
 
 class HasTargets(Audits[E]):
     action = "say how many answers an item needs"
+    marking: ClassVar[type[Scoring]]
 
     @abstractmethod
     def targets(self, crowd: Crowd, found: E) -> np.ndarray:
@@ -164,6 +187,21 @@ class Scored(Task[E]):
 
     label_type: ClassVar[type]
     """``object`` for a class, and ``float`` for a number."""
+
+
+class ShowsContent(Task[E]):
+    """The items' own texts or images are no evidence, but the report can show them."""
+
+    def with_shown(
+        self, crowd: Crowd, source: Source, features: FeatureSource, reading: Reading
+    ) -> Crowd:
+        inputs = read_content(source, features, reading, crowd)
+        if inputs.raw is None:
+            raise InputError(f"{inputs.name}: holds numbers, and only texts or images are shown")
+        raw = [inputs.raw[row] for row in inputs.rows_of(crowd.items, crowd.name)]
+        note = f"The {inputs.kind} in {inputs.name} can be shown, and change no label."
+        content = Content(inputs.name, inputs.kind, raw, None, False)
+        return replace(crowd, content=content, notes=[*crowd.notes, note])
 
 
 class TakesContent(HasTargets[E]):
