@@ -35,7 +35,7 @@ def count(n: int, noun: str) -> str:
     >>> count(1, "row"), count(1200, "class")
     ('1 row', '1,200 classes')
     """
-    plural = "es" if noun.endswith(("s", "ch")) else "s"
+    plural = "es" if noun.endswith(("s", "ch", "x")) else "s"
     return f"{n:,} {noun}{'' if n == 1 else plural}"
 
 

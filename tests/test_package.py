@@ -60,7 +60,8 @@ def names_tested(source, names):
 
 
 def test_only_the_tasks_and_the_registry_test_a_name():
-    names = {"auto", *TASKS, *METHODS}
+    # These two tasks share their names with columns and keys of other programs' files.
+    names = {"auto", *TASKS, *METHODS} - {"text", "boxes"}
     assert names_tested("x in ('ds', 1) or y.startswith('auto')", names) == {"ds", "auto"}
     # The default takes a task's name.
     allowed = PACKAGE / "registry.py", PACKAGE / "auto" / "stages.py", PACKAGE / "tasks"

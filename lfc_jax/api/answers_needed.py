@@ -13,7 +13,7 @@ from lfc_jax.options import FitOptions
 from lfc_jax.registry import AUTO, Method
 from lfc_jax.tasks import find_task
 from lfc_jax.tasks.content import estimate_with_content
-from lfc_jax.tasks.marking import Marking
+from lfc_jax.tasks.marking import Scoring
 from lfc_jax.tasks.padding import Subsample
 from lfc_jax.tasks.result import Aggregation, job_of
 from lfc_jax.tasks.task import HasTargets, TakesContent
@@ -42,7 +42,7 @@ def answers_needed(result: Aggregation) -> pd.DataFrame:
     kept = np.union1d(sample, extra)
     crowd = job.crowd.of_items(kept)  # Gold labels would score themselves.
     learner, content = None, job.crowd.content
-    if content is not None and content.helps:
+    if content is not None and content.learner is not None and content.helps:
         rows = task.marking(job.crowd).by_row(np.arange(len(answers)))
         learner = content.learner.of_rows(np.flatnonzero(np.isin(rows, kept)))
 
@@ -113,7 +113,7 @@ def _known(result: Aggregation) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(item), np.concatenate(truth)
 
 
-def _reading(curve: pd.DataFrame, marking: Marking, share: float) -> str:
+def _reading(curve: pd.DataFrame, marking: Scoring, share: float) -> str:
     """Where the curve flattens, in a sentence. ``share`` of the items were scored."""
     if len(curve) == 1:
         return f"No {marking.unit} has two answers, so nothing shows what a second would add."

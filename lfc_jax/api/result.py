@@ -13,7 +13,6 @@ from lfc_jax.api.prior import Prior
 from lfc_jax.io.gold.audit import write_sheet
 from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.groups import GroupSource
-from lfc_jax.io.output import check_output, write_results
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.tasks import find_task, view_of
 from lfc_jax.tasks.result import Aggregation, Audit, job_of
@@ -58,9 +57,13 @@ class AggregateResult(Aggregation):
     prior: Prior = field(default_factory=Prior)
 
     def write(self, path: PathLike) -> None:
-        """Write `to_frame` as CSV, TSV, Parquet or a workbook, by the extension."""
-        check_output(path, self.crowd.files)
-        write_results(self.to_frame(), path)
+        """Write `to_frame` as CSV, TSV, Parquet or a workbook, or boxes as COCO's ``.json``."""
+        find_task(self.task).check_output(path, self.crowd.files)
+        find_task(self.task).write(self, path)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table that ``lfc aggregate`` writes. For boxes it has a row for each box."""
+        return find_task(self.task).output(self)
 
     def report(
         self,

@@ -174,7 +174,8 @@ def aggregate(
     tables = [path for path in (workers_out, suggest_out, answers_needed_out, audit_out) if path]
 
     def check_outputs() -> None:
-        for path in (out, *tables):
+        find_task(task).check_output(out, files_so_far())
+        for path in tables:
             check_output(path, files_so_far())
         if report:
             check_writable(report, files_so_far())

@@ -9,6 +9,7 @@ from typer import Context, Option
 
 _option = partial(Option, rich_help_panel="Reading the table")
 _pairs = partial(Option, rich_help_panel="Reading pairwise votes")
+_boxes = partial(Option, rich_help_panel="Reading boxes")
 
 Column = Annotated[str | None, _option(metavar="NAME", help="Its header, if not a usual one.")]
 
@@ -97,6 +98,13 @@ def _flags(
     ] = None,
     right_wins: Annotated[str | None, _pairs(metavar="LABELS", help="And the second.")] = None,
     ties: Annotated[str | None, _pairs(metavar="LABELS", help="And that neither did.")] = None,
+    box_cols: Annotated[
+        str | None, _boxes(metavar="NAMES", help="Four columns that place a box, or one of boxes.")
+    ] = None,
+    box_format: Annotated[
+        str | None,
+        _boxes(metavar="xyxy|xywh|cxcywh|yxyx", help="What a box's four numbers are, if unclear."),
+    ] = None,
 ) -> None:
     """Its signature has a parameter for each key of `lfc_jax.io.reading.Reading`."""
 

@@ -23,8 +23,8 @@ class Content(NamedTuple):
     name: str
     kind: str
     raw: list[str] | None
-    learner: Learner
-    """With a row for each item that has answers; for tags, for each of their tokens."""
+    learner: Learner | None
+    """With a row for each answered item, or for each of their tokens. None if it is only shown."""
     helps: bool
 
 

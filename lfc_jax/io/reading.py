@@ -42,6 +42,8 @@ class Reading(TypedDict, total=False):
     left_wins: Names | float
     right_wins: Names | float
     ties: Names | float
+    box_cols: Names
+    box_format: str | None
 
 
 @dataclass(frozen=True)

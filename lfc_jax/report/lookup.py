@@ -159,7 +159,7 @@ def _held(view: LabelView, owner: np.ndarray, ids: pd.Index, wanted: list[Cited]
     order = np.lexsort((answers, -doubt, ~first))[:MOST_ROWS]
     fits = (
         (np.bincount(owner)[order].cumsum() <= MOST_ROWS)
-        & (answers[order].cumsum() <= MOST_ANSWERS)
+        & (answers[order].cumsum() * view.answer_size <= MOST_ANSWERS)
         & (np.cumsum([len(name) for name in _texts(ids[order])]) <= MOST_CHARACTERS)
     )
     held = np.zeros(len(ids), bool)

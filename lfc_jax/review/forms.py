@@ -64,6 +64,10 @@ class Form(ABC):
         """What the widget is told of the crowd's answers to a doubtful item."""
         return None
 
+    def setting(self, item: int, picture: str | None) -> object:
+        """What the widget is told of any item, in the audit too. ``picture`` is a path."""
+        return None
+
     def show(self, written: Hashable) -> str:
         """A label of the result, or a worker's answer from `LabelKind.write`, in words."""
         return self.crowd.kind.show(written)

@@ -13,6 +13,7 @@ from lfc_jax.io.destinations import is_stream
 from lfc_jax.io.gold.classes import CORRECTED
 from lfc_jax.io.output import check_output
 from lfc_jax.io.sources.parts import Source
+from lfc_jax.review import free_forms  # noqa: F401  (It registers its forms.)
 from lfc_jax.review.cards import Contents
 from lfc_jax.review.forms import Form, has_form
 from lfc_jax.review.queues import AuditQueue, DoubtfulQueue

@@ -28,6 +28,7 @@ class Card(TypedDict):
     name: str
     text: str | None
     has_image: bool
+    setting: object
     following: int | None
     opinions: Opinions | None
     note: str
@@ -132,11 +133,13 @@ class Review:
                 if item in audit.item:
                     note = f"In the audit you answered: {self.audit.sheet.rows().cell(item)}"
         contents = self.contents
+        picture = contents.raw[item] if contents is not None and contents.are_images else None
         return Card(
             code=item,
             name=queue.sheet.ids([item])[0],
             text=None if contents is None or contents.are_images else contents.raw[item],
-            has_image=contents is not None and contents.are_images,
+            has_image=picture is not None,
+            setting=self.form.setting(item, picture),
             following=following,
             opinions=shown,
             note=note,

@@ -75,16 +75,6 @@ class Marking(ABC):
         """Each item's value, for each of its rows in a result's table."""
         return by_item
 
-    @abstractmethod
-    def score(self, targets: np.ndarray, item: np.ndarray, truth: np.ndarray) -> float:
-        """How good the targets of these items are."""
-
-    @abstractmethod
-    def expected_score(
-        self, targets: np.ndarray, item: np.ndarray, judged: np.ndarray, judge: Estimate
-    ) -> float:
-        """`score`, if the truth is distributed as the estimate ``judge`` of ``judged`` has it."""
-
     def prospects(self, result: Tables, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each item's expected loss, and how much of it one more answer should take away.
 
@@ -119,7 +109,21 @@ class Marking(ABC):
         return f"{score:.1%}"
 
 
-class Averaged(Marking):
+class Scoring(Marking):
+    """Labels with a score by which the curve of answers needed can be drawn."""
+
+    @abstractmethod
+    def score(self, targets: np.ndarray, item: np.ndarray, truth: np.ndarray) -> float:
+        """How good the targets of these items are."""
+
+    @abstractmethod
+    def expected_score(
+        self, targets: np.ndarray, item: np.ndarray, judged: np.ndarray, judge: Estimate
+    ) -> float:
+        """`score`, if the truth is distributed as the estimate ``judge`` of ``judged`` has it."""
+
+
+class Averaged(Scoring):
     """Labels whose mean over items means something: a share of each class, or a mean rating."""
 
     @abstractmethod

@@ -29,6 +29,7 @@ class Audit:
             and a number if the truth lies in its interval.
         lower, upper: The exact 90% interval of ``accuracy``.
         rmse, rmse_lower, rmse_upper: For numbers, the RMSE and its approximate 90% interval.
+        score, score_lower, score_upper: Likewise one less the word error rate, or the boxes' F1.
         classes: By class: how many ``checked`` labels truly have it; its ``precision`` and
             ``recall``, each with a 90% interval; and ``missed``, if the recall is shown to be under
             a half. It is None for numbers.
@@ -53,6 +54,9 @@ class Audit:
     rmse: float | None = None
     rmse_lower: float | None = None
     rmse_upper: float | None = None
+    score: float | None = None
+    score_lower: float | None = None
+    score_upper: float | None = None
     classes: pd.DataFrame | None = None
     constant_label: Hashable = None
     constant_accuracy: float | None = None

@@ -75,6 +75,11 @@ class LabelView(View):
         """Whether low confidence can say how many labels are in doubt."""
         return True
 
+    @property
+    def answer_size(self) -> float:
+        """The room that an answer takes in a page, where a class takes 1."""
+        return 1
+
     def doubt(self) -> pd.Series:
         """For each row of the items' table, a number that is higher where it is less certain."""
         return -self.result.items["confidence"]

@@ -151,6 +151,11 @@ def _check_quotes(table: Table, delimiter: str, roles: Roles) -> None:
         spare = np.asarray(pc.count_substring(text, delimiter)) - lines * per_row
         cut_short = np.asarray(frame.iloc[:, -1] == "") & (name in needed)
         swallowed = (lines > 0) & ((spare == 0) | ((spare > 0) & cut_short))
+        if swallowed.any():
+            # A line of prose may have as many commas as a row, but it begins with more words.
+            spaces = pc.max(pc.count_substring(as_text(frame.iloc[:, 0]), " ")).as_py()
+            prose = rf"^[^\n]*\n([^\n {delimiter}]+ ){{{min(spaces + 2, 999)}}}"
+            swallowed &= ~np.asarray(pc.match_substring_regex(text, prose))
         if not swallowed.any():
             continue
         position = int(swallowed.argmax())

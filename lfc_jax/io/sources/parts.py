@@ -97,8 +97,11 @@ def collected(source: object) -> object:
     return source.collect() if hasattr(source, "collect") else source
 
 
-def gather(source: object, what: str) -> Parts:
-    """A list stays in its order, and a folder's files are in the order of their names."""
+def gather(source: object, what: str, also: tuple[str, ...] = ()) -> Parts:
+    """A list stays in its order, and a folder's files are in the order of their names.
+
+    Besides a folder's tables, the files that end in one of ``also`` are taken.
+    """
     if isinstance(source, Parts):
         return replace(source, notes=list(source.notes))
     is_list = isinstance(source, list | tuple)
@@ -118,7 +121,7 @@ def gather(source: object, what: str) -> Parts:
             )
         file = hold(one)
         names.append(str(file))
-        for key, part in _expand(file, found.notes, len(sources) == 1):
+        for key, part in _expand(file, found.notes, len(sources) == 1, also):
             if key in seen:
                 found.notes.append(f"Read {part.name} once, though it was given twice.")
             else:
@@ -155,14 +158,16 @@ def _is_hidden(inside: str) -> bool:
     return any(_HIDDEN.match(step) for step in PurePath(inside).parts)
 
 
-def _expand(file: File, notes: list[str], alone: bool) -> list[tuple[object, Part]]:
+def _expand(
+    file: File, notes: list[str], alone: bool, also: tuple[str, ...]
+) -> list[tuple[object, Part]]:
     """The parts, each with a key that is the same however its path is written."""
     key = _identity(file)
     offered: list[str] = []
 
     def is_wanted(name: str) -> bool:
         offered.append(name)
-        return is_data(name)
+        return is_data(name) or (name.lower().endswith(also) and not _is_hidden(name))
 
     if not isinstance(file, Held) and Path(str(key)).is_dir():
         inner: Mapping[str, File] = {n: Path(file, n) for n in filter(is_wanted, _walk(file))}

@@ -119,7 +119,7 @@ function renderCard(card, content) {
       ),
     ),
   );
-  widget.show(hint, byId("content"));
+  widget.show(hint, byId("content"), card.setting);
 }
 
 function renderDone({ answered, skipped, total }) {
