@@ -14,7 +14,8 @@ from lfc_jax.io.destinations import check_writable, writing
 from lfc_jax.io.output import check_output, write_table
 from lfc_jax.io.sources.files import PathLike, hold, is_file
 from lfc_jax.io.tags.conll import read_conll
-from lfc_jax.models.pretrained import DEFAULT_IMAGE_ENCODER, Encoder, load_encoder
+from lfc_jax.models.pretrained import DEFAULT_IMAGE_ENCODER, Encoder, loaded, with_prefix
+from lfc_jax.models.pretrained.encoder import titled
 
 
 @recording()
@@ -22,6 +23,7 @@ def embed(
     inputs: Any,
     encoder: PathLike | Encoder | None = None,
     *,
+    prefix: str | None = None,
     out: PathLike | None = None,
     words: bool = False,
     layer: int | None = None,
@@ -34,6 +36,7 @@ def embed(
         inputs: Texts or image paths, as a table, a ``.txt`` file or a list; or a folder of images.
         encoder: A name on the Hugging Face hub, a folder, or an `Encoder`. Images default to
             ``facebook/dinov2-small``.
+        prefix: Put before each text, in place of the encoder's own; see `load_encoder`.
         out: Also write the table here, or only its features if this is an ``.npy`` file.
         words: Give a row for each word. ``inputs`` is then a CoNLL file, or a list of sentences
             that are each a list of words.
@@ -55,20 +58,21 @@ def embed(
 
     check_out()
     inputs = hold(inputs) if is_file(inputs) else inputs  # A wrong path starts no download.
-    if encoder is not None and not isinstance(encoder, Encoder):
-        encoder = load_encoder(encoder, progress=progress)
+    source = with_prefix(encoder, prefix)
+    encoder = None if source is None else loaded(source, progress)
     kind = encoder.kind if encoder else None
     read = _sentences(inputs) if words else read_features(inputs, item_col, wanted=kind)
     check_out()
     order = _array_order(read, out) if is_array and not words else slice(None)
-    encoder = encoder or load_encoder(_default_encoder(read), progress=progress)
+    encoder = encoder or loaded(_default_encoder(read), progress)
     if words:
         features, names = encoder.words(read.values, layer=layer), _word_names(read)
     else:
         features, names = encoder.pooled(read), pd.DataFrame({"item": read.items})
     table = pd.concat([names, pd.DataFrame(features, copy=False).add_prefix("feature_")], axis=1)
     rows = count(len(table), "word" if words else read.kind.removesuffix("s"))
-    lines = [f"Encoded {rows} as {encoder.width} features, with {encoder.name}.", *read.notes]
+    title = titled(encoder.name, encoder.prefix)
+    lines = [f"Encoded {rows} as {features.shape[1]} features, with {title}.", *read.notes]
     table.attrs["summary"] = "\n".join(lines)
     for note in read.notes:
         if note.startswith("Warning: "):

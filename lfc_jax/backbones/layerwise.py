@@ -1,35 +1,38 @@
 """Run an encoder a layer at a time, so that one small program serves at every depth."""
 
 from functools import partial
-from typing import Any
 
+import flax.linen as nn
 import jax
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, ArrayLike, Float, PyTree
 
 from lfc_jax.backbones.bert import Bert
+from lfc_jax.backbones.transformer import Layer
 from lfc_jax.backbones.vit import VisionTransformer
 
-Params = dict[str, Any]
+Params = dict[str, PyTree]
 
 
 def piece_states(
     module: Bert, params: Params, ids: ArrayLike, places: ArrayLike, segments: ArrayLike, depth: int
 ) -> Float[Array, "rows tokens width"]:
-    """The output of layer ``depth``, for rows in which each segment is a text of its own."""
-    x, segments = _apply(module, "embed", _outer(params), ids, places), jax.device_put(segments)
+    """The states after layer ``depth``, for rows in which each segment is a text of its own."""
+    outer, (places, segments) = _outer(params), jax.device_put((places, segments))
+    x = _apply(module, "embed", outer, ids, places)
+    offsets = _apply(module, "offsets", outer, places)
     for number in range(depth):
-        x = _layer(module.new_layer(), False, params[f"layer_{number}"], x, segments)
-    return x
+        own = params[f"layer_{number}"]
+        x = _layer(module.new_layer(number), False, own, x, segments, places, offsets)
+    return _apply(module, "finish", outer, x) if depth == module.depth else x
 
 
 def image_features(
     module: VisionTransformer, params: Params, images: ArrayLike
-) -> Float[Array, "images width"]:
+) -> Float[Array, "images features"]:
     """What the module gives."""
     x = _apply(module, "embed", _outer(params), images)
     for number in range(module.depth):
-        is_last = number == module.depth - 1
-        x = _layer(module.new_layer(), is_last, params[f"layer_{number}"], x, None)
+        x = _layer(module.new_layer(), module.is_narrowed(number), params[f"layer_{number}"], x)
     return _apply(module, "pool", _outer(params), x)
 
 
@@ -39,12 +42,20 @@ def _outer(params: Params) -> Params:
 
 # By default an accelerator's products keep three digits, and features would differ by machine.
 @partial(jax.jit, static_argnums=(0, 1))
-def _apply(module: Any, method: str, params: Params, *arguments: Any) -> Array:
+def _apply(module: nn.Module, method: str, params: Params, *arguments: ArrayLike) -> PyTree:
     with jax.default_matmul_precision("highest"):
         return module.apply({"params": params}, *arguments, method=method)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _layer(layer: Any, only_first: bool, params: Params, x: Array, segments: Any) -> Array:
+def _layer(
+    layer: Layer,
+    only_first: bool,
+    params: Params,
+    x: Array,
+    segments: Array | None = None,
+    places: Array | None = None,
+    offsets: Array | None = None,
+) -> PyTree:
     with jax.default_matmul_precision("highest"):
-        return layer.apply({"params": params}, x, segments, only_first=only_first)
+        return layer.apply({"params": params}, x, segments, False, only_first, places, offsets)

@@ -10,6 +10,8 @@ from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import say
 from lfc_jax.cli.reading import Column
 
+PREFIX_HELP = "Put before each text that the encoder reads, such as 'query: '; '' for none."
+
 
 def embed(
     inputs: Annotated[
@@ -23,6 +25,9 @@ def embed(
             help="A model on the Hugging Face hub, such as intfloat/e5-small-v2, or its folder.",
             show_default="facebook/dinov2-small for images",
         ),
+    ] = None,
+    prefix: Annotated[
+        str | None, Option(metavar="TEXT", help=PREFIX_HELP, show_default="the encoder's own")
     ] = None,
     out: Annotated[
         Path | None,
@@ -44,7 +49,9 @@ def embed(
     from lfc_jax.io.output import check_output, write_table
 
     with recording() as read, warnings.catch_warnings(record=True) as caught:
-        table = embed(inputs, encoder, out=out, words=words, layer=layer, item_col=item_col)
+        table = embed(
+            inputs, encoder, prefix=prefix, out=out, words=words, layer=layer, item_col=item_col
+        )
     if out is None:
         check_output(None, read)
     summary = table.attrs["summary"]

@@ -17,10 +17,11 @@ from lfc_jax.io.content.features import Inputs
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.tags.words import WordFeatures
 from lfc_jax.models.inputs import Manifest, Numbers, Scaler, Words
-from lfc_jax.models.pretrained import DEFAULT_IMAGE_ENCODER, Encoder, load_encoder
+from lfc_jax.models.pretrained import DEFAULT_IMAGE_ENCODER, Encoder, Prefixed, load_encoder, loaded
+from lfc_jax.models.pretrained.encoder import titled
 from lfc_jax.text import Vocabulary, word_shape
 
-EncoderSource = PathLike | Encoder | None
+EncoderSource = PathLike | Encoder | Prefixed | None
 Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
 """Features in memory, with a row for each item or word."""
 
@@ -89,12 +90,14 @@ class Pretrained:
     weights_hash: str
     by_word: bool
     scaler: Scaler
+    prefix: str | None
+    """None for a model folder that does not record it. The hash then tells which it was."""
     source: EncoderSource = field(default=None, compare=False)
     """Where the encoder is now, if not under its ``name``."""
 
     @property
     def title(self) -> str:
-        return f"{count(self.width, 'feature')} by {self.name}"
+        return f"{count(self.width, 'feature')} by {titled(self.name, self.prefix)}"
 
     @property
     def width(self) -> int:
@@ -102,10 +105,11 @@ class Pretrained:
 
     @cached_property
     def encoder(self) -> Encoder:
-        if isinstance(self.source, Encoder) and self.source.weights_hash == self.weights_hash:
-            return self.source
-        name = self.source.name if isinstance(self.source, Encoder) else self.source
-        return load_encoder(name or self.name, weights_hash=self.weights_hash)
+        source = self.source.encoder if isinstance(self.source, Prefixed) else self.source
+        if isinstance(source, Encoder) and source.weights_hash == self.weights_hash:
+            return source
+        name = source.name if isinstance(source, Encoder) else source
+        return load_encoder(name or self.name, prefix=self.prefix, weights_hash=self.weights_hash)
 
     def encode(self, inputs: Inputs) -> Numbers:
         return self.scaler.encode(_embedded(self.encoder, inputs, self.by_word))
@@ -118,7 +122,7 @@ class Pretrained:
 
     def to_json(self) -> Manifest:
         own = {"encoder": self.name, "weights_hash": self.weights_hash, "by_word": self.by_word}
-        return {**own, **self.scaler.to_json()}
+        return {**own, "prefix": self.prefix, **self.scaler.to_json()}
 
 
 Representation = Scaler | Ngrams | Pretrained
@@ -139,11 +143,10 @@ def represent(
         return plain, plain.encode(inputs)
     if inputs.kind == "numbers":
         raise InputError(f"{inputs.name}: holds numbers, and --encoder is for texts or images")
-    if not isinstance(encoder, Encoder):
-        encoder = load_encoder(encoder or DEFAULT_IMAGE_ENCODER, progress=progress)
+    encoder = loaded(encoder or DEFAULT_IMAGE_ENCODER, progress)
     features = _embedded(encoder, inputs, by_word)
     scaler = Scaler.fit(features.values)
-    found = Pretrained(encoder.name, encoder.weights_hash, by_word, scaler, encoder)
+    found = Pretrained(encoder.name, encoder.weights_hash, by_word, scaler, encoder.prefix, encoder)
     return found, scaler.encode(features)
 
 
@@ -161,7 +164,8 @@ def from_json(stored: Manifest, encoder: EncoderSource) -> Representation | Word
     """The inverse of any ``to_json``. ``encoder`` says where a pretrained one is now."""
     if "encoder" in stored:
         names = str(stored["encoder"]), str(stored["weights_hash"])
-        return Pretrained(*names, bool(stored["by_word"]), Scaler.from_json(stored), encoder)
+        scaler = Scaler.from_json(stored)
+        return Pretrained(*names, bool(stored["by_word"]), scaler, stored.get("prefix"), encoder)
     if encoder is not None:
         raise InputError("this model was trained without an encoder; leave out --encoder")
     if "terms" in stored:

@@ -4,7 +4,8 @@ The weights are written first, under a name made from their hash, and ``model.js
 last. A save that is cut short therefore leaves the earlier model whole.
 
 Format 2 adds the learning curves, which features were constant, kernel ridge, sums of models,
-n-grams and pretrained encoders. Format 1 is read as it is.
+n-grams and pretrained encoders. Format 1 is read as it is. An encoder's prefix is optional in
+format 2: it is part of the encoder's hash, so a release that ignores it refuses the encoder.
 """
 
 import hashlib

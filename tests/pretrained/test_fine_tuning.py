@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -46,7 +47,13 @@ def test_tags(bert):
     assert found[real].tolist() == TAGS[real].tolist()
 
 
-def test_the_backbone_starts_from_the_encoders_features(bert):
+@pytest.mark.parametrize("padding", ["[CLS]", "[SEP]", "is"])
+def test_the_backbone_starts_from_the_encoders_features(tmp_path, padding):
+    """Whichever piece the model's settings call padding, none of a text's own is masked."""
+    path = tiny.text_encoder(tmp_path) / "config.json"
+    config = json.loads(path.read_text()) | {"pad_token_id": tiny.vocabulary().index(padding)}
+    path.write_text(json.dumps(config))
+    bert = load_encoder(tmp_path)
     output = {"kernel": np.zeros((tiny.WIDTH, 1)), "bias": np.zeros(1)}
     variables = {"params": bert.pretrained["params"] | {"output": output}}
     texts = [" ".join(words) for words in SENTENCES]

@@ -29,24 +29,27 @@ class Encoder(ABC):
     Attributes:
         name: The name on the hub, or the folder.
         kind: ``"texts"`` or ``"images"``.
-        width: The number of features.
-        weights_hash: Of the weights, and of the vocabulary and settings that decide the features.
+        folder: Where its files are.
+        width: The number of features of a text or an image.
+        prefix: What is put before each text.
+        weights_hash: Of the weights, and of the vocabulary, the prefix and the other settings that
+            decide the features.
     """
 
     kind: str
+    prefix: str = ""
 
     def __init__(
-        self, files: "ModelFiles", module: Any, settings: list[Any], progress: bool
+        self, files: "ModelFiles", module: Any, settings: list[object], progress: bool
     ) -> None:
-        self.name, self.width = files.name, int(module.width)
+        self.name, self.folder, self.width = files.name, files.folder, int(module.features)
         self._files, self._module, self._progress = files, module, progress
         # Model folders record this hash, so what goes into it must never change.
-        arithmetic = [module.depth, module.heads, module.activation, module.epsilon]
-        described = json.dumps([files.weights_digests(), arithmetic, settings])
+        described = json.dumps([files.weights_digests, module.arithmetic, settings])
         self.weights_hash = hashlib.sha256(described.encode()).hexdigest()
 
     def __repr__(self) -> str:
-        return f"<Encoder {self.name}: {self.width} features of {self.kind}>"
+        return f"<Encoder {titled(self.name, self.prefix)}: {self.width} features of {self.kind}>"
 
     def pooled(self, inputs: Any) -> np.ndarray:
         """Features ``[items, width]`` of anything that `embed` takes, in its order."""
@@ -122,5 +125,12 @@ class Encoder(ABC):
                         known |= found
         return [known[key] for key in keys]
 
-    def _stacked(self, features: list[np.ndarray]) -> np.ndarray:
-        return np.concatenate([np.empty(0, np.float32), *features]).reshape(-1, self.width)
+
+def stacked(features: list[np.ndarray], width: int) -> np.ndarray:
+    """Flat features as one matrix."""
+    return np.concatenate([np.empty(0, np.float32), *features]).reshape(-1, width)
+
+
+def titled(name: str, prefix: str | None) -> str:
+    """An encoder's name for a sentence. A prefix changes every feature, so it is always shown."""
+    return f"{name} after the prefix {prefix!r}" if prefix else name

@@ -5,15 +5,19 @@ import json
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from lfc_jax.backbones.published import from_config, from_tensors
+from lfc_jax.backbones.configs import Network, from_config
+from lfc_jax.backbones.layerwise import Params
+from lfc_jax.backbones.tensors import from_tensors
 from lfc_jax.errors import InputError
 
 CONFIG, WEIGHTS, INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
+CARD = "README.md"
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class ModelFiles:
         except (ValueError, RecursionError) as error:
             raise ValueError(f"its {file} is not JSON ({error})") from error
 
-    def module(self) -> Any:
+    def module(self) -> Network:
         """The network, without weights."""
         return from_config(self.json(CONFIG))
 
@@ -74,6 +78,7 @@ class ModelFiles:
                 raise ValueError(f"its {INDEX} names {shard}, which is not among its safetensors")
         return shards
 
+    @cached_property
     def weights_digests(self) -> list[str]:
         """The SHA-256 of each file of weights, once its header is found to be sound."""
         digests = []
@@ -82,7 +87,7 @@ class ModelFiles:
                 digests.append(hashlib.file_digest(file, "sha256").hexdigest())
         return digests
 
-    def params(self, module: Any) -> dict[str, Any]:
+    def params(self, module: Network) -> Params:
         """The module's parameters."""
         with self.understanding(), ExitStack() as stack:
             opened = [stack.enter_context(safe_open(path, "numpy")) for path in self._weights()]

@@ -14,7 +14,7 @@ _WAIT_SECONDS, _WAIT_SECONDS_WITH_COPY = 30, 5
 _NAME = re.compile(r"((?:\w[\w.-]*/)?\w[\w.-]*)(?:@(.+))?", re.ASCII)
 _SETTINGS = re.compile(
     r"(modules|config_sentence_transformers|sentence_bert_config|\d+_Pooling/config"
-    r"|preprocessor_config|tokenizer|tokenizer_config)\.json|vocab\.txt"
+    r"|(pre)?processor_config|tokenizer|tokenizer_config)\.json|vocab\.txt|README\.md"
 )
 
 

@@ -9,9 +9,11 @@ import jax
 import numpy as np
 from PIL import Image
 
+from lfc_jax.backbones.configs import Config, check_settings
 from lfc_jax.backbones.layerwise import image_features
+from lfc_jax.backbones.vit import ClipTower, SiglipTower, VisionTransformer
 from lfc_jax.io.formats.pictures import check_image, read_image
-from lfc_jax.models.pretrained.encoder import Encoder, Found
+from lfc_jax.models.pretrained.encoder import Encoder, Found, stacked
 from lfc_jax.models.pretrained.folder import ModelFiles
 
 _CPU_BATCH, _ACCELERATOR_BATCH = 4, 64
@@ -46,9 +48,17 @@ class ImageEncoder(Encoder):
 
     kind = "images"
 
-    def __init__(self, files: ModelFiles, progress: bool) -> None:
-        module, config = files.module(), files.json("preprocessor_config.json")
-        self._framing = _framing(config, crops=module.scaled)
+    def __init__(self, files: ModelFiles, module: VisionTransformer, progress: bool) -> None:
+        config = files.json("preprocessor_config.json", {})
+        if isinstance(module, ClipTower | SiglipTower):
+            # From transformers 5 on, a processor of images and texts saves both in this file.
+            config = files.json("processor_config.json", {}).get("image_processor") or config
+        if not config:
+            raise ValueError("it has no preprocessor_config.json")
+        crops = module.scaled or isinstance(module, ClipTower)
+        self._framing = _framing(config, crops, bicubic=crops or isinstance(module, SiglipTower))
+        if isinstance(module, ClipTower | SiglipTower):
+            _check_tower(files, module, config, self._framing)
         unit = 1 / config.get("rescale_factor", 1 / 255) if config.get("do_rescale", True) else 1
         mean, deviation = (
             tuple(round(unit * x, 6) for x in np.broadcast_to(values, 3).tolist())
@@ -68,7 +78,7 @@ class ImageEncoder(Encoder):
                 yield list(enumerate(features, done))
                 report((done := done + len(features)) / len(new))
 
-        return self._stacked(self._cached("pooled", map(_digest, content), compute))
+        return stacked(self._cached("pooled", map(_digest, content), compute), self.width)
 
     def _prepare(self, content: list[str]) -> np.ndarray:
         for path in content:
@@ -95,15 +105,34 @@ def _digest(path: str) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _framing(config: dict[str, Any], crops: bool) -> Framing:
-    """``crops`` picks the defaults: DINOv2's processor keeps proportions, and ViT's does not."""
+def _check_tower(
+    files: ModelFiles, module: VisionTransformer, config: Config, framing: Framing
+) -> None:
+    """Refuse the steps before and after CLIP or SigLIP that would be left out."""
+    check_settings(config, do_resize=True, do_pad=False, use_square_size=False)
+    if isinstance(size := config.get("size"), dict) and size.get("longest_edge"):
+        raise ValueError("its size has a longest_edge, which is not implemented")
+    if {side // module.patch for side in framing.crop} != {module.grid}:
+        raise ValueError(
+            f"its images are prepared as {framing.crop[0]} × {framing.crop[1]} pixels, which is "
+            "not the image_size of its config.json"
+        )
+    for step in files.json("modules.json", []):
+        if (kind := step["type"].rpartition(".")[2]) not in ("Transformer", "CLIPModel"):
+            raise ValueError(f"its modules.json has a {kind} step, which is not implemented")
+    if files.json("config_sentence_transformers.json", {}).get("truncate_dim"):
+        raise ValueError("it has a truncate_dim, which is implemented only for texts")
+
+
+def _framing(config: dict[str, Any], crops: bool, bicubic: bool) -> Framing:
+    """The last two are the architecture's defaults. One that ``crops`` keeps the proportions."""
     size = config.get("size", 224)
     if isinstance(size, int) and crops:
         size = {"shortest_edge": size}
     shortest = size.get("shortest_edge") if isinstance(size, dict) else None
     whole = _sides(size if shortest is None else shortest)
     crop = _sides(config["crop_size"]) if config.get("do_center_crop", crops) else whole
-    resample = Image.Resampling(config.get("resample", 3 if crops else 2))
+    resample = Image.Resampling(config.get("resample", 3 if bicubic else 2))
     return Framing(shortest, whole, crop, int(resample))
 
 

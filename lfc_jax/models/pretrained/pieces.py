@@ -4,12 +4,22 @@ import hashlib
 import json
 from collections.abc import Sequence
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-from lfc_jax.models.pretrained.folder import ModelFiles
+from lfc_jax.models.pretrained.folder import CONFIG, ModelFiles
+
+_BERT_MARKS = {"cls": "[CLS]", "sep": "[SEP]", "unk": "[UNK]", "pad": "[PAD]", "mask": "[MASK]"}
+_MPNET_MARKS = _BERT_MARKS | {"cls": "<s>", "sep": "</s>", "pad": "<pad>", "mask": "<mask>"}
+
+
+class Cut(NamedTuple):
+    """A text's pieces, and those that come before them in its first window."""
+
+    head: np.ndarray
+    ids: np.ndarray
 
 
 class Pieces:
@@ -25,7 +35,8 @@ class Pieces:
         self.tail = np.array(marks[1:], np.int32)
         self.room = longest - len(self.head) - len(self.tail)
         if self.room < 1:
-            raise ValueError(f"it reads only {longest} pieces at once")
+            crowded = f", and the prefix has {len(self._prefix_ids)}" if prefix else ""
+            raise ValueError(f"it reads only {longest} pieces at once" + crowded)
 
     @property
     def size(self) -> int:
@@ -37,10 +48,11 @@ class Pieces:
         sample = self._encode(["The Café 北京"])[0].ids
         return hashlib.sha256(json.dumps([vocabulary, sample]).encode()).hexdigest()
 
-    def of_texts(self, texts: Sequence[str]) -> list[np.ndarray]:
-        """Each text's ids. They are cut after the prefix, as the model saw them, but without it."""
+    def of_texts(self, texts: Sequence[str]) -> list[Cut]:
+        """Each text is cut with the prefix, whose last piece may merge with the text's first."""
         cut = self._encode([self._prefix + text for text in texts])
-        return [np.array(one.ids[len(self._prefix_ids) :], np.int32) for one in cut]
+        whole = (np.array([self.head[0], *one.ids], np.int32) for one in cut)
+        return [Cut(ids[: len(self.head)], ids[len(self.head) :]) for ids in whole]
 
     def of_sentences(
         self, sentences: Sequence[Sequence[str]]
@@ -57,8 +69,9 @@ class Pieces:
             found.append((np.fromiter(chain.from_iterable(own), np.int32), word))
         return found
 
-    def marked(self, ids: np.ndarray) -> np.ndarray:
-        return np.concatenate([self.head, ids, self.tail])
+    def window(self, text: Cut, start: int, stop: int) -> np.ndarray:
+        """These pieces of the text, between the marks."""
+        return np.concatenate([self.head if start else text.head, text.ids[start:stop], self.tail])
 
     def spans(self, length: int, overlap: bool) -> list[tuple[int, int, int, int]]:
         """Windows of like size, as ``(start, first, last, stop)``.
@@ -91,7 +104,9 @@ def _tokenizer(files: ModelFiles) -> tuple[Any, list[int]]:
         raise ValueError("it has neither tokenizer.json nor vocab.txt")
     try:
         if not files.has("tokenizer.json"):
-            return _word_pieces((files.folder / "vocab.txt").read_text("utf-8"), config)
+            is_mpnet = (kind or files.json(CONFIG)["model_type"]).lower().startswith("mpnet")
+            lines = (files.folder / "vocab.txt").read_text("utf-8")
+            return _word_pieces(lines, config, _MPNET_MARKS if is_mpnet else _BERT_MARKS)
         whole = files.json("tokenizer.json") | {"padding": None, "truncation": None}
         tokenizer = _ready(Tokenizer.from_str(json.dumps(whole)))
         return tokenizer, tokenizer.encode("").ids
@@ -99,19 +114,22 @@ def _tokenizer(files: ModelFiles) -> tuple[Any, list[int]]:
         raise ValueError(f"its tokeniser cannot be read ({error})") from error
 
 
-def _word_pieces(lines: str, config: dict[str, Any]) -> tuple[Any, list[int]]:
+def _word_pieces(
+    lines: str, config: dict[str, Any], usual: dict[str, str]
+) -> tuple[Any, list[int]]:
     """BERT's own tokeniser, which older models describe by their vocabulary alone."""
+    given = {role: config.get(f"{role}_token") or mark for role, mark in usual.items()}
+    marks = {role: x["content"] if isinstance(x, dict) else x for role, x in given.items()}
     ids = {piece: i for i, piece in enumerate(lines.removesuffix("\n").split("\n"))}
-    tokenizer = Tokenizer(models.WordPiece(ids, unk_token="[UNK]"))
+    tokenizer = Tokenizer(models.WordPiece(ids, unk_token=marks["unk"]))
     tokenizer.normalizer = normalizers.BertNormalizer(
         handle_chinese_chars=config.get("tokenize_chinese_chars", True),
         strip_accents=config.get("strip_accents"),
         lowercase=config.get("do_lower_case", True),
     )
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    tokenizer.add_special_tokens([piece for piece in special if piece in ids])
-    return _ready(tokenizer), [ids["[CLS]"], ids["[SEP]"]]
+    tokenizer.add_special_tokens([piece for piece in marks.values() if piece in ids])
+    return _ready(tokenizer), [ids[marks["cls"]], ids[marks["sep"]]]
 
 
 def _ready(tokenizer: Any) -> Any:

@@ -4,19 +4,20 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import jax
 import numpy as np
 
-from lfc_jax.backbones.bert import WordPieces
+from lfc_jax.backbones.bert import Bert, WordPieces
 from lfc_jax.backbones.layerwise import piece_states
 from lfc_jax.errors import InputError, count, warn
-from lfc_jax.models.pretrained.encoder import Encoder, Found
+from lfc_jax.models.pretrained.encoder import Encoder, Found, stacked
 from lfc_jax.models.pretrained.folder import ModelFiles
 from lfc_jax.models.pretrained.packing import pack
-from lfc_jax.models.pretrained.pieces import Pieces
-from lfc_jax.models.pretrained.sentence_settings import read_settings
+from lfc_jax.models.pretrained.pieces import Cut, Pieces
+from lfc_jax.models.pretrained.sentence_settings import SentenceSettings
 
 _CPU_TOKENS, _ACCELERATOR_TOKENS = 1024, 16384
 _TEXTS_AT_ONCE = 4096
@@ -30,14 +31,20 @@ class TextEncoder(Encoder):
 
     kind = "texts"
 
-    def __init__(self, files: ModelFiles, progress: bool) -> None:
-        module = files.module()
-        self._settings = settings = read_settings(files, module.longest)
+    def __init__(
+        self, files: ModelFiles, module: Bert, settings: SentenceSettings, progress: bool
+    ) -> None:
+        self._settings, self.prefix = settings, settings.prefix
         self._pieces = Pieces(files, settings.prefix, settings.lower, settings.longest)
         if self._pieces.size > module.vocabulary:
             raise ValueError(f"its tokeniser has more than its {module.vocabulary:,} pieces")
-        module = module.clone(pooling=settings.pooling)
-        super().__init__(files, module, [*settings, self._pieces.digest()], progress)
+        # Some models' pad_token_id is one of their tokeniser's marks, which must not be masked.
+        marks = {*self._pieces.head.tolist(), *self._pieces.tail.tolist()}
+        ids = chain([module.padding], range(module.vocabulary))
+        padding = next(i for i in ids if i not in marks)
+        module = module.clone(pooling=settings.pooling, padding=padding)
+        super().__init__(files, module, [*settings.hashed(), self._pieces.digest()], progress)
+        self.width = settings.truncated or self.width
 
     def words(self, sentences: Sequence[Sequence[str]], *, layer: int | None = None) -> np.ndarray:
         _check_sentences(sentences)
@@ -53,11 +60,12 @@ class TextEncoder(Encoder):
         def compute(new: list[int], report: Callable[[float], None]) -> Found:
             for at, some, progress in _in_parts([sentences[i] for i in new], report):
                 ids, word = zip(*self._pieces.of_sentences(some), strict=True)
-                for batch in self._read(ids, layer, True, keep, progress):
+                cuts = [Cut(self._pieces.head, own) for own in ids]
+                for batch in self._read(cuts, layer, True, keep, progress):
                     yield [(at + i, _by_word(kept, word[i], len(some[i]))) for i, kept in batch]
 
         contents = (json.dumps(list(words)).encode() for words in sentences)
-        return self._stacked(self._cached(f"words {layer}", contents, compute))
+        return stacked(self._cached(f"words {layer}", contents, compute), self._module.width)
 
     def prepare_words(self, sentences: Sequence[Sequence[str]]) -> Any:
         _check_sentences(sentences)
@@ -71,7 +79,8 @@ class TextEncoder(Encoder):
             marks, last = (len(pieces.head), len(pieces.tail)), max(len(sentences[number]) - 1, 0)
             word = np.pad(word, marks, constant_values=(0, last))
             rank = np.arange(len(word)) - np.searchsorted(word, word)
-            rows.append((word, rank, pieces.marked(ids), np.pad(np.ones(len(ids), bool), marks)))
+            marked = pieces.window(Cut(pieces.head, ids), 0, len(ids))
+            rows.append((word, rank, marked, np.pad(np.ones(len(ids), bool), marks)))
         shape = len(rows), *(1 + max(int(row[axis].max()) for row in rows) for axis in (0, 1))
         all_ids: Any = np.full(shape, self._module.padding, np.int32)
         all_own: Any = np.zeros(shape, bool)
@@ -82,9 +91,9 @@ class TextEncoder(Encoder):
 
     def _prepare(self, content: list[str]) -> np.ndarray:
         texts, room = self._pieces.of_texts(content), self._pieces.room
-        if cut := sum(len(ids) > room for ids in texts):
+        if cut := sum(len(text.ids) > room for text in texts):
             warn(f"fine-tuning reads only the first {room} pieces of {count(cut, 'text')}")
-        marked = [self._pieces.marked(ids[:room]) for ids in texts]
+        marked = [self._pieces.window(text, 0, room) for text in texts]
         padded = np.full((len(marked), max(map(len, marked))), self._module.padding, np.int32)
         for row, ids in zip(padded, marked, strict=True):
             row[: len(ids)] = ids
@@ -102,29 +111,29 @@ class TextEncoder(Encoder):
             pooled = windows[0] if len(windows) == 1 else np.mean(windows, 0)
             pooled = np.max(windows, 0) if pooling == "max" else pooled
             length = max(float(np.linalg.norm(pooled)), 1e-12)
-            return pooled / length if self._settings.normalised else pooled
+            return (pooled / length if self._settings.normalised else pooled)[: self.width]
 
         def compute(new: list[int], report: Callable[[float], None]) -> Found:
             for at, some, progress in _in_parts([content[i] for i in new], report):
-                ids = self._pieces.of_texts(some)
-                for batch in self._read(ids, self._module.depth, False, keep, progress):
+                cuts = self._pieces.of_texts(some)
+                for batch in self._read(cuts, self._module.depth, False, keep, progress):
                     yield [(at + i, pool(kept)) for i, kept in batch]
 
         contents = (text.encode(errors="replace") for text in content)
-        return self._stacked(self._cached("pooled", contents, compute))
+        return stacked(self._cached("pooled", contents, compute), self.width)
 
     def _read(
         self,
-        texts: Sequence[np.ndarray],
+        texts: Sequence[Cut],
         depth: int,
         overlap: bool,
         keep: Keep,
         report: Callable[[float], None],
     ) -> Iterator[list[tuple[int, list[Any]]]]:
         """After each batch, the texts that are now read, with what is kept of each window."""
-        spans = [self._pieces.spans(len(ids), overlap) for ids in texts]
+        spans = [self._pieces.spans(len(text.ids), overlap) for text in texts]
         owners = [(text, span) for text, own in enumerate(spans) for span in own]
-        windows = [self._pieces.marked(texts[text][span[0] : span[3]]) for text, span in owners]
+        windows = [self._pieces.window(texts[text], span[0], span[3]) for text, span in owners]
         tokens = _CPU_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_TOKENS
         total, done = sum(map(len, windows)), 0
         kept: dict[int, dict[int, Any]] = defaultdict(dict)
