@@ -62,6 +62,8 @@ def test_modernberts_settings_in_either_form_are_in_its_hash(tmp_path):
     overridden = {"global_attn_every_n_layers": 1, "local_rope_theta": 7, "global_rope_theta": 7}
     assert hashed(**new, **overridden) == hashed()
     others = [hashed(**{name: value}) for name, value in overridden.items()]
+    # Model folders record this, under any version of tokenizers.
+    assert hashed().startswith("5c4cddc4708f656f")
     assert len({hashed(), hashed(local_attention=8), *others}) == 5
 
 

@@ -100,8 +100,20 @@ def mpnet(folder):
 
 
 def modernbert(folder):
-    """Its second layer is local. It has a task's head, and a vocabulary of bytes with one merge."""
-    pieces = ["[CLS]", "[SEP]", "[PAD]", *map(chr, range(33, 127)), "\u0120", ":("]
+    """Its second layer is local. It has a task's head, and a vocabulary of bytes with one merge.
+
+    Like the published one, it has a run of spaces both as a piece and as an added token.
+    """
+    pieces = [
+        "[CLS]",
+        "[SEP]",
+        "[PAD]",
+        *map(chr, range(33, 127)),
+        "\u0120",
+        ":(",
+        "\u0120" * 2,
+        "  ",
+    ]
     ids, rng = {piece: i for i, piece in enumerate(pieces)}, np.random.default_rng(0)
     shapes = {
         "embeddings.tok_embeddings": (len(pieces), WIDTH),
@@ -130,9 +142,12 @@ def modernbert(folder):
     folder = _write(folder, "modernbert", _SIZES | config, tensors)
     flags = {"add_prefix_space": False, "trim_offsets": True}
     marks = {"cls": ["[CLS]", ids["[CLS]"]], "sep": ["[SEP]", ids["[SEP]"]]}
+    spaces = {"id": ids["  "], "content": "  ", "normalized": True}
     tokenizer = {
         "version": "1.0",
-        "added_tokens": [],
+        "added_tokens": [
+            spaces | dict.fromkeys(["single_word", "lstrip", "rstrip", "special"], False)
+        ],
         "pre_tokenizer": {"type": "ByteLevel", **flags},
         "post_processor": {"type": "RobertaProcessing", **marks, **flags},
         "model": {"type": "BPE", "vocab": ids, "merges": [[":", "("]]},

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from lfc_jax.models.pretrained.folder import CONFIG, ModelFiles
 
+_WHOLE = "tokenizer.json"
 _BERT_MARKS = {"cls": "[CLS]", "sep": "[SEP]", "unk": "[UNK]", "pad": "[PAD]", "mask": "[MASK]"}
 _MPNET_MARKS = _BERT_MARKS | {"cls": "<s>", "sep": "</s>", "pad": "<pad>", "mask": "<mask>"}
 
@@ -27,7 +28,7 @@ class Pieces:
 
     def __init__(self, files: ModelFiles, prefix: str, lower: bool, longest: int) -> None:
         self._tokenizer, marks = _tokenizer(files)
-        self._prefix, self._lower = prefix, lower
+        self._files, self._prefix, self._lower = files, prefix, lower
         if len(marks) != 2:
             raise ValueError("its tokeniser does not put one mark before a text and one after")
         self._prefix_ids = self._encode([prefix.rstrip()])[0].ids
@@ -40,11 +41,17 @@ class Pieces:
 
     @property
     def size(self) -> int:
-        return self._tokenizer.get_vocab_size()
+        # From tokenizers 1.0 on, get_vocab_size counts some of ModernBERT's pieces twice.
+        return len(self._tokenizer.get_vocab())
 
     def digest(self) -> str:
         """Of the vocabulary, and of how cases and accents are cut, whatever the file's layout."""
         vocabulary = sorted(self._tokenizer.get_vocab().items())
+        if self._files.json(CONFIG)["model_type"] == "modernbert" and self._files.has(_WHOLE):
+            # Versions of tokenizers spell its runs of spaces differently, so the file decides.
+            stored = self._files.json(_WHOLE)
+            added = [(piece["content"], piece["id"]) for piece in stored["added_tokens"]]
+            vocabulary = sorted({*dict(stored["model"]["vocab"]).items(), *added})
         sample = self._encode(["The Café 北京"])[0].ids
         return hashlib.sha256(json.dumps([vocabulary, sample]).encode()).hexdigest()
 
@@ -100,14 +107,14 @@ def _tokenizer(files: ModelFiles) -> tuple[Any, list[int]]:
     config = files.json("tokenizer_config.json", {})
     if "Japanese" in (kind := config.get("tokenizer_class") or ""):
         raise ValueError(f"its {kind} needs a dictionary that is not among its files")
-    if not files.has("tokenizer.json") and not files.has("vocab.txt"):
+    if not files.has(_WHOLE) and not files.has("vocab.txt"):
         raise ValueError("it has neither tokenizer.json nor vocab.txt")
     try:
-        if not files.has("tokenizer.json"):
+        if not files.has(_WHOLE):
             is_mpnet = (kind or files.json(CONFIG)["model_type"]).lower().startswith("mpnet")
             lines = (files.folder / "vocab.txt").read_text("utf-8")
             return _word_pieces(lines, config, _MPNET_MARKS if is_mpnet else _BERT_MARKS)
-        whole = files.json("tokenizer.json") | {"padding": None, "truncation": None}
+        whole = files.json(_WHOLE) | {"padding": None, "truncation": None}
         tokenizer = _ready(Tokenizer.from_str(json.dumps(whole)))
         return tokenizer, tokenizer.encode("").ids
     except Exception as error:  # The library raises nothing narrower.
