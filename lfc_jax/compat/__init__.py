@@ -1,10 +1,23 @@
-"""Aggregators with crowd-kit's interface. docs/crowd-kit.md says where their results differ."""
+"""crowd-kit's aggregators and metrics, at its module paths with this package for ``crowdkit``.
 
-from lfc_jax.compat.binary_relevance import BinaryRelevance
-from lfc_jax.compat.bradley_terry import BradleyTerry
-from lfc_jax.compat.dawid_skene import DawidSkene
-from lfc_jax.compat.majority_vote import MajorityVote
-from lfc_jax.compat.wrappers import GLAD, MACE, OneCoinDawidSkene
+The same names are also here. docs/crowd-kit.md says what is missing, and where results differ.
+"""
+
+from lfc_jax.compat.aggregation import (
+    GLAD,
+    MACE,
+    BinaryRelevance,
+    BradleyTerry,
+    DawidSkene,
+    GoldMajorityVote,
+    MajorityVote,
+    NoisyBradleyTerry,
+    OneCoinDawidSkene,
+    Wawa,
+    ZeroBasedSkill,
+)
+from lfc_jax.compat.metrics.data import alpha_krippendorff, consistency, uncertainty
+from lfc_jax.compat.metrics.workers import accuracy_on_aggregates
 
 __all__ = [
     "GLAD",
@@ -12,6 +25,14 @@ __all__ = [
     "BinaryRelevance",
     "BradleyTerry",
     "DawidSkene",
+    "GoldMajorityVote",
     "MajorityVote",
+    "NoisyBradleyTerry",
     "OneCoinDawidSkene",
+    "Wawa",
+    "ZeroBasedSkill",
+    "accuracy_on_aggregates",
+    "alpha_krippendorff",
+    "consistency",
+    "uncertainty",
 ]

@@ -1,13 +1,14 @@
-"""crowd-kit's `BinaryRelevance`: several true labels, each decided on its own."""
+"""In place of ``crowdkit.aggregation.multilabel``: each label is decided on its own."""
 
+from collections.abc import Hashable
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
-from lfc_jax.compat.majority_vote import MajorityVote
-from lfc_jax.compat.rows import with_columns
+from lfc_jax.compat.aggregation.classification import MajorityVote
+from lfc_jax.compat.rows import Aggregator, with_columns
 from lfc_jax.errors import InputError
 
 
@@ -23,7 +24,7 @@ class BinaryRelevance:
     {1: ['y']}
     """
 
-    base_aggregator: Any = field(default_factory=MajorityVote)
+    base_aggregator: Aggregator = field(default_factory=MajorityVote)
 
     def fit(self, data: pd.DataFrame) -> Self:
         """Aggregate ``task``, ``worker`` and ``label``."""
@@ -38,7 +39,7 @@ class BinaryRelevance:
         }
         first = next(iter(self.aggregators_.values()), None)
         tasks = data["task"].unique() if first is None else first.labels_.index
-        found: dict[Any, list[Any]] = {task: [] for task in tasks}
+        found: dict[Hashable, list[Hashable]] = {task: [] for task in tasks}
         for name, fitted in self.aggregators_.items():
             for task in fitted.labels_.index[fitted.labels_ == 1]:
                 found[task].append(name)

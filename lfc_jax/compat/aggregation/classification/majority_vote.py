@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from lfc_jax.compat.rows import Rows, encode
+from lfc_jax.compat.rows import Rows
 from lfc_jax.errors import InputError, check_choice, first_few
 
 
@@ -36,11 +36,8 @@ class MajorityVote:
         skill = np.ones(len(rows.workers)) if skills is None else self._skills(rows, skills)
         shares = rows.shares(np.nan_to_num(skill)[rows.worker])
         self.labels_, self.probas_ = rows.results(shares)
-        right = shares.argmax(1)[rows.task] == rows.label if shares.size else np.zeros(0)
-        once = ~pd.DataFrame(dict(enumerate([rows.task, rows.worker, rows.label]))).duplicated()
-        found = np.bincount(rows.worker, right * once) / np.bincount(rows.worker, once)
-        by_worker = pd.Series(found, rows.workers, name="skill")[~np.isnan(skill)]
-        self.skills_ = by_worker.iloc[np.argsort(encode(by_worker.index.to_series(), True)[0])]
+        found = np.where(np.isnan(skill), np.nan, rows.agreement(shares))
+        self.skills_ = rows.by_worker(found).dropna()
         return self
 
     def fit_predict(self, data: pd.DataFrame, skills: pd.Series | None = None) -> pd.Series:

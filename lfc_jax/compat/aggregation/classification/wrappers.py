@@ -45,11 +45,13 @@ class OneCoinDawidSkene(_Wrapper):
     """`lfc_jax.aggregation.one_coin`. It stops once no skill moves by ``tol``.
 
     After `fit` it has ``labels_``, ``probas_``, ``priors_``, ``skills_`` and ``errors_``, whose
-    rows are (worker, given label) and whose columns are the true class.
+    rows are (worker, given label) and whose columns are the true class. As in crowd-kit,
+    ``initial_error_strategy`` does nothing.
     """
 
     n_iter: int = 100
     tol: float = 1e-5
+    initial_error_strategy: str | None = None
 
     def fit(self, data: pd.DataFrame) -> Self:
         rows = Rows(data, sort_tasks=False, sort_labels=None)
@@ -72,7 +74,8 @@ class GLAD(_Wrapper):
 
     Its priors are the published ones, so the three arguments for others must be None. It has no
     inner optimiser, so ``m_step_max_iter`` and ``m_step_tol`` do nothing, and it is always silent.
-    After `fit` it has ``labels_``, ``probas_``, ``alphas_`` and ``betas_``, which are log β.
+    After `fit` it has ``labels_``, ``probas_``, ``priors_``, which are uniform, ``alphas_``, and
+    ``betas_``, which are log β.
     """
 
     n_iter: int = 100
@@ -90,6 +93,7 @@ class GLAD(_Wrapper):
                 raise InputError(f"this GLAD has the published priors, and takes no {name}")
         rows = Rows(data, sort_tasks=True, sort_labels=True)
         fit = self._run(rows, lambda a: aggregation.glad(a, max_iter=self.n_iter, tol=self.tol))
+        self.priors_ = pd.Series(1 / max(len(rows.labels), 1), rows.labels, float)
         self.alphas_ = pd.Series(fit.ability if fit else [], rows.workers, float, "alpha")
         self.betas_ = pd.Series(-np.log(fit.difficulty) if fit else [], rows.tasks, float, "beta")
         return self
