@@ -6,8 +6,8 @@ from typing import Unpack
 
 import pandas as pd
 
-from lfc_jax.api.audit import check_max_error, judge, read_audit
-from lfc_jax.api.content import aggregate_with_content
+from lfc_jax.api.audit import check_max_error, judge
+from lfc_jax.api.content import fit_with_content, tabulate_with_content
 from lfc_jax.api.prior import Prior
 from lfc_jax.api.questions import aggregate_each
 from lfc_jax.api.result import AggregateResult
@@ -27,6 +27,7 @@ from lfc_jax.models.representations import EncoderSource
 from lfc_jax.options import em_options
 from lfc_jax.registry import Method
 from lfc_jax.tasks import TASKS, find_task
+from lfc_jax.tasks.by_distance import AnswerDistance, OwnDistance
 from lfc_jax.tasks.result import Job
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.stale import without_stale
@@ -48,6 +49,7 @@ def aggregate(
     method: str = "auto",
     *,
     task: str = "classification",
+    distance: AnswerDistance | None = None,
     features: FeatureSource | None = None,
     encoder: EncoderSource = None,
     gold: GoldSource | None = None,
@@ -68,7 +70,7 @@ def aggregate(
     progress: bool = True,
     **reading: Unpack[Reading],
 ) -> AggregateResult:
-    """Estimate each item's truth from a crowd's labels, candidate sets, ratings or tags.
+    """Estimate each item's truth from a crowd's labels, sets, ratings, tags, texts or boxes.
 
     Args:
         annotations: A table or a labelling tool's export, as a file or a data frame. The plainest
@@ -77,8 +79,10 @@ def aggregate(
         method: ``"auto"`` is ``"guarded"`` for classes and sets, ``"robust"`` for numbers and
             ``"hmm"`` for sequences. ``"vote"`` is the majority, or for numbers the mean.
             ``lfc aggregate --help`` lists the others, and docs/aggregation.md describes them.
-        task: ``"classification"``, ``"multilabel"``, ``"regression"``, ``"sequence"`` or
-            ``"pairwise"``.
+        task: ``"classification"``, ``"multilabel"``, ``"regression"``, ``"sequence"``,
+            ``"pairwise"``, ``"text"`` or ``"boxes"``.
+        distance: In place of a ``task``, a function that says how far apart two answers are, which
+            can then be any objects. Each label is a weighted medoid. See docs/extending.md.
         features: The items' content, as evidence: a table or array of numbers, a table or list of
             texts or image paths, a folder of images named by item, or a column of ``annotations``.
             Items that have only content are labelled too. See docs/content.md.
@@ -124,7 +128,9 @@ def aggregate(
     {'t': 'cat'}
     """
     check_reading("aggregate", reading)
-    chosen_task = find_task(task)
+    if distance is not None and task not in ("classification", OwnDistance.name):
+        raise InputError(f"distance goes without a task, and {task!r} has its own; give only one")
+    chosen_task: Task = find_task(task) if distance is None else OwnDistance(distance)
     chosen = chosen_task.aggregation_method(method)
     options = em_options(restarts, max_iter, tol, seed, smoothing, start, criterion, align)
     if audit is not None or max_error is not None:
@@ -168,28 +174,38 @@ def aggregate(
             saving = chosen_task.require(SavesFits)
             earlier, changed = without_stale(saving, crowd, suited, earlier, options)
 
-        def finish(found: Estimate) -> Estimate:
-            found = replace(found, findings=[*changed, *found.findings])
-            return found if corrections is None else fixing.fixed(corrected, found)
-
-        job = Job(corrected, options, reading, earlier)
-        if informed is not None:
-            inputs = informed.read_content(annotations, features, reading, crowd)
-            job, found, tables = aggregate_with_content(
-                informed, job, crowd, finish, inputs, suited, encoder, progress
-            )
-        checked = None
-        if audit is not None:
-            checked = read_audit(chosen_task.require(Audits), job.crowd, audit, reading)
+        job = Job(crowd, options, reading, earlier, annotations)
         if informed is None:
-            found = finish(chosen_task.estimate(crowd, suited, earlier, options))
-            tables = chosen_task.tabulate(corrected, found, earlier)
-        tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-        result = replace(AggregateResult.of(task, job, found, tables), prior=saved)
-        if checked is None:
+            plain = chosen_task.estimate(crowd, suited, earlier, options)
+        else:
+            inputs = informed.read_content(annotations, features, reading, crowd)
+            with_content = fit_with_content(informed, job, inputs, suited, encoder, progress)
+
+        def result_for(shown: Crowd) -> AggregateResult:
+            def finish(found: Estimate) -> Estimate:
+                found = replace(found, findings=[*changed, *found.findings])
+                return found if shown is crowd else fixing.fixed(shown, found)
+
+            own = job._replace(crowd=shown)
+            if informed is None:
+                tables = chosen_task.tabulate(shown, found := finish(plain), earlier)
+            else:
+                own, found, tables = tabulate_with_content(informed, with_content, own, finish)
+            tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
+            return replace(AggregateResult.of(chosen_task.name, own, found, tables), prior=saved)
+
+        result = result_for(crowd)
+        if corrections is not None:
+            result = replace(result_for(corrected), uncorrected=result)
+        if audit is None:
             return result
-        audited = judge(result, checked, max_error)
-        return replace(result, audited=audited, findings=result.findings + audited.findings)
+        audited = judge(result, audit, max_error)
+        return replace(
+            result,
+            crowd=replace(result.crowd, files=files_so_far()),
+            audited=audited,
+            findings=result.findings + audited.findings,
+        )
 
     if may_be_several(wanted := reading.get("question")):
         pools = chosen_task.require(PoolsQuestions)

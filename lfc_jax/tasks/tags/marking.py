@@ -1,7 +1,9 @@
 """Mark tags. A sentence's tokens err together, so whole sentences are drawn and judged."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -45,7 +47,9 @@ class TagMarking(ClassMarking):
                 return self._read_conll(files, reading.get("encoding"))
         if isinstance(source, pd.Series | dict) and (tags := pd.Series(source)).index.nlevels == 2:
             source = tags.rename_axis(["item", "position"]).reset_index(name="label")
-        return read_checked(self.crowd, open_audit(source, reading), self._read_rows)
+        new: list[Hashable] = []
+        read = partial(self._read_rows, new=new)
+        return read_checked(self.crowd, open_audit(source, reading), read)._replace(new_classes=new)
 
     def mark(self, items: pd.DataFrame, item: np.ndarray, truth: np.ndarray) -> Marks:
         lengths, tags = (
@@ -73,6 +77,18 @@ class TagMarking(ClassMarking):
     def by_row(self, by_item: np.ndarray) -> np.ndarray:
         return np.repeat(by_item, self._lengths())
 
+    def rows_of(self, item: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sentence, position = ragged.places(self._lengths()[item])
+        return ragged.starts(self._lengths())[item[sentence]] + position, sentence
+
+    def observed(self, truth: np.ndarray) -> np.ndarray:
+        return super().observed(ragged.joined(truth))
+
+    def constant(self, truth: np.ndarray, weight: np.ndarray) -> tuple[Hashable, np.ndarray]:
+        lengths, tags = ragged.lengths_of(truth), self.observed(truth)
+        commonest = int((np.repeat(weight, lengths) @ tags).argmax())
+        return self.crowd.classes[commonest], _sums(~tags[:, commonest], lengths) == 0
+
     def score(self, targets: np.ndarray, item: np.ndarray, truth: np.ndarray) -> float:
         return float((ragged.joined(targets[item]).argmax(-1) == ragged.joined(truth)).mean())
 
@@ -85,7 +101,7 @@ class TagMarking(ClassMarking):
     def _lengths(self) -> np.ndarray:
         return ragged.lengths_of(self.crowd.sentences)
 
-    def _read_rows(self, table: Table) -> tuple[pd.Series, list[str]]:
+    def _read_rows(self, table: Table, new: list[Hashable]) -> tuple[pd.Series, list[str]]:
         """A row for each token, as `sheet` has. A sentence is tagged whole, or not at all."""
         if not called(table.frame, "position"):
             raise InputError(f"{table.name}: tags need a column 'position', as --audit-out writes")
@@ -103,7 +119,7 @@ class TagMarking(ClassMarking):
         keys = pd.Series(
             [f"{names[s]}, token {p}" for s, p in zip(sentence, position, strict=True)]
         )
-        codes, notes = self._read_codes(replace(table, columns=table.columns | {"item": keys}))
+        codes, notes = self._read_codes(replace(table, columns=table.columns | {"item": keys}), new)
         row_code = look_up(codes.index, keys)
         given = row_code >= 0
         begun = np.bincount(sentence[given], minlength=len(names)) > 0
@@ -142,7 +158,8 @@ class TagMarking(ClassMarking):
                 f"Warning: {path} has tags that are not in {crowd.name}, so they count as "
                 f"mistakes: {first_few(new)}."
             )
-        return Checked(str(path), np.array(item), np.asarray(crowd.gold.label)[item], 0, notes)
+        truth = np.asarray(crowd.gold.label)[item]
+        return Checked(str(path), np.array(item), truth, 0, notes, new_classes=list(new))
 
 
 def _sums(by_token: np.ndarray, lengths: np.ndarray) -> np.ndarray:
