@@ -6,6 +6,7 @@ The same names are also here. docs/crowd-kit.md says what is missing, and where 
 from lfc_jax.compat.aggregation import (
     GLAD,
     MACE,
+    ROVER,
     BinaryRelevance,
     BradleyTerry,
     DawidSkene,
@@ -22,6 +23,7 @@ from lfc_jax.compat.metrics.workers import accuracy_on_aggregates
 __all__ = [
     "GLAD",
     "MACE",
+    "ROVER",
     "BinaryRelevance",
     "BradleyTerry",
     "DawidSkene",

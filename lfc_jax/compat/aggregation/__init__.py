@@ -12,10 +12,12 @@ from lfc_jax.compat.aggregation.classification import (
 )
 from lfc_jax.compat.aggregation.multilabel import BinaryRelevance
 from lfc_jax.compat.aggregation.pairwise import BradleyTerry, NoisyBradleyTerry
+from lfc_jax.compat.aggregation.texts import ROVER
 
 __all__ = [
     "GLAD",
     "MACE",
+    "ROVER",
     "BinaryRelevance",
     "BradleyTerry",
     "DawidSkene",
