@@ -26,6 +26,7 @@ from lfc_jax.io.questions import ONE_QUESTION, check_several, may_be_several, qu
 from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.io.sources.parts import gather
+from lfc_jax.models.pretrained import with_prefix
 from lfc_jax.models.representations import EncoderSource
 from lfc_jax.registry import Method
 from lfc_jax.tasks import TASKS, find_task
@@ -57,6 +58,7 @@ def aggregate(
     distance: AnswerDistance | None = None,
     features: FeatureSource | None = None,
     encoder: EncoderSource = None,
+    prefix: str | None = None,
     gold: GoldSource | Gold | None = None,
     corrections: GoldSource | None = None,
     prior: PathLike | AggregateResult | None = None,
@@ -96,6 +98,7 @@ def aggregate(
             it is no evidence, and is only shown in the report.
         encoder: A pretrained model for texts or images: its name on the Hugging Face hub, or its
             folder. Images default to ``facebook/dinov2-small``, and texts to n-grams.
+        prefix: Put before each text, in place of the encoder's own; see `load_encoder`.
         gold: Known labels: a file or frame with ``item`` and ``label``, or a Series or dict by
             item; for sequences, a CoNLL file. They are held fixed. If they look like a random
             sample they also calibrate ``auto``, which otherwise treats them as corrections.
@@ -165,7 +168,7 @@ def aggregate(
         corrections = None
     if corrections is not None:
         chosen_task.require(TakesCorrections)
-    informed = None
+    informed, encoder = None, with_prefix(encoder, prefix)
     if isinstance(chosen_task, ShowsContent) and features is not None and encoder is None:
         source = with_content_aside(source, features)
     elif features is not None or encoder is not None:

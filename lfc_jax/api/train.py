@@ -18,6 +18,7 @@ from lfc_jax.io.sources.files import PathLike
 from lfc_jax.models.head import Head
 from lfc_jax.models.networks import feature_network
 from lfc_jax.models.predictors import Net, Part
+from lfc_jax.models.pretrained import with_prefix
 from lfc_jax.models.representations import (
     EncoderSource,
     Ngrams,
@@ -46,6 +47,7 @@ def train(
     *,
     task: str = "classification",
     encoder: EncoderSource = None,
+    prefix: str | None = None,
     time_budget: float | None = None,
     gold: GoldSource | None = None,
     valid_features: FeatureSource | None = None,
@@ -79,6 +81,7 @@ def train(
             best. ``lfc train --help`` lists the others, and docs/training.md describes them.
         task: ``"classification"``, ``"multilabel"``, ``"regression"`` or ``"sequence"``.
         encoder: A pretrained model for texts or images, as for `aggregate`. It is not fine-tuned.
+        prefix: Put before each text, in place of the encoder's own. The model records it.
         time_budget: Seconds. ``auto`` leaves out the networks that would not end within them.
         gold: Known labels of some annotated items, as for `aggregate`. The network trains on
             those, and on an export's own, in place of the crowd's answers.
@@ -130,6 +133,7 @@ def train(
         train_embeddings=train_embeddings,
     )
     check_reading("train", reading)
+    encoder = with_prefix(encoder, prefix)
     if time_budget is not None:
         time_budget = real("time_budget", time_budget, positive=True)
         if not is_auto(method):

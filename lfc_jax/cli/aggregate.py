@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Out, Seed, Task, as_source, find_own_modules, say
+from lfc_jax.cli.embed import PREFIX_HELP
 from lfc_jax.cli.reading import with_reading_flags
 from lfc_jax.data.files_read import files_so_far, note_read, recording
 from lfc_jax.errors import InputError, count
@@ -76,6 +77,9 @@ def aggregate(
             help="A model on the Hugging Face hub, such as intfloat/e5-small-v2, or its folder.",
             show_default="n-grams for texts; facebook/dinov2-small for images",
         ),
+    ] = None,
+    prefix: Annotated[
+        str | None, _content(metavar="TEXT", help=PREFIX_HELP, show_default="the encoder's own")
     ] = None,
     show_content: Annotated[
         bool,
@@ -208,6 +212,7 @@ def aggregate(
         task=task,
         features=features,
         encoder=encoder,
+        prefix=prefix,
         gold=gold,
         corrections=corrections,
         prior=prior,

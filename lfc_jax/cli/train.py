@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Seed, Task, as_source, say
+from lfc_jax.cli.embed import PREFIX_HELP
 from lfc_jax.cli.reading import with_reading_flags
 from lfc_jax.data.files_read import FilesRead
 
@@ -45,6 +46,9 @@ def train(
             help="A pretrained model for texts or images: on the Hugging Face hub, or a folder.",
             show_default="n-grams for texts, facebook/dinov2-small for images",
         ),
+    ] = None,
+    prefix: Annotated[
+        str | None, Option(metavar="TEXT", help=PREFIX_HELP, show_default="the encoder's own")
     ] = None,
     method: Annotated[
         str,
@@ -102,6 +106,7 @@ def train(
             method,
             task=task,
             encoder=encoder,
+            prefix=prefix,
             time_budget=time_budget,
             gold=gold,
             valid_features=valid_features,
