@@ -67,7 +67,7 @@ def test_corrections_change_neither_the_draw_nor_the_figures(start, lfc):
         "crowd.csv",
         "--method",
         "vote",
-        "--corrections",
+        "--gold",
         CORRECTIONS,
         "--audit-out",
         "rest.csv",
