@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from lfc_jax.cli.cache import cache_compilations
 from lfc_jax.cli.common import Out, Seed, Task, as_source, find_own_modules, say
+from lfc_jax.cli.embed import PREFIX_HELP
 from lfc_jax.cli.reading import with_reading_flags
 from lfc_jax.data.files_read import files_so_far, note_read, recording
 from lfc_jax.errors import InputError, count
@@ -76,6 +77,9 @@ def aggregate(
             help="A model on the Hugging Face hub, such as intfloat/e5-small-v2, or its folder.",
             show_default="n-grams for texts; facebook/dinov2-small for images",
         ),
+    ] = None,
+    prefix: Annotated[
+        str | None, _content(metavar="TEXT", help=PREFIX_HELP, show_default="the encoder's own")
     ] = None,
     show_content: Annotated[
         bool,
@@ -174,7 +178,8 @@ def aggregate(
     tables = [path for path in (workers_out, suggest_out, answers_needed_out, audit_out) if path]
 
     def check_outputs() -> None:
-        for path in (out, *tables):
+        find_task(task).check_output(out, files_so_far())
+        for path in tables:
             check_output(path, files_so_far())
         if report:
             check_writable(report, files_so_far())
@@ -207,6 +212,7 @@ def aggregate(
         task=task,
         features=features,
         encoder=encoder,
+        prefix=prefix,
         gold=gold,
         corrections=corrections,
         prior=prior,
