@@ -51,6 +51,8 @@ def test_roles_are_guessed_from_the_cells_where_names_say_nothing():
         ("headerless_counts.csv", "--count-cols 2,3,4,5 --no-header"),
         ("sheet_per_coder.xlsx", "--question all --sheet coder1,coder2,coder3 --file-is-worker"),
         ("brat", "--task sequence"),
+        ("free_text.tsv", "--task text"),
+        ("boxes_in_a_cell.csv", "--task boxes"),
         ("partial_rankings.csv", "--task pairwise"),
     ],
 )
@@ -61,6 +63,7 @@ def test_the_best_reading_is_a_whole_command(lfc, name, flags):
 
 
 def test_other_tasks(write):
+    assert "With --task boxes: " in lfc_jax.inspect(CASES / "boxes_a_row_each.csv").problem
     assert (
         lfc_jax.inspect(write("Rui B-PER O\nleft O O\n")).answers["label"][0] == "Rui/B-PER left/O"
     )
