@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from lfc_jax.api.comparing.comparison import Comparison
     from lfc_jax.api.embed import embed
     from lfc_jax.api.estimator import CrowdClassifier
+    from lfc_jax.api.inspect import inspect
+    from lfc_jax.api.inspection import Inspection
     from lfc_jax.api.model import Model
     from lfc_jax.api.next_round import NextRound
     from lfc_jax.api.result import AggregateResult
@@ -41,6 +43,7 @@ __all__ = [
     "Encoder",
     "Gold",
     "InputError",
+    "Inspection",
     "Model",
     "NextRound",
     "Shard",
@@ -50,6 +53,7 @@ __all__ = [
     "coverage",
     "coverage_penalty",
     "embed",
+    "inspect",
     "learning_curves",
     "load_encoder",
     "provenance",
@@ -71,6 +75,7 @@ _HOMES = {
     "Encoder": "models.pretrained",
     "Gold": "annotations",
     "InputError": "errors",
+    "Inspection": "api.inspection",
     "Model": "api.model",
     "NextRound": "api.next_round",
     "Shard": "api.shards",
@@ -80,6 +85,7 @@ _HOMES = {
     "coverage": "objectives.selective",
     "coverage_penalty": "objectives.selective",
     "embed": "api.embed",
+    "inspect": "api.inspect",
     "learning_curves": "api.sweep",
     "load_encoder": "models.pretrained",
     "provenance": "storage.provenance",

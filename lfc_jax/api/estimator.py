@@ -84,8 +84,8 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from features ``X`` and a crowd's answers ``y``.
 
-        ``y`` is a long table or its path, whose items are the index of X (in a Pipeline, of the
-        Pipeline's X), or the row numbers if X has no index; an `Annotations`; or an array with a
+        ``y`` is a long table or its path, whose items are the index of X, which a Pipeline keeps
+        after ``set_output(transform="pandas")``; an `Annotations`; or an array with a
         row for each row of X, which ``KFold`` can split:
         ``[items, workers]`` with None or NaN for no answer, or booleans
         ``[items, workers, classes]`` with no tick for no answer.
@@ -93,7 +93,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         methods = {k: m for k, m in Classes().methods.items() if m.aggregator or m.joint}
         check_choice("method", self.method, [AUTO, *methods])
         x = validate_data(self, X, dtype=np.float32, allow_nd=True)
-        answered = read_answers(y, item_ids(self, X, len(x)))
+        answered = read_answers(y, item_ids(X, y, len(x)))
         a, self.classes_, self.workers_, _ = answered
         method = default_joint(a.has_sets) if is_auto(self.method) else methods[self.method]
         if a.has_sets and not method.reads_sets:
@@ -123,7 +123,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         set of n ticks that holds the prediction counts 1/n. ``sample_weight`` is by row of X.
         """
         predicted = self.predict(X)
-        a, classes, *_ = read_answers(y, item_ids(self, X, len(predicted)))
+        a, classes, *_ = read_answers(y, item_ids(X, y, len(predicted)))
         a = jax.device_get(a)
         # An `Annotations`, or an array of ticks, knows the classes only by their place.
         by_place = isinstance(y, Annotations) or np.ndim(y) == 3

@@ -1,13 +1,11 @@
 """The estimator's ``y``, in any of its forms, matched to the rows of X."""
 
-import inspect
 import os
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -29,24 +27,32 @@ class Answered(NamedTuple):
     gold: Gold | None = None
 
 
-def item_ids(estimator: Any, X: Any, n: int) -> pd.Index:
-    """The index of X, or that of the frame which a Pipeline made X from, or the row numbers.
+def item_ids(X: object, y: object, n: int) -> pd.Index:
+    """The index of X, or else the row numbers.
 
-    A Pipeline's transformers keep the rows' order and drop their index, and scikit-learn hands the
-    last step nothing in its place. It is therefore read from the Pipeline's own call.
+    A Pipeline's transformers drop the index, and nothing tells the last step that they did. Ids in
+    ``y`` might then be matched with the wrong rows, so those need an X that has an index.
     """
-    frame = inspect.currentframe()
-    while frame is not None and not isinstance(X, pd.DataFrame | pd.Series):
-        caller = (
-            frame.f_locals.get("self")
-            if frame.f_globals["__name__"] == Pipeline.__module__
-            else None
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.index
+    keep = 'in a Pipeline, keep it with pipeline.set_output(transform="pandas")'
+    if _is_long(y := as_pandas(y)):
+        raise InputError(
+            f"y names its items, and X has no index to match them with; {keep}, or pass "
+            "pandas.DataFrame(X) if the items are the row numbers"
         )
-        if isinstance(caller, Pipeline) and caller.steps[-1][1] is estimator:
-            estimator, X = caller, frame.f_locals.get("X")
-        frame = frame.f_back
-    is_indexed = isinstance(X, pd.DataFrame | pd.Series) and len(X) == n
-    return X.index if is_indexed else pd.RangeIndex(n)
+    if isinstance(y, pd.DataFrame | pd.Series) and _holds_ids(y.index):
+        warn(f"X has no index, so its rows are matched with those of y by position; {keep}")
+    return pd.RangeIndex(n)
+
+
+def _is_long(y: object) -> bool:
+    is_table = isinstance(y, pd.DataFrame) and bool(candidates(y, "worker"))
+    return is_table or isinstance(y, str | os.PathLike)
+
+
+def _holds_ids(index: pd.Index) -> bool:
+    return index.name is not None or index.dtype.kind not in "iu"
 
 
 def read_answers(y: Any, rows: pd.Index) -> Answered:
@@ -59,9 +65,7 @@ def read_answers(y: Any, rows: pd.Index) -> Answered:
         a = replace(y, n_items=len(rows))
         return Answered(a, np.arange(y.n_classes), np.arange(y.n_workers))
     y = as_pandas(y)
-    if isinstance(y, str | os.PathLike) or (
-        isinstance(y, pd.DataFrame) and candidates(y, "worker")
-    ):
+    if _is_long(y):
         crowd = read_crowd(y)
         if rows.has_duplicates:
             raise InputError("the index of X names an item twice")
@@ -83,26 +87,22 @@ def read_answers(y: Any, rows: pd.Index) -> Answered:
     item, worker = np.nonzero(pd.notna(wide))
     names = y.columns[worker] if isinstance(y, pd.DataFrame) else worker
     long = pd.DataFrame({"item": item, "worker": names, "label": wide[item, worker]})
-    crowd = read_crowd(long, keep_case=True)
+    crowd = read_crowd(long, keep_case=True, tick_sep="|")
     return _at_rows(crowd, crowd.items.to_numpy(), rows)
 
 
 def _in_order_of(rows: pd.Index, y: Any) -> Any:
     """Rows are matched by position, unless both indexes hold the same ids in different orders."""
-
-    def holds_ids(index: pd.Index) -> bool:
-        return index.name is not None or index.dtype.kind not in "iu"
-
     # Unnamed integers are row numbers, unless X has been shuffled.
-    counts_rows = not holds_ids(rows) and rows.is_monotonic_increasing
-    if counts_rows or not holds_ids(y.index) or y.index.equals(rows) or len(y) != len(rows):
+    counts_rows = not _holds_ids(rows) and rows.is_monotonic_increasing
+    if counts_rows or not _holds_ids(y.index) or y.index.equals(rows) or len(y) != len(rows):
         return y
     if rows.is_unique and y.index.is_unique and rows.isin(y.index).all():
         return y.loc[rows]
     if rows.isin(y.index).any() or (rows.name is not None and rows.name == y.index.name):
         examples = first_few(rows.symmetric_difference(y.index), 3)
         doubt = f"the indexes of X and y name different items, such as {examples}"
-        if holds_ids(rows):
+        if _holds_ids(rows):
             raise InputError(f"{doubt}; pass y.loc[X.index], or an array to match by position")
         warn(f"{doubt}, and the rows are matched by position; pass y.loc[X.index], or an array")
     return y

@@ -15,6 +15,7 @@ from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.groups import GroupSource
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.tasks import find_task, view_of
+from lfc_jax.tasks.pairs.verdicts import verdicts_of
 from lfc_jax.tasks.result import Aggregation, Audit, job_of
 from lfc_jax.tasks.task import Audits
 
@@ -211,6 +212,14 @@ class AggregateResult(Aggregation):
         The rows run to the median number of answers, and past 20 they grow by a quarter.
         """
         return answers_needed(self)
+
+    def verdicts(self) -> pd.DataFrame:
+        """For pairwise votes, the ``winner`` of each pair on each prompt, over both orders.
+
+        Each worker has one vote, shared between the orders that they saw. ``share`` is the winner's
+        part of those, and ``flips`` counts the workers whose choice changed with the order.
+        """
+        return verdicts_of(self.crowd)
 
     def save_fit(self, path: PathLike) -> None:
         """Write what is known of the workers, earlier batches included, for a later ``prior``.

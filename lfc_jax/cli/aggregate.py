@@ -102,6 +102,9 @@ def aggregate(
     answers_needed_out: Annotated[
         Path | None, _more(help="The labels' quality with 1, 2, ... answers an item, by refits.")
     ] = None,
+    verdicts_out: Annotated[
+        Path | None, _more(help="For pairs: each prompt's winner, over both orders.")
+    ] = None,
     save_fit: Annotated[
         Path | None, _more(help="A JSON file for the next batch's --prior.")
     ] = None,
@@ -176,6 +179,7 @@ def aggregate(
     from lfc_jax.tasks.task import Audits, HasTargets, SavesFits
 
     tables = [path for path in (workers_out, suggest_out, answers_needed_out, audit_out) if path]
+    tables += [verdicts_out] if verdicts_out else []
 
     def check_outputs() -> None:
         find_task(task).check_output(out, files_so_far())
@@ -245,6 +249,7 @@ def aggregate(
     elif suggest_out:
         suggestions, advice = result.suggest(), on_not_to_ask(not_to_ask(result))
     curve = result.answers_needed() if answers_needed_out else None
+    verdicts = result.verdicts() if verdicts_out else None
     say("\n".join([result.summary, *advice]))
     if audit_out:
         sheet = result.draw_audit(size, seed=seed, out=audit_out, favour=audit_favour)
@@ -260,6 +265,8 @@ def aggregate(
         write_results(result.workers.reset_index(), workers_out)
     if suggestions is not None:
         write_results(suggestions.reset_index(), suggest_out)
+    if verdicts is not None:
+        write_results(verdicts, verdicts_out)
     if curve is not None:
         say(curve.attrs["summary"])
         write_results(curve, answers_needed_out)

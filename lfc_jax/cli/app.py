@@ -16,13 +16,14 @@ from lfc_jax.cli.common import ListingCommand, say
 from lfc_jax.cli.demo import demo
 from lfc_jax.cli.embed import embed
 from lfc_jax.cli.estimate import estimate
+from lfc_jax.cli.inspect import inspect
 from lfc_jax.cli.predict import predict
 from lfc_jax.cli.review import review
 from lfc_jax.cli.train import train
 from lfc_jax.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, aggregate, review, estimate, train, predict, embed):
+for command in (demo, inspect, aggregate, review, estimate, train, predict, embed):
     app.command(cls=ListingCommand)(command)
 
 

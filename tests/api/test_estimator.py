@@ -66,10 +66,15 @@ def test_a_long_table_follows_the_index_through_a_pipeline(nested):
     long = pd.DataFrame({"item": CROWD.item, "worker": CROWD.worker, "label": NAMES[CROWD.label]})
     shuffled = pd.DataFrame(X).sample(frac=1, random_state=0)
     last = make_pipeline(StandardScaler(), CrowdClassifier()) if nested else CrowdClassifier()
-    pipeline = make_pipeline(StandardScaler(), last).fit(shuffled, long)
+    pipeline = make_pipeline(StandardScaler(), last)
+    with pytest.raises(InputError, match=r"X has no index.*set_output"):
+        pipeline.fit(shuffled, long)
+    for part in (pipeline, last) if nested else (pipeline,):
+        part.set_output(transform="pandas")
+    pipeline.fit(shuffled, long)
     assert (pipeline.predict(shuffled) == NAMES[TRUTH[shuffled.index]]).mean() > 0.95
     assert pipeline.score(shuffled, long) == pipeline.score(X, WIDE)
-    assert pipeline.fit(X, long).score(X, NAMES[TRUTH]) > 0.95
+    assert pipeline.fit(pd.DataFrame(X), long).score(X, NAMES[TRUTH]) > 0.95
 
 
 def test_a_wide_frame_that_names_its_items_is_matched_by_them():
