@@ -68,11 +68,14 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--work", type=Path, default=Path("build/aggregators"))
     parser.add_argument("--out", type=Path, default=RESULTS)
     args = parser.parse_args(arguments)
-    import crowdkit.aggregation  # noqa: F401  (so that no method is timed with the import)
+    peer = None
+    if set(args.only) - set(OURS):
+        import crowdkit.aggregation  # noqa: F401  (so that no method is timed with the import)
 
+        peer = version("crowd-kit")
     # The vote always runs, since the others are paired with it.
     chosen = {name: method for name, method in methods.items() if name in ("vote", *args.only)}
-    settings = {"crowd-kit": version("crowd-kit"), "methods": list(chosen), "timed": args.timed}
+    settings = {"crowd-kit": peer, "methods": list(chosen), "timed": args.timed}
     work = Work(args.work, settings, __file__, HERE / "ties.py")
     paths = sorted(data_folder("truth_inference", args.data_dir).glob("*/annotations.csv"))
     folders = {path.parent.name: path.parent for path in paths}

@@ -12,6 +12,7 @@ from lfc_jax.annotations import Gold
 
 LEAST_GOLD = 10
 
+_LOG_POWERS = np.linspace(-3, 1, 41)
 _MOST_NUMBERS = 2**14
 # Each log weight, and the log sharpness, has a normal prior around its default. The grid is in
 # deviations of those priors.
@@ -68,10 +69,29 @@ def fit_sharpness(probabilities: np.ndarray, truth: np.ndarray) -> float:
     """The most probable power for these probabilities, under a log-normal prior around 1."""
     step = -(-len(truth) // _MOST_NUMBERS)
     probabilities, truth = probabilities[::step].astype(float), truth[::step]
-    logs = np.linspace(-3, 1, 41)
 
     def log_likelihood(power: float) -> float:
         p = probabilities**power
         return np.log(p[np.arange(len(p)), truth] / p.sum(1) + _GOLD_ERROR_RATE).sum()
 
-    return float(np.exp(logs[np.argmax([log_likelihood(np.exp(x)) - x**2 / 2 for x in logs])]))
+    return float(
+        np.exp(_LOG_POWERS[np.argmax([log_likelihood(np.exp(x)) - x**2 / 2 for x in _LOG_POWERS])])
+    )
+
+
+def as_sure_as(probabilities: np.ndarray, odds: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The probabilities, to the power at which these rows have the mean confidence of ``odds``.
+
+    A power that suits one fit does not suit another, which may be surer or flatter to begin with.
+    """
+    some = np.flatnonzero(rows)[:: -(-int(rows.sum()) // _MOST_NUMBERS)]
+
+    def confidence(odds: np.ndarray) -> float:
+        return float((odds.max(1) / odds.sum(1)).mean())
+
+    each = np.array([confidence(probabilities[some] ** np.exp(x)) for x in _LOG_POWERS])
+    log_power = _LOG_POWERS[
+        np.argmin(np.abs(each - confidence(odds[some])) + 1e-6 * _LOG_POWERS**2)
+    ]
+    found = probabilities ** float(np.exp(log_power))
+    return found / found.sum(1, keepdims=True)

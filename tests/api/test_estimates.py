@@ -137,7 +137,7 @@ def test_a_class_that_no_worker_used_has_its_share_and_no_recall(job, checked):
     assert not audit.accepted.any() and not audit.beats_constant
 
 
-def test_ratings_several_labels_and_tags():
+def test_ratings_several_labels_and_tags(tmp_path):
     rng = np.random.default_rng(0)
     truth, item = pd.Series(rng.normal(5, 1, 600)), np.repeat(np.arange(600), 2)
     frame = pd.DataFrame({"item": item, "worker": list("ab") * 600})
@@ -154,8 +154,7 @@ def test_ratings_several_labels_and_tags():
     assert all(holds(table.loc[x], true.str.contains(x).mean()) for x in ("joy", "love"))
     assert ticked.audit(true[drawn]).classes.loc["joy", "recall"] == pytest.approx(2 / 3, abs=0.1)
 
-    tags = pd.DataFrame({"item": item, "position": [0, 1] * 600, "token": "w", "worker": "a"})
-    tags["label"] = np.where((tags["position"] == 0) & (item % 2 == 0), "B-X", "O")
+    (tags := tmp_path / "tags.conll").write_text("a B-X B-X\nb O O\n\na O O\nb O O\n\n" * 300)
     tagged = aggregate(tags, "vote", task="sequence")
     sheet = tagged.draw_audit(100)
     sheet["label"] = np.where(sheet["position"] == 0, "B-X", "O")

@@ -12,7 +12,7 @@ from jaxtyping import Array
 from lfc_jax import aggregation, auto, em
 from lfc_jax.aggregation import work
 from lfc_jax.aggregation.blend import ONE_COIN, choose_members
-from lfc_jax.aggregation.calibration import LEAST_GOLD, fit_sharpness
+from lfc_jax.aggregation.calibration import LEAST_GOLD, as_sure_as, fit_sharpness
 from lfc_jax.analysis.workers import winners
 from lfc_jax.annotations import Gold
 from lfc_jax.auto.classes import CLASSES
@@ -312,5 +312,5 @@ def _predict_trusted(job: _Job, split: Split, gold: Gold) -> np.ndarray:
         return p
     blind = crowd.answers_where(~(by_trusted & hidden[crowd.item]))
     guess = estimate(replace(blind, gold=Gold(gold.label, known & ~hidden)))
-    p = p ** fit_sharpness(guess.probabilities[hidden], np.asarray(gold.label)[hidden])
-    return p / p.sum(1, keepdims=True)
+    power = fit_sharpness(guess.probabilities[hidden], np.asarray(gold.label)[hidden])
+    return as_sure_as(p, guess.probabilities**power, ~known)
