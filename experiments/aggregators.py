@@ -15,7 +15,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 import lfc_jax
-from experiments.partial_runs import path_for
 from experiments.records import HERE, RESULTS, Work, show, stamp, write
 from experiments.ties import credit
 from lfc_jax.datasets import data_folder
@@ -83,7 +82,9 @@ def main(arguments: list[str] | None = None) -> None:
     rows = pd.concat(each, names=["data"]).reset_index("data")
     if args.timed:
         seconds = rows.groupby("method", sort=False)[["seconds"]].sum()
-        path = path_for(args.out / "aggregators_seconds.csv", settings)
+        if (path := args.out / "aggregators_seconds.csv").exists():
+            earlier = pd.read_csv(path, index_col="method")
+            seconds = seconds.combine_first(earlier).loc[earlier.index.union(seconds.index, False)]
         show(seconds, path)
         stamp(work.record, path)
 

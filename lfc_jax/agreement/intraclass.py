@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import lsqr
 from scipy.special import fdtri
 
 from lfc_jax.agreement.intervals import Interval, ratio
@@ -87,6 +85,10 @@ def _two_way(
     item: np.ndarray, worker: np.ndarray, rating: np.ndarray
 ) -> tuple[_Factor, _Factor, _Factor] | None:
     """The items' factor, the workers' and the residual, if the design can tell them apart."""
+    # These load scipy.linalg, which would add a tenth to every small job.
+    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse.linalg import lsqr
+
     worker = np.unique(worker, return_inverse=True)[1]
     n, n_items, n_workers = len(rating), int(item.max()) + 1, int(worker.max()) + 1
     effect = np.append(item, n_items + worker)

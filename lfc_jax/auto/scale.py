@@ -10,8 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import LinearOperator, cg
 
 from lfc_jax._numerics import xp
 from lfc_jax.aggregation.ratings import Normal
@@ -107,6 +105,10 @@ def _offsets(
     ``miss`` is a rating less its item's mean. The offsets' variance is what a fit with free offsets
     takes out of the noise (Henderson's third method), so raters who do not differ get none.
     """
+    # These load scipy.linalg, which would add a tenth to every small job of classes.
+    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse.linalg import LinearOperator, cg
+
     rated = sparse.csr_array((weight, (crowd.item, crowd.worker)), (crowd.n_items, crowd.n_workers))
     n, given = rated.sum(1), rated.sum(0)
     total, squares = np.bincount(crowd.worker, weight * miss, len(given)), weight @ miss**2

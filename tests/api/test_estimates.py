@@ -192,6 +192,8 @@ def test_a_favoured_sheet_keeps_its_weights_through_a_file(job, result, tmp_path
     assert "at random" not in audit.summary
     with pytest.raises(InputError, match="not those of one draw"):
         result.audit(pd.concat([sheet, result.draw_audit(5, seed=1)]))
+    with pytest.raises(InputError, match="not those of one draw"):
+        result.audit(sheet.assign(stratum=sheet["stratum"].where(sheet.index > 0, 3)))
     with pytest.raises(InputError, match="no class 'rude'"):
         result.draw_audit(favour="rude")
 

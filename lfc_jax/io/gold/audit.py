@@ -127,7 +127,8 @@ def read_checked(
         )
     # The rows were drawn in a random order, so to stop early biases nothing.
     row_item, names = table.ids("item", False)
-    weight = _weights(table, row_item, look_up(names, truth.index[item >= 0]))
+    ours = np.where(np.append(look_up(crowd.items, names), -1)[row_item] >= 0, row_item, -1)
+    weight = _weights(table, ours, look_up(names, truth.index[item >= 0]), len(crowd.items))
     row_item = row_item[row_item >= 0]
     filled = (look_up(truth.index, names) >= 0)[row_item]
     last = np.flatnonzero(filled)[-1]
@@ -139,7 +140,9 @@ def read_checked(
     return Checked(table.name, item[item >= 0], values, len(skipped), notes, weight)
 
 
-def _weights(table: Table, row_item: np.ndarray, checked: np.ndarray) -> np.ndarray | None:
+def _weights(
+    table: Table, row_item: np.ndarray, checked: np.ndarray, items: int
+) -> np.ndarray | None:
     """For a stratified draw, the size of each checked item's stratum over the number checked."""
     if STRATUM not in table.frame or STRATUM_SIZE not in table.frame:
         return None
@@ -149,7 +152,8 @@ def _weights(table: Table, row_item: np.ndarray, checked: np.ndarray) -> np.ndar
     )
     rows = pd.DataFrame({"stratum": stratum, "size": size}, row_item)[row_item >= 0]
     strata = rows.drop_duplicates()
-    if not (strata > 0).all(axis=None) or strata["stratum"].duplicated().any():
+    too_many = strata["size"].sum() > items
+    if too_many or not (strata > 0).all(axis=None) or strata["stratum"].duplicated().any():
         raise InputError(
             f"{table.name}: its {STRATUM} and {STRATUM_SIZE} are not those of one draw; keep them "
             "as --audit-out wrote them, and do not join the rows of two draws"
