@@ -20,7 +20,7 @@ plugins:
             docstring_section_style: list
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
             filters: ["!^_"]
-            separate_signature: false
+            separate_signature: true
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -74,8 +74,8 @@ def plays_a_role(table: Table, name: Hashable, role: str) -> InputError:
     """The error for a column that holds the labels or the workers."""
     what = "holds answers" if role == "label" else "is a worker column"
     return InputError(
-        f"{table.name}: {name!r} {what}, so it cannot be the items' content too; give --features "
-        f"another column, or choose the {role} with --{role}-col"
+        f"{table.name}: {name!r} {what}, so it cannot describe the items too; name another "
+        f"column, or choose the {role} with --{role}-col"
     )
 
 
