@@ -82,11 +82,13 @@ def _place(path: Path) -> str:
 
 
 def _modules() -> dict[str, list[str]]:
-    """The public modules, and the full name of each thing that they export."""
+    """The public modules, and the full name of each thing that they are the first to export."""
     found = {"lfc_jax": [f"lfc_jax.{name}" for name in lfc_jax.__all__]}
     for name in sorted(set(dir(lfc_jax)) - set(lfc_jax.__all__)):
         module = getattr(lfc_jax, name)
-        found[module.__name__] = [f"{_home(module, x)}.{x}" for x in module.__all__]
+        members = (f"{_home(module, x)}.{x}" for x in module.__all__)
+        listed = {x for earlier in found.values() for x in earlier}
+        found[module.__name__] = [x for x in members if x not in listed]
     return found
 
 
