@@ -29,7 +29,7 @@ CORE := tests/em tests/backbones tests/storage tests/stored tests/test_package.p
 test-newest:
 	$(PYTHON) -m venv build/newest
 	build/newest/bin/python -m pip install --quiet --no-compile --upgrade jax flax pytest-xdist --editable .
-	build/newest/bin/python -m pytest -n 2 $(CORE)
+	build/newest/bin/python -m pytest -n 2 -o cache_dir=build/newest/pytest $(CORE)
 
 lint: install
 	$(BIN)/ruff check .
