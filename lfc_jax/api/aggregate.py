@@ -146,18 +146,19 @@ def aggregate(
     chosen = find_method(chosen_task, method)
     keywords = cast(dict[str, object], reading)
     own = {name: keywords.pop(name) for name in options_of(chosen) if name in keywords}
+    own |= options or {}
     check_reading("aggregate", reading)
     shared = zip(
         EM_DEFAULTS, (restarts, max_iter, tol, smoothing, start, criterion, align), strict=True
     )
-    settings, unused = configure(chosen, seed, dict(shared), own | dict(options or {}))
+    settings, unused = configure(chosen, seed, dict(shared), own)
     source: Source
     if isinstance(annotations, Annotations):
         source, reading = as_table(annotations, reading)
     else:
         source = annotations
     gold = as_labels(gold) if isinstance(gold, Gold) else gold
-    call = Call.of(aggregate, locals() | {"options": own | dict(options or {}) or None})
+    call = Call.of(aggregate, locals() | {"options": own or None})
     if audit is not None or max_error is not None:
         chosen_task.require(Audits)
     if trusted is not None:

@@ -81,6 +81,12 @@ def _chance_of(
     return np.bincount(owner, marking.expected(result)[rows, code]).clip(max=1)
 
 
+def measured_by_audit(result: Aggregation) -> Aggregation:
+    """The result that its own audit is of, as `read_sample` chose it."""
+    before = result.audited is not None and result.audited.before_corrections
+    return result.uncorrected if before and result.uncorrected is not None else result
+
+
 def read_sample(result: Aggregation, source: GoldSource) -> tuple[Aggregation, Checked]:
     """The result that a sample can measure, and the sample less the items that this one was told.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfc_jax.analysis.estimates import Sample
-from lfc_jax.api.audit import doubts, marking_of, read_sample
+from lfc_jax.api.audit import doubts, marking_of, measured_by_audit, read_sample
 from lfc_jax.data.codes import drop_unused
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import InputError, count
@@ -49,9 +49,8 @@ def find_checks(
     marking = averaged(result)
     if source is not None:
         return _from_sample(*read_sample(result, source), cluster)
-    if (audit := result.audited) is not None:
-        measured = result.uncorrected if audit.before_corrections else None
-        return _from_sample(measured or result, audit.sample, cluster)
+    if result.audited is not None:
+        return _from_sample(measured_by_audit(result), result.audited.sample, cluster)
     if marking.crowd.trusted is not None:
         return _from_trusted(result.uncorrected or result, cluster)
     return Checks(marking, *_predictions(marking, result), None, "", [])

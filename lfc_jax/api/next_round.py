@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from lfc_jax.api.audit import marking_of, measured_by_audit
 from lfc_jax.errors import InputError, count, first_few
 from lfc_jax.options import real, whole
 from lfc_jax.tasks import find_task, view_of
@@ -66,7 +67,7 @@ def next_round(result: Aggregation, target: float | None, budget: int | None) ->
     if target is None and not isinstance(task, Audits):
         line = f"Ask for {count(size, 'more answer')}, and then aggregate again."
     else:
-        marking = task.require(Audits).marking(job_of(result).crowd)
+        marking = marking_of(result)
         now = _standing(result, marking, ranked)
         size, line = _plan(result, marking, now, size, target)
         expected = marking.score_of(now.after(size))
@@ -159,8 +160,7 @@ def _standing(result: Aggregation, marking: Marking, ranked: pd.DataFrame) -> _S
     if result.audited is None:
         return _Standing(float(loss.mean()), None, falls, worthwhile, "by the model's own account")
     # The audit is of the items that are not gold, and those that are have no loss.
-    measured = result.uncorrected if result.audited.before_corrections else None
-    unknown = float((~(measured or result).job.crowd.known).mean())
+    unknown = float((~measured_by_audit(result).job.crowd.known).mean())
     found, worst = (unknown * marking.loss_of(x) for x in marking.audited(result.audited))
     return _Standing(found, worst, falls, worthwhile, "by the audit")
 
