@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from lfc_jax._kernels import convolution
+from lfc_jax._kernels.pooled_words import pooled_words
 
 FROZEN = "frozen"
 
@@ -25,15 +26,17 @@ class Conv1D(nn.Module):
     width: int
 
     @nn.compact
-    def __call__(self, x: Array, table: Array | None = None) -> Float[Array, "batch out filters"]:
-        """Convolve ``x``, or with a table, ``table[x]``."""
+    def __call__(
+        self, x: Array, table: Array | None = None, pool: int = 1
+    ) -> Float[Array, "batch out filters"]:
+        """Convolve ``x``, or with a table, ``table[x]``; then take each window's maximum."""
         channels = (x if table is None else table).shape[-1]
         shape = self.width, channels, self.filters
         kernel = self.param("kernel", _KERNEL_INIT, shape)
         bias = self.param("bias", nn.initializers.zeros, (self.filters,))
-        if table is None:
-            return bias + convolution.convolve(x, kernel)
-        return bias + convolution.convolve_words(x, table, kernel)
+        if table is not None and jax.default_backend() == "cpu":
+            return bias + pooled_words(pool, x, table, kernel)
+        return bias + max_pool(convolution.convolve(x if table is None else table[x], kernel), pool)
 
 
 def dropout(x: Array, rate: float, train: bool) -> Array:
@@ -80,6 +83,8 @@ def embedding_table(module: nn.Module, words: int, width: int, trainable: bool) 
 
 def max_pool(x: Float[Array, "batch tokens in"], width: int) -> Float[Array, "batch fewer in"]:
     """The maximum of each whole window of ``width`` tokens."""
+    if width == 1:
+        return x
     windows = x.shape[1] // width
     return x[:, : windows * width].reshape(x.shape[0], windows, width, -1).max(2)
 

@@ -32,7 +32,7 @@ def test_the_defaults_are_table_1():
     assert tagger == {"conv_0": (5, 300, 512), "gru": (50, 150), "output": (50, 9)}
 
 
-@pytest.mark.parametrize("words", [5, 50], ids=["table first", "look-up first"])
+@pytest.mark.parametrize("words", [5, 50])
 @pytest.mark.parametrize(("width", "length"), [(3, 8), (5, 5), (5, 9), (5, 13)])
 def test_the_convolution_equals_flaxs(words, width, length):
     table, tokens = jnp.array(RNG.normal(size=(words, 4))), RNG.integers(words, size=(2, length))
