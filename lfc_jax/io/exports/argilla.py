@@ -47,23 +47,23 @@ def parse(table: Table) -> Export:
     shape, columns = response_shape(table)
     places, rows, given = [], [], []
     ids, has_status, suggestions = _ids(table), False, 0
-    for position, record in enumerate(records(table)):
+    for position, (record, name) in enumerate(zip(records(table), ids.tolist(), strict=True)):
         with in_record(table, position, "a record as Argilla exports it"):
             responses = list(shape(record, columns))
             has_status |= any(response.status for response in responses)
             table.left_out["a record with no response"] += not responses
             suggestions += _suggestions(record)
-            data = _data(record, columns) | {ids.name: ids.iloc[position]}
+            data = _data(record, columns) | {ids.name: name}
             for (user, status, _), answers in _by_user(responses).items():
                 if status not in _VOTES:
                     table.left_out["a draft" if status == "draft" else status] += 1
                     continue
-                places.append(table.frame.index[position])
+                places.append(position)
                 rows.append(data | {"user_id": user})
                 given.append(answers)
     if suggestions:
         table.remarks.append(f"Not counted as votes: {count(suggestions, 'suggestion')}.")
-    table.frame = pd.DataFrame(rows, places, dtype=object)
+    table.frame = pd.DataFrame(rows, table.frame.index[places], dtype=object)
     if not rows:
         return Export(_TITLE, None, None, {})
     if not has_status:

@@ -1,9 +1,10 @@
 """What every tool's export comes down to: questions, their cells, and helpers to parse them."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -110,16 +111,18 @@ def drop_where(table: Table, column: str, values: tuple[str, ...], why: str) -> 
 
 def oldest_first(table: Table, time: str, number: str) -> None:
     """Sort the rows by their time, or else by a serial number, so that a later answer counts."""
-    keys = (
-        pd.to_numeric(lowered(table, number).astype(object), errors="coerce"),
-        pd.to_datetime(
-            lowered(table, time).str.upper(), errors="coerce", format="ISO8601", utc=True
-        ),
-    )
+    table.frame = table.frame.iloc[time_order(lowered(table, time), lowered(table, number))]
+
+
+def time_order(times: pd.Series, numbers: pd.Series | None = None) -> np.ndarray:
+    """The positions of the rows in that order, from columns of text."""
+    keys = [pd.to_datetime(times.str.upper(), errors="coerce", format="ISO8601", utc=True)]
+    if numbers is not None:
+        keys.insert(0, pd.to_numeric(numbers.astype(object), errors="coerce"))
     # A stray row, such as a footer, has neither, and must not leave the others unsorted.
-    known = keys[0].notna() | keys[1].notna()
-    if ranks := [key.rank().fillna(0).to_numpy() for key in keys if key[known].notna().all()]:
-        table.frame = table.frame.iloc[np.lexsort(ranks)]
+    known = np.any([key.notna() for key in keys], 0)
+    ranks = [key.rank().fillna(0).to_numpy() for key in keys if key[known].notna().all()]
+    return np.lexsort(ranks) if ranks else np.arange(len(times))
 
 
 def least_in_group(texts: pd.Series, keys: list[pd.Index | np.ndarray]) -> pd.Series:
@@ -145,13 +148,18 @@ def records(table: Table) -> list[Record]:
     return cast(list[Record], table.frame.to_dict("records"))
 
 
+def in_record(table: Table, position: int, what: str) -> AbstractContextManager[None]:
+    """`malformed`, for the record at this position."""
+    return malformed(partial(table.place, position), what)
+
+
 @contextmanager
-def in_record(table: Table, position: int, what: str) -> Iterator[None]:
+def malformed(place: Callable[[], str], what: str) -> Iterator[None]:
     """Name the place of a record that has not the structure that its tool gives it."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{table.place(position)}: not {what}: {error!r}") from error
+        raise InputError(f"{place()}: not {what}: {error!r}") from error
 
 
 def tell_from_data(
@@ -193,6 +201,8 @@ def decoded(cell: object) -> object:
 
 def as_list(cell: object) -> list[Record]:
     """A cell's list, or TypeError. Hugging Face's datasets keep a list of objects by column."""
+    if isinstance(cell, list):
+        return cell
     value = decoded(cell)
     if isinstance(value, dict) and value and all(isinstance(x, LISTS) for x in value.values()):
         return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]

@@ -1,6 +1,7 @@
 """Label Studio's exports: JSON with tasks and their annotations, and the flat CSV and JSON-MIN."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,16 +18,16 @@ from lfc_jax.io.exports.export import (
     as_list,
     drop_where,
     headers,
-    in_record,
     least_in_group,
     lowered,
     oldest_first,
-    records,
     tell_from_data,
+    time_order,
 )
-from lfc_jax.io.exports.studio_results import answers_of, flat_answer
+from lfc_jax.io.exports.nested import Members
+from lfc_jax.io.exports.studio_results import Answers, answers_of, flat_answer
 from lfc_jax.io.labels.numbers import looks_numeric
-from lfc_jax.io.labels.sets import Record, object_column
+from lfc_jax.io.labels.sets import object_column
 from lfc_jax.io.table import Table
 
 _TITLE = "a Label Studio export"
@@ -35,6 +36,8 @@ _UNANSWERED = "a task with no annotation"
 _UPLOAD = r"^(?:/data/)?upload/\d+/[0-9a-f]{8}-"
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _OWN |= {"was_cancelled", "ground_truth", "history"}
+_FIELDS = ["id", "completed_by", "result", "created_at", "updated_at", "ground_truth"]
+_FIELDS += ["was_cancelled", "skipped", "last_action", "reviews"]
 
 
 def parse_tasks(table: Table) -> Export:
@@ -42,53 +45,69 @@ def parse_tasks(table: Table) -> Export:
 
     Cancelled and rejected annotations, drafts and predictions are no votes.
     """
+    tasks = Members.of(table, "a task as Label Studio exports it")
     nested = headers(table).get("annotations") or headers(table)["completions"]
-    places, rows = [], []
-    seen: set[str] = set()
-    people = _people(table)
-    others = {"draft": 0, "prediction": 0}
-    for position, task in enumerate(records(table)):
-        with in_record(table, position, "a task as Label Studio exports it"):
-            data = {
-                f"data.{k}" if k == "id" else k: x for k, x in as_dict(task.get("data")).items()
-            }
-            name, annotations = task.get("id", position), as_list(task[nested])
-            table.left_out[_UNANSWERED] += not annotations
-            for kind in others:
-                others[kind] += len(as_list(task.get(f"{kind}s")))
-            for annotation in annotations:
-                worker, answers = _worker(annotation.get("completed_by")), answers_of(annotation)
-                number, made = annotation.get("id"), annotation.get("created_at")
-                known = people[position], str(name), number, made, worker
-                key = repr((known, sorted(answers.items())))
-                is_again = number is not None and key in seen
-                if why := _why_no_vote(annotation) or _TWICE * is_again:
-                    table.left_out[why] += 1
-                    continue
-                seen.add(key)
-                places.append(table.frame.index[position])
-                own = {"id": name, "completed_by": worker, "_updated": annotation.get("updated_at")}
-                truth = annotation.get("ground_truth") is True
-                own |= {"_answers": answers, "_truth": truth, "_made": str(made or key)}
-                rows.append({"project": task.get("project")} | data | own)
+    annotations = tasks.inside(nested, _FIELDS)
+    table.left_out[_UNANSWERED] += len(tasks.row) - len(np.unique(annotations.row))
+    others = {
+        x: sum(map(len, tasks.each(as_list, tasks[f"{x}s"]))) for x in ("draft", "prediction")
+    }
     if found := [count(n, kind) for kind, n in others.items() if n]:
         table.remarks.append(f"Not counted as votes: {' and '.join(found)}.")
-    table.frame = pd.DataFrame(rows, places, dtype=object)
-    if not rows:
+    answers, name = answers_of(annotations), tasks.columns.get("id", tasks.row.astype(object))
+    own = {
+        "id": name[annotations.row],
+        "completed_by": object_column(map(_worker, annotations["completed_by"])).to_numpy(),
+    }
+    ids = pd.DataFrame(own, dtype=object).apply(trimmed).astype(str)
+    twice = ids.duplicated(keep=False).to_numpy()
+    why = _why_no_vote(annotations)
+    same = _identities(annotations, answers, ids, twice & (why == ""))
+    why[same.index[same.duplicated() & pd.notna(annotations["id"][same.index])]] = _TWICE
+    table.left_out.update(why[why != ""])
+    kept = np.flatnonzero(why == "")
+    kept = kept[time_order(trimmed(object_column(annotations["updated_at"][kept])))]
+    table.frame = _data(tasks, annotations.row[kept])
+    if not len(kept):
         return Export(_TITLE, None, None, {})
-    oldest_first(table, "_updated", "")
-    frame = table.frame
-    frame.pop("_updated")
-    given, is_truth = frame.pop("_answers").tolist(), frame.pop("_truth").to_numpy(bool)
-    item, worker = frame["id"], frame["completed_by"]
+    for column, values in own.items():
+        table.frame[column] = pd.Series(values[kept], table.frame.index, object)
+    item, worker = table.frame["id"], table.frame["completed_by"]
     # Within one record of a task, a user may have answered twice.
-    made = least_in_group(frame.pop("_made"), [frame.index, trimmed(worker).to_numpy()])
-    caveat = _same_user_twice(table, [item, worker], made)
+    rows = kept[twice[kept]]
+    made = trimmed(object_column(annotations["created_at"][rows])).set_axis(rows)
+    made = made.where(made != "", same[rows])
+    made = least_in_group(made, [annotations.row[rows], ids["completed_by"].to_numpy()[rows]])
+    caveat = _same_user_twice(table, [x.iloc[rows] for _, x in ids.items()], made)
     _name_uploads(table)
     _note_copied_tasks(table, item)
-    names = dict.fromkeys(name for answers in given for name in answers)
-    questions = {n: _question([x.get(n, {}) for x in given], is_truth) for n in names}
+    is_truth = np.array([x is True for x in annotations["ground_truth"][kept]])
+    questions = _questions(answers, pd.Index(kept).get_indexer(answers.annotation), is_truth)
     return Export(_TITLE, item, worker, questions, caveat=caveat)
+
+
+def _data(tasks: Members, rows: np.ndarray) -> pd.DataFrame:
+    """The project and the data of the task at each of these positions."""
+    used, place = np.unique(rows, return_inverse=True)
+    tasks = tasks.where(used)
+    data = pd.DataFrame(tasks.each(as_dict, tasks["data"]), range(len(used)), dtype=object)
+    data = data.rename(columns={"id": "data.id"})
+    if "project" not in data:
+        data.insert(0, "project", object_column(tasks["project"]))
+    return data.iloc[place].set_axis(tasks.table.frame.index[rows])
+
+
+def _identities(
+    annotations: Members, answers: Answers, ids: pd.DataFrame, marked: np.ndarray
+) -> pd.Series:
+    """For the marked annotations, by position: a text that only a second copy of one shares."""
+    given: dict[int, list[str]] = {at: [] for at in np.flatnonzero(marked).tolist()}
+    for at, *answer in zip(*(x[marked[answers.annotation]] for x in answers), strict=True):
+        given[at].append(repr(answer))
+    person = _people(annotations.table)[annotations.row]
+    known = person, *ids.to_numpy().T, annotations["id"], annotations["created_at"]
+    each = zip(*(x[marked] for x in known), map(sorted, given.values()), strict=True)
+    return pd.Series(list(map(repr, each)), np.flatnonzero(marked), str)
 
 
 def _people(table: Table) -> np.ndarray:
@@ -98,26 +117,44 @@ def _people(table: Table) -> np.ndarray:
     return np.zeros(len(table.frame), int)
 
 
-def _why_no_vote(annotation: Record) -> str:
+def _why_no_vote(annotations: Members) -> np.ndarray:
     """The last action tells if a rejected annotation was mended since. Without it, the reviews."""
-    action = annotation.get("last_action")
-    if annotation.get("was_cancelled") or annotation.get("skipped") or action == "skipped":
-        return "cancelled"
-    reviews = sorted(as_list(annotation.get("reviews")), key=lambda review: review.get("id") or 0)
-    if action == "rejected" or (not action and reviews and reviews[-1].get("accepted") is False):
-        return "rejected"
-    return ""
+    action = annotations["last_action"]
+    rejected = action == "rejected"
+    reviewed = pd.notna(annotations["reviews"]) & ~action.astype(bool)
+    rejected[reviewed] = annotations.where(reviewed).each(
+        _rejects, annotations["reviews"][reviewed]
+    )
+    cancelled = annotations["was_cancelled"].astype(bool) | annotations["skipped"].astype(bool)
+    why = np.array(["", "rejected", "cancelled"], object)
+    return why[np.where(cancelled | (action == "skipped"), 2, rejected)]
 
 
-def _question(answers: list[dict[int | None, object]], is_truth: np.ndarray) -> Question:
-    """Where a task shows several pictures and each gets an answer, each is an item."""
-    if all(index is None for by_index in answers for index in by_index):
-        column = object_column(by_index.get(None) for by_index in answers)
-        return Question(column, column.where(is_truth))
-    rows = np.repeat(np.arange(len(answers)), [len(by_index) for by_index in answers])
-    column = object_column(answer for by_index in answers for answer in by_index.values())
-    part = object_column(index for by_index in answers for index in by_index).rename("item_index")
-    return Question(column, column.where(is_truth[rows]), rows, part)
+def _rejects(cell: object) -> bool:
+    reviews = sorted(as_list(cell), key=lambda review: review.get("id") or 0)
+    return bool(reviews) and reviews[-1].get("accepted") is False
+
+
+def _questions(answers: Answers, row: np.ndarray, is_truth: np.ndarray) -> dict[str, Question]:
+    """``row`` is each answer's in the table, or -1.
+
+    Where a task shows several pictures and each gets an answer, each is an item.
+    """
+    order = np.argsort(row, kind="stable")[np.count_nonzero(row < 0) :]
+    code, names = pd.factorize(answers.question[order])
+    questions = {}
+    for number, name in enumerate(names):
+        own = order[code == number]
+        if pd.isna(answers.part[own]).all():
+            cells = np.full(len(is_truth), None)
+            cells[row[own]] = answers.value[own]
+            column = pd.Series(cells, dtype=object)
+            questions[name] = Question(column, column.where(is_truth))
+        else:
+            column, part = (pd.Series(x[own], dtype=object) for x in (answers.value, answers.part))
+            gold = column.where(is_truth[row[own]])
+            questions[name] = Question(column, gold, row[own], part.rename("item_index"))
+    return questions
 
 
 def parse_flat(table: Table) -> Export:
@@ -148,13 +185,19 @@ def parse_flat(table: Table) -> Export:
         caveat = _same_user_twice(table, where, lowered(table, "created_at"))
     _name_uploads(table)
     _note_copied_tasks(table, item)
-    read = {name: [flat_answer(cell) for cell in table.column(name)] for name in columns}
+    read = {name: _flat_answers(table.column(name)) for name in columns}
     sure = [name for name in columns if any(is_sure for _, is_sure in read[name])]
     likely, notes = tell_from_data({name: table.column(name) for name in columns}, item, sure)
     questions = {
         n: Question(object_column(x for x, _ in read[n]), listed=n in likely) for n in columns
     }
     return Export(_TITLE, item, worker, questions, notes=notes, caveat=caveat)
+
+
+def _flat_answers(column: pd.Series) -> list[tuple[object, bool]]:
+    """Equal texts are parsed once."""
+    of_text = cache(flat_answer)
+    return [of_text(x) if isinstance(x, str) else flat_answer(x) for x in column.tolist()]
 
 
 def _worker(who: object) -> object:

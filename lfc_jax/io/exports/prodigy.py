@@ -53,7 +53,7 @@ def parse(table: Table) -> Export:
             for task in _before_review(whole):
                 answers, button = _answers_of(task), str(task.get("answer", "")).lower()
                 if button == "accept" or (button == "reject" and "answer" in answers):
-                    places.append(table.frame.index[position])
+                    places.append(position)
                     meta = {f"meta.{key}": x for key, x in as_dict(task.get("meta")).items()}
                     tasks.append(meta | task | {"_shown": _what_is_asked(task, answers)})
                     given.append(answers)
@@ -63,7 +63,7 @@ def parse(table: Table) -> Export:
         table.remarks.append(
             f"Read the annotators' versions in {count(reviews, 'review')}, and not the decision."
         )
-    table.frame = pd.DataFrame(tasks, places, dtype=object)
+    table.frame = pd.DataFrame(tasks, table.frame.index[places], dtype=object)
     if not tasks:
         return Export(_TITLE, None, None, {})
     item, shown = _item(table), table.frame.pop("_shown")

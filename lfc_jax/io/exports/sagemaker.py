@@ -40,10 +40,10 @@ def parse(table: Table) -> Export:
                 if not (form := as_dict(content)):
                     raise ValueError("an answer's content is no object")
                 own = _folder(table, position) if item is None else item
-                places.append(table.frame.index[position])
+                places.append(position)
                 rows.append(data | {_IDS[0]: own, "workerId": response["workerId"]})
                 forms.append(form)
-    table.frame = pd.DataFrame(rows, places, dtype=object)
+    table.frame = pd.DataFrame(rows, table.frame.index[places], dtype=object)
     fields = form_fields(table, object_column(forms).set_axis(table.frame.index))
     item_ids, workers = table.column(_IDS[0]), table.column("workerId")
     return Export(_TITLE, item_ids, workers, form_questions(table, fields)[0])

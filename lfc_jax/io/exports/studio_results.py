@@ -1,10 +1,14 @@
 """The results of one Label Studio annotation as answers, from the JSON or from a flat export."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
-from lfc_jax.io.exports.export import as_list, one_class
+import numpy as np
+import pandas as pd
+
+from lfc_jax.io.exports.export import one_class
+from lfc_jax.io.exports.nested import Members
 from lfc_jax.io.labels.orders import Ranking
-from lfc_jax.io.labels.sets import LISTS, Record, structure
+from lfc_jax.io.labels.sets import LISTS, Record, object_column, structure
 from lfc_jax.io.labels.spans import Regions, Unsupported
 
 # A key of a result's value, and what it shows the result to be. The first that is present counts.
@@ -24,18 +28,47 @@ _SIMPLE = ("rating", "number", "selected", "datetime")
 _KEYS = {"ranker", "choices", "taxonomy", "labels", "start", *_SIMPLE, *_UNSUPPORTED}
 
 
-def answers_of(annotation: Record) -> dict[str, dict[int | None, object]]:
-    """By question, then by the index of the task's item, which is None for the whole task.
+class Answers(NamedTuple):
+    """An entry for each annotation, question and item of the task, in the order of the results."""
 
-    A relation between two regions belongs to no question.
-    """
-    values: dict[str, dict[int | None, list[Record]]] = {}
-    for result in as_list(annotation.get("result")):
-        if result.get("type") != "relation":
-            index = result.get("item_index")
-            by_index = values.setdefault(str(result["from_name"]), {})
-            by_index.setdefault(index if index is None else int(index), []).append(result["value"])
-    return {name: {i: _answer(x) for i, x in parts.items()} for name, parts in values.items()}
+    annotation: np.ndarray
+    question: np.ndarray
+    part: np.ndarray
+    """The index of the task's item, or None for the whole task."""
+    value: np.ndarray
+
+
+def answers_of(annotations: Members) -> Answers:
+    """A relation between two regions belongs to no question."""
+    results = annotations.inside("result", ["type", "from_name", "item_index", "value"])
+    results = results.where(results["type"] != "relation")
+    question = object_column(results.each(_name, results["from_name"])).to_numpy()
+    part = results["item_index"]
+    if pd.notna(part).any():
+        part = object_column(results.each(lambda x: x if x is None else int(x), part)).to_numpy()
+    keys = pd.DataFrame({"annotation": results.owner, "question": question, "part": part})
+    group = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+    order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+    values, ends = results["value"][order].tolist(), sizes.cumsum()
+    first = order[ends - sizes]
+    known: dict[str, object] = {}
+
+    def read(span: slice) -> object:
+        # Most exports hold only a few distinct answers, many times over.
+        if (text := repr(parts := values[span])) not in known:
+            known[text] = _answer(parts)
+        return known[text]
+
+    found = results.where(first).each(read, map(slice, (ends - sizes).tolist(), ends.tolist()))
+    return Answers(
+        results.owner[first], question[first], part[first], object_column(found).to_numpy()
+    )
+
+
+def _name(question: object) -> str:
+    if question is None:
+        raise KeyError("from_name")
+    return str(question)
 
 
 def flat_answer(cell: object) -> tuple[object, bool]:

@@ -18,7 +18,7 @@ from lfc_jax.metrics import has_spans
 
 MISSING = "?"
 
-_SPACES = re.compile(r"[ \t]+")
+_SPACES = re.compile("  +")
 _UNIVERSAL = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC".split()  # noqa: SIM905
 # After any comments, a sentence's first word with ten fields. The seventh is its head's number.
 _IS_UNIVERSAL = re.compile(r"(#.*\n|\s)*+1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}$", re.M)
@@ -62,9 +62,11 @@ def _split(
     rows: list[list[str]] = []
     lines: list[int] = []
     lengths, length, left_out = [], 0, Counter({"-DOCSTART- marker": 0})
+    between = "\t" if is_universal else " "
+    text = text if is_universal else _SPACES.sub(" ", text.replace("\t", " "))
     for number, line in enumerate([*text.split("\n"), ""], 1):
         line = line.strip(" \t")
-        cells = line.split("\t") if is_universal else _SPACES.split(line)
+        cells = line.split(between)
         if not length and line.startswith("#") and (has_comments or _COMMENT.match(line)):
             left_out["a comment"] += 1
         elif is_universal and _NO_WORD.fullmatch(cells[0]):
@@ -120,7 +122,7 @@ def workers_columns(file: TokenLines, reading: Reading) -> TokenLines:
     if "UPOS" in file.titles:
         note = "Read the UPOS tags of CoNLL-U; --label-col XPOS chooses another field."
         return replace(universal_tags(file), notes=[*file.notes, note])
-    tags = [set(column) - {MISSING} for column in file.cells[:, 1:].T]
+    tags = [set(column.tolist()) - {MISSING} for column in file.cells[:, 1:].T]
     used = {title: own for title, own in zip(file.titles, tags, strict=True) if own}
     if _are_layers(list(used.values())):
         shown = "; ".join(f"{n} has {first_few(sorted(own), 3)}" for n, own in [*used.items()][:6])
