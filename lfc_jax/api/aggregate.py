@@ -225,22 +225,20 @@ def aggregate(
                 tables = chosen_task.tabulate(shown, found := finish(plain), earlier)
             else:
                 its, found, tables = tabulate_with_content(informed, with_content, its, finish)
-            tables = replace(tables, crowd=replace(tables.crowd, files=files_so_far()))
-            return replace(
-                AggregateResult.of(chosen_task.name, its, found, tables), prior=saved, call=call
-            )
+            tables = tables.amended(crowd=replace(tables.crowd, files=files_so_far()))
+            result = AggregateResult.of(chosen_task.name, its, found, tables)
+            return result.amended(prior=saved, call=call)
 
         result = result_for(crowd)
         if corrections is not None:
-            result = replace(result_for(corrected), uncorrected=result)
+            result = result_for(corrected).amended(uncorrected=result)
         if audit is None:
             return result
         audited = judge(result, audit, max_error)
-        return replace(
-            result,
+        return result.amended(
             crowd=replace(result.crowd, files=files_so_far()),
             audited=audited,
-            findings=result.findings + audited.findings,
+            findings=lambda: result.findings + audited.findings,
         )
 
     if may_be_several(wanted := reading.get("question")):

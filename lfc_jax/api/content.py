@@ -120,12 +120,10 @@ def tabulate_with_content(
         table["content_confidence"] = alone["confidence"].to_numpy()
     table["disagrees"] = np.pad(disagrees, (0, len(table) - rows))
     table["answered"] = np.arange(len(table)) < rows
-    first, *rest = result.findings
-    return (
-        job._replace(crowd=crowd),
-        found,
-        replace(result, items=table, findings=[first, *said, *rest]),
+    shown = result.amended(
+        items=table, findings=lambda: [result.findings[0], *said, *result.findings[1:]]
     )
+    return job._replace(crowd=crowd), found, shown
 
 
 def _effect(before: pd.Series, after: pd.Series, opinion: Opinion) -> str:
@@ -147,8 +145,7 @@ def _with_rows(result: Tables, alone: pd.DataFrame) -> Tables:
     p = alone.iloc[:, alone.shape[1] - len(classes) :].set_axis(classes, axis=1)
     rows = alone.assign(annotations=0, tie=False).reindex(columns=result.items.columns)
     items = pd.concat([result.items, rows])
-    return replace(
-        result,
+    return result.amended(
         items=items,
         probabilities=pd.concat([result.probabilities, p]),
         crowd=_with_items(result.crowd, items.index, []),

@@ -175,17 +175,17 @@ def copies(crowd: Crowd, counted_once: list[np.ndarray] | None) -> list[Finding]
     return [Copies(groups, counted_once is not None, crowd.trusted is not None)] if blocs else []
 
 
-def beside_the_trusted(
-    crowd: Crowd, workers: pd.DataFrame, cluster: np.ndarray | None = None
-) -> tuple[pd.DataFrame, list[Finding]]:
-    """The workers' table with how each matches the trusted workers, if there are any."""
+def beside_the_trusted(crowd: Crowd) -> tuple[dict[str, np.ndarray], list[Finding]]:
+    """The columns that say how each worker matches the trusted ones, if there are any."""
     if crowd.trusted is None:
-        return workers, []
+        return {}, []
     margin = matching.MARGIN if crowd.margin is None else crowd.margin
     tags = [str(name) for name in crowd.classes]
-    if crowd.sentences and cluster is not None and has_spans(tags):
-        columns = matching.match_entities(crowd.answers, crowd.trusted, cluster, tags, margin)
+    # The tokens of a sentence were drawn together.
+    drawn = pd.factorize(crowd.items.get_level_values(0))[0]
+    if crowd.sentences and has_spans(tags):
+        columns = matching.match_entities(crowd.answers, crowd.trusted, drawn, tags, margin)
     else:
-        columns = matching.match_trusted(crowd.answers, crowd.trusted, cluster, margin)
+        columns = matching.match_trusted(crowd.answers, crowd.trusted, drawn, margin)
     each = (Matching(x, crowd.workers[columns["matches"] == x], margin) for x in _MATCHES)
-    return workers.assign(**columns), [one for one in each if len(one.workers)]
+    return columns, [one for one in each if len(one.workers)]

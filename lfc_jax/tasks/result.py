@@ -1,8 +1,8 @@
 """The tables of an aggregation, which the tasks make and the report reads."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from lfc_jax.io.sources.parts import Source
 from lfc_jax.options import FitOptions
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks.call import Call
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -91,9 +93,29 @@ class Job(NamedTuple):
     """The annotations as they were given, whose other columns may group the items."""
 
 
+class OnDemand(Generic[T]):
+    """A dataclass's field that may be given a function, which is called when it is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, instance: object, value: T | Callable[[], T]) -> None:
+        vars(instance)[self._name] = value
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        if instance is None:
+            raise AttributeError(f"{self._name} has no default")
+        if callable(value := vars(instance)[self._name]):
+            value = vars(instance)[self._name] = value()
+        return value
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Tables:
     """An estimate under the users' own names, as a task lays it out.
+
+    The workers and the findings can cost as much as the fit, and many callers read neither. So a
+    task may give functions for them, which must not read the tables that a user can change.
 
     Attributes:
         crowd: The answers, with an item for each row of ``items``.
@@ -102,13 +124,20 @@ class Tables:
     """
 
     items: pd.DataFrame
-    probabilities: pd.DataFrame
-    workers: pd.DataFrame
+    probabilities: OnDemand[pd.DataFrame] = OnDemand()
+    workers: OnDemand[pd.DataFrame] = OnDemand()
     class_prior: pd.Series = field(default_factory=lambda: pd.Series([], dtype=float, name="prior"))
     restarts: pd.DataFrame = field(default_factory=lambda: restarts_table(None))
     crowd: Crowd
-    findings: list[Finding]
-    record: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    findings: OnDemand[list[Finding]] = OnDemand()
+    record: OnDemand[np.ndarray] = OnDemand()
+
+    def amended(self, **changes: object) -> Self:
+        """As `dataclasses.replace`, which would make all that has not been asked for yet."""
+        return type(self)(**vars(self) | changes)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in vars(self)}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -132,7 +161,7 @@ class Aggregation(Tables):
     @classmethod
     def of(cls, task: str, job: Job, inference: Estimate, tables: Tables) -> Self:
         return cls(
-            **vars(replace(tables, workers=known_workers(tables.crowd, tables.workers))),
+            **vars(tables) | {"workers": lambda: known_workers(tables.crowd, tables.workers)},
             task=task,
             method=inference.method,
             convergence=convergence_table(inference.changes),

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -55,43 +56,49 @@ def tabulate_classes(crowd: Crowd, found: ClassEstimate, earlier: SavedFit | Non
         labels = found.labels
         items["label"] = crowd.classes[labels].array
         items["confidence"] = p[np.arange(len(p)), labels].astype(float)
-    model = None if found.are_shares else found.judged_by(crowd)
-    before = history.record_of(crowd, earlier)
-    columns, record = assess_workers(
-        crowd.answers, found.probabilities, model, before, found.reviewers
-    )
-    workers = pd.DataFrame(columns, crowd.workers)
     aggregator = aggregator_of(found.own_method or METHODS[found.method])
-    own = found.fits.get(found.method)
-    for table, names in (items, aggregator.item_columns), (workers, aggregator.worker_columns):
-        for name in names:
-            table[name] = getattr(own, name)[: len(table)].astype(float)
+    own, ties = found.fits.get(found.method), int(items["tie"].sum())
+    for name in aggregator.item_columns:
+        items[name] = getattr(own, name)[: len(items)].astype(float)
+    matched, matches = findings.beside_the_trusted(crowd)
 
-    said = notes(crowd.describe()) + _several_true(crowd) + found.findings
-    if crowd.share is None:
-        said += findings.departed(crowd, departures(crowd.answers, labels))
-    else:
-        said.append(Note("Each label is the class with the largest share."))
-    # The tokens of a sentence were drawn together.
-    drawn = None if crowd.trusted is None else pd.factorize(crowd.items.get_level_values(0))[0]
-    workers, matches = findings.beside_the_trusted(crowd, workers, drawn)
-    said += findings.copies(crowd, found.blocs) + matches
-    if ties := int(items["tie"].sum()):
-        said.append(Ties(ties))
-    if len(classes) == 1:
-        said.append(Note("there is only one class, so every item gets it.", warns=True))
+    @cache
+    def assessed() -> tuple[pd.DataFrame, np.ndarray]:
+        model = None if found.are_shares else found.judged_by(crowd)
+        before = history.record_of(crowd, earlier)
+        columns, record = assess_workers(
+            crowd.answers, found.probabilities, model, before, found.reviewers
+        )
+        for name in aggregator.worker_columns:
+            columns[name] = getattr(own, name)[: len(crowd.workers)].astype(float)
+        return pd.DataFrame(columns | matched, crowd.workers), record
+
+    def said() -> list[Finding]:
+        said = notes(crowd.describe()) + _several_true(crowd) + found.findings
+        if crowd.share is None:
+            said += findings.departed(crowd, departures(crowd.answers, labels))
+        else:
+            said.append(Note("Each label is the class with the largest share."))
+        said += findings.copies(crowd, found.blocs) + matches + [Ties(ties)] * bool(ties)
+        if len(classes) == 1:
+            said.append(Note("there is only one class, so every item gets it.", warns=True))
+        return said + notes(crowd.warnings())
+
+    def probabilities() -> pd.DataFrame:
+        shown = p.astype(float) if p.size <= _MOST_DOUBLES else p
+        return pd.DataFrame(shown, crowd.items, classes, copy=False)
+
     prior = own.prior if isinstance(own, em.Fit) else p.mean(0, float)
     prior = np.pad(prior, (0, len(classes) - len(prior)))
-    shown = p.astype(float) if p.size <= _MOST_DOUBLES else p
     return Tables(
         items=items,
-        probabilities=pd.DataFrame(shown, crowd.items, classes, copy=False),
-        workers=workers,
+        probabilities=probabilities,
+        workers=lambda: assessed()[0],
         class_prior=pd.Series(np.asarray(prior, float), classes, name="prior"),
         restarts=restarts_table(found.started_from or found.main),
         crowd=crowd,
-        findings=said + notes(crowd.warnings()),
-        record=record,
+        findings=said,
+        record=lambda: assessed()[1],
     )
 
 

@@ -1,7 +1,7 @@
 """An estimate of several labels as tables, and as the report reads it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -68,29 +68,34 @@ def tabulate_ticks(crowd: Crowd, found: ClassEstimate) -> Tables:
         "tie": (sureness <= 0.5 + TIE).any(1),
     }
     items = pd.DataFrame(columns, crowd.items)
-    workers, record = _workers(
-        crowd, p, None if found.are_shares else found.judged_by(crowd), found.reviewers
-    )
-    workers, matches = findings.beside_the_trusted(shown, workers)
-    said = notes(crowd.describe()) + found.findings
-    said.append(LabelSizes(float(ticked.sum(1).mean()), int((~ticked.any(1)).sum())))
-    said += findings.departed(crowd, departures_of_ticks(crowd.answers, ticked))
-    labelled = (ticked & ~crowd.known[:, None])[crowd.item]
-    if (weak := (labelled & crowd.label).sum(0) < _SELDOM * labelled.sum(0)).any():
-        said.append(SeldomTicked(crowd.classes[weak]))
-    said += findings.copies(shown, found.blocs) + matches
-    if ties := int(items["tie"].sum()):
-        said.append(Halves(ties))
+    matched, matches = findings.beside_the_trusted(shown)
+    ties = int(items["tie"].sum())
+
+    @cache
+    def assessed() -> tuple[pd.DataFrame, np.ndarray]:
+        model = None if found.are_shares else found.judged_by(crowd)
+        return _workers(crowd, p, model, found.reviewers)
+
+    def said() -> list[Finding]:
+        said = notes(crowd.describe()) + found.findings
+        said.append(LabelSizes(float(ticked.sum(1).mean()), int((~ticked.any(1)).sum())))
+        said += findings.departed(crowd, departures_of_ticks(crowd.answers, ticked))
+        labelled = (ticked & ~crowd.known[:, None])[crowd.item]
+        if (weak := (labelled & crowd.label).sum(0) < _SELDOM * labelled.sum(0)).any():
+            said.append(SeldomTicked(crowd.classes[weak]))
+        said += findings.copies(shown, found.blocs) + matches + [Halves(ties)] * bool(ties)
+        return said + notes(crowd.warnings())
+
     classes = crowd.classes.rename("label")
     return Tables(
         items=items,
-        probabilities=pd.DataFrame(p, crowd.items, classes, copy=False),
-        workers=workers,
+        probabilities=lambda: pd.DataFrame(p, crowd.items, classes, copy=True),
+        workers=lambda: assessed()[0].assign(**matched),
         class_prior=pd.Series(p.mean(0), classes, name="prior"),
         restarts=restarts_table(found.started_from or found.main),
         crowd=shown,
-        findings=said + notes(crowd.warnings()),
-        record=record,
+        findings=said,
+        record=lambda: assessed()[1],
     )
 
 

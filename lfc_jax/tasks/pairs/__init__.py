@@ -126,4 +126,5 @@ class Pairs(Task[PairEstimate]):
                 *stuck,
                 *notes(crowd.warnings()),
             ],
+            record=np.zeros(0),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -80,23 +81,32 @@ def tabulate_ratings(crowd: Crowd, found: RatingEstimate, earlier: SavedFit | No
     items = intervals(mean, deviation) | {"annotations": crowd.answers_per_item()}
     items |= _within(crowd, found.ends, items)
     mean = np.asarray(items["label"])
-    flag = uninformative(crowd.answers)
-    workers = pd.DataFrame(found.workers, crowd.workers)
-    workers[flag != ""] = np.nan
-    workers.insert(0, "annotations", np.bincount(crowd.worker))
-    # Without gold, the raters' common bias is unknown, and no fault of any one of them.
-    doubt = own_deviation if crowd.gold is None else deviation
-    errors, record = assess_raters(crowd.answers, mean, doubt, history.record_of(crowd, earlier))
-    workers, matches = findings.beside_the_trusted(crowd, workers.assign(flag=flag, **errors))
-    said = [*notes(crowd.describe()), *found.findings, _moved(crowd, mean)]
-    said += _outliers(crowd, aggregator_of(METHODS[found.method]).resists_outliers)
+    matched, matches = findings.beside_the_trusted(crowd)
+
+    @cache
+    def assessed() -> tuple[pd.DataFrame, np.ndarray]:
+        flag = uninformative(crowd.answers)
+        workers = pd.DataFrame(found.workers, crowd.workers)
+        workers[flag != ""] = np.nan
+        workers.insert(0, "annotations", np.bincount(crowd.worker))
+        # Without gold, the raters' common bias is unknown, and no fault of any one of them.
+        doubt = own_deviation if crowd.gold is None else deviation
+        before = history.record_of(crowd, earlier)
+        errors, record = assess_raters(crowd.answers, mean, doubt, before)
+        return workers.assign(flag=flag, **errors, **matched), record
+
+    def said() -> list[Finding]:
+        said = [*notes(crowd.describe()), *found.findings, _moved(crowd, mean)]
+        said += _outliers(crowd, aggregator_of(METHODS[found.method]).resists_outliers)
+        return said + findings.copies(crowd, found.blocs) + matches + notes(crowd.warnings())
+
     return Tables(
         items=pd.DataFrame(items, crowd.items),
         probabilities=pd.DataFrame(index=crowd.items),
-        workers=workers,
+        workers=lambda: assessed()[0],
         crowd=crowd,
-        findings=said + findings.copies(crowd, found.blocs) + matches + notes(crowd.warnings()),
-        record=record,
+        findings=said,
+        record=lambda: assessed()[1],
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -28,20 +29,30 @@ def tabulate_tags(crowd: Crowd, found: ClassEstimate) -> Tables:
     words = [token for sentence in crowd.sentences for token in sentence]
     tables.items.insert(2, "token", words)
     first = f"{crowd.describe()[0]} The items are sentences, with {count(len(words), 'token')}."
-    tables = replace(tables, findings=[Note(first), *_without_specialists(tables.findings[1:])])
-    if not has_spans(tags := [str(name) for name in crowd.classes]):
-        return tables
-    sentence = ragged.places(ragged.lengths_of(crowd.sentences))[0]
-    labels = crowd.classes.get_indexer(pd.Index(tables.items["label"]))
-    record = entity_record(tokens.answers, sentence, labels, tags)
-    columns, workers = entity_columns(record), tables.workers
-    # By tokens, one who finds few entities cannot be told from one who guesses.
-    workers["flag"] = np.where(
-        workers["flag"].isin(["", GUESSING, NEARLY_CONSTANT]), columns.pop("flag"), workers["flag"]
+    shown = tables.amended(
+        findings=lambda: [Note(first), *_without_specialists(tables.findings[1:])]
     )
-    for place, (name, values) in enumerate(columns.items(), 1):
-        workers.insert(place, name, values)
-    return replace(tables, record=np.concatenate([tables.record, record]))
+    if not has_spans(tags := [str(name) for name in crowd.classes]):
+        return shown
+    labels = crowd.classes.get_indexer(pd.Index(tables.items["label"]))
+
+    @cache
+    def by_entities() -> np.ndarray:
+        sentence = ragged.places(ragged.lengths_of(crowd.sentences))[0]
+        return entity_record(tokens.answers, sentence, labels, tags)
+
+    def workers() -> pd.DataFrame:
+        columns, table = entity_columns(by_entities()), tables.workers.copy()
+        # By tokens, one who finds few entities cannot be told from one who guesses.
+        by_tokens = table["flag"].isin(["", GUESSING, NEARLY_CONSTANT])
+        table["flag"] = np.where(by_tokens, columns.pop("flag"), table["flag"])
+        for place, (name, values) in enumerate(columns.items(), 1):
+            table.insert(place, name, values)
+        return table
+
+    return shown.amended(
+        workers=workers, record=lambda: np.concatenate([tables.record, by_entities()])
+    )
 
 
 def pool_taggers(results: Sequence[Aggregation]) -> pd.DataFrame:
