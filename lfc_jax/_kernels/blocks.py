@@ -115,10 +115,14 @@ class Blocks:
 
     def _visit(self, table: Any, infer: Callable[[Take, Update], Pass]) -> tuple[Any, Any]:
         """The totals over one device's blocks, and what is kept of their items."""
-        size, like = self.blocks.slots.shape[-1], table
-        if table is None:
-            like = jax.eval_shape(lambda: infer(_items_from(0, size), lambda x: x).tally)
-        shape = like.shape[1], 3 if isinstance(self.spilled, Matches) else like.shape[2]
+        size, tied = self.blocks.slots.shape[-1], isinstance(self.spilled, Matches)
+
+        def no_evidence(log_prior: Array) -> Array:
+            return jnp.broadcast_to(log_prior, (size, *log_prior.shape[-2:]))
+
+        like = jax.eval_shape(lambda: infer(_items_from(0, size), no_evidence).tally)
+        like = table if like is None else like
+        shape = like.shape[1], 3 if tied else like.shape[2]
         # An empty slot reads a last row of zeros, and is tallied there, so no bound is checked.
         table = None if table is None else self._flat(jnp.pad(table, [(0, 1), (0, 0), (0, 0)]))
 

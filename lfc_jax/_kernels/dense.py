@@ -63,7 +63,9 @@ class DenseIncidence:
 
 def _product(matrix: Array, values: Array, axis: int) -> Array:
     flat = values.reshape(len(values), -1)
-    return xp.tensordot(matrix.astype(flat.dtype), flat, (axis, 0)).reshape(-1, *values.shape[1:])
+    return xp.tensordot(xp.asarray(matrix, flat.dtype), flat, (axis, 0)).reshape(
+        -1, *values.shape[1:]
+    )
 
 
 def _narrow_product(matrix: Array, values: Array) -> Array:

@@ -1,10 +1,10 @@
-"""Quicker forms of two library functions, where each would be most of an iteration."""
+"""Quicker forms of some library functions, where each would be most of an iteration."""
 
 from functools import reduce
 from typing import Any
 
 import jax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from lfc_jax._numerics import is_on_host, xp
 
@@ -19,6 +19,13 @@ def reduce_classes(combine: Any, x: Float[Array, "items restarts classes"]) -> A
         half = x.shape[-1] // 2
         x = combine(x[..., :half], x[..., half:])
     return reduce(combine, (x[..., c : c + 1] for c in range(x.shape[-1])))
+
+
+def sum_where(marks: Bool[Array, " items"], x: Float[Array, "items *rest"]) -> Array:
+    """The sum of the marked rows. On the host a product would wake threads that then spin."""
+    if is_on_host():
+        return x.sum(0) if marks.all() else (x.T * marks).sum(-1).T
+    return xp.tensordot(marks, x, 1)
 
 
 def unfused(x: Array) -> Array:

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 
+from lfc_jax._numerics import leaves_host
 from lfc_jax.annotations import Annotations, aligned
 from lfc_jax.devices import AXIS, default_devices, mesh_of, own_devices
 
@@ -52,10 +53,10 @@ def devices_for(annotations: int, classes: int) -> int:
     return len(default_devices()) if annotations * classes > LEAST_SHARDED else 1
 
 
-def is_worth_sharding(a: Annotations) -> bool:
-    """Whether the job is large, and its items divide among several devices as they are."""
+def is_worth_sharding(a: Annotations, work: int) -> bool:
+    """Whether the job leaves the host, and its items divide among several devices as they are."""
     among = devices_for(len(a.item), a.n_classes)
-    return among > 1 and a.n_items % among == 0
+    return leaves_host(work) and among > 1 and a.n_items % among == 0
 
 
 def split(a: Annotations, parts: int, each: int) -> list[Annotations]:

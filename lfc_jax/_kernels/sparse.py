@@ -65,9 +65,13 @@ class Incidence:
         """For the host: SciPy's matrix, and its transpose. A product has the values' type."""
         from scipy.sparse import csr_array
 
-        real = self.weight != 0
-        entries = self.weight[real].astype(np.float32), (self.item[real], self.row[real])
-        matrix = csr_array(entries, (self.n_items, self.n_rows))
+        weight, shape = self.weight.astype(np.float32), (self.n_items, self.n_rows)
+        if weight.all() and (self.item[1:] >= self.item[:-1]).all():
+            starts = np.append(0, np.bincount(self.item, minlength=self.n_items).cumsum())
+            matrix = csr_array((weight, self.row, starts.astype(self.row.dtype)), shape)
+        else:
+            real = weight != 0
+            matrix = csr_array((weight[real], (self.item[real], self.row[real])), shape)
         return matrix, matrix.T
 
     def _product(self, add: Callable[..., Array], values: Array, size: int) -> Array:

@@ -38,12 +38,17 @@ def is_on_host() -> bool:
     return _functions.get() is not device
 
 
+def leaves_host(work: int) -> bool:
+    """Whether a job with so much work in an iteration is worth compiling."""
+    return work > MOST_HOST_WORK
+
+
 def by_size(work: int, function: Callable[..., T], *args: object, **kwargs: object) -> T:
     """Call a function on the host, or on the device if it is too much ``work``.
 
     Either way its arrays come back as NumPy's, in JAX's types.
     """
-    if work > MOST_HOST_WORK:
+    if leaves_host(work):
         return on_device(function, *args, **kwargs)
     return _each_array(_narrowed, on_host(function, *args, **kwargs))
 
@@ -64,7 +69,7 @@ def on_device(function: Callable[..., T], *args: object, **kwargs: object) -> T:
 
 def part_by_size(work: int, function: Callable[..., T], *args: object, **kwargs: object) -> T:
     """Call a part of a job. If the job is on the host, a part that is too much work leaves it."""
-    if is_on_host() and work > MOST_HOST_WORK:
+    if is_on_host() and leaves_host(work):
         return on_device(function, *args, **kwargs)
     return function(*args, **kwargs)
 

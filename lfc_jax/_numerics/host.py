@@ -1,7 +1,7 @@
 """``xp`` in NumPy: whatever `lfc_jax._numerics.device` has, for concrete arrays, in float64."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -47,10 +47,19 @@ class _Place(NamedTuple):
         return changed
 
     def add(self, values: Any, **_: Any) -> np.ndarray:
+        """A tall result has each column contiguous, so that sums over its rows are quick."""
         x = self.array
-        cells = np.arange(x.size).reshape(x.shape)[self.where]
-        sums = np.bincount(cells.ravel(), np.broadcast_to(values, cells.shape).ravel(), x.size)
-        return x + sums.reshape(x.shape)
+        order: Any = "F" if x.ndim > 1 and len(x) > x.shape[-1] else "C"
+        total = np.array(x, x.dtype if x.dtype.kind == "f" else float, order=order)
+        where = self.where if isinstance(self.where, tuple) else (self.where,)
+        if len(where) < x.ndim or not all(np.asarray(i).dtype.kind == "i" for i in where):
+            axes = np.indices(x.shape, sparse=True)
+            where = tuple(np.broadcast_to(i, x.shape)[self.where] for i in axes)
+        steps = (np.intp(step // total.itemsize) for step in total.strides)
+        cells = reduce(np.add, (i * n if n > 1 else i for i, n in zip(where, steps, strict=True)))
+        values = np.broadcast_to(np.asarray(values, total.dtype), cells.shape)
+        np.add.at(total.ravel(order), cells.ravel(), values.ravel())
+        return total
 
 
 class at:

@@ -5,8 +5,8 @@ equally likely and label the items very differently. Plain EM drifts along it. H
 reads a little of the majority vote with the posterior, which settles that and little else.
 """
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from typing import Any
 
 import jax
@@ -15,9 +15,9 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from lfc_jax import em
 from lfc_jax._kernels.blocks import Take
+from lfc_jax._kernels.elementwise import reduce_classes
 from lfc_jax._kernels.sharding import BY_ITEM
 from lfc_jax._numerics import xp
-from lfc_jax._numerics.probability import normalise
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.em.restarts import run_table
@@ -30,34 +30,41 @@ _TIE = 1e-6
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class _AnchoredEM(TableEM):
-    votes: Float[Array, "items classes"]
+    winners: Float[Array, "items classes"]
     weight: ArrayLike
     first: Float[ArrayLike, "items classes"] | None
     sharpness: ArrayLike
+    by_confidence: bool = field(metadata={"static": True})
 
-    def first_votes(self, annotations: Annotations) -> Array:
-        return normalise(super().first_votes(annotations)) ** self.sharpness
+    def first_power(self) -> ArrayLike:
+        return self.sharpness
 
     def first_m_step(
         self, key: PRNGKeyArray, problem: Problem, numbers: Array
     ) -> tuple[Array, Posteriors, PRNGKeyArray]:
         if self.first is None:
             return super().first_m_step(key, problem, numbers)
-        return *problem.maximise(Partial(lambda x, take: take(x)[:, None], self.first)), key[None]
+        found = problem.maximise(Partial(lambda x, take: take(x)[:, None], self.first))
+        return found.params, found.counts, key[None]
 
     def by_item(self) -> Any:
         by_item: Any = BY_ITEM
-        return replace(super().by_item(), votes=by_item, first=by_item)
+        return replace(super().by_item(), winners=by_item, first=by_item)
 
     def adjustment(self) -> Partial:
-        return Partial(_anchor, self.votes, self.weight)
+        return Partial(_anchor, self.winners, self.weight)
+
+    def watch(self) -> Partial | None:
+        return Partial(_confidence, self.winners) if self.by_confidence else None
 
     def change(self, params: Array, priors: Array, moved: State) -> Array:
         # Where who answered is the only evidence, the prior moves and the workers do not.
         return xp.maximum(change(params, moved.params), change(priors, moved.priors))
 
 
-@partial(jax.jit, static_argnames=("restarts", "start", "criterion", "align", "devices"))
+@partial(
+    jax.jit, static_argnames=("by_confidence", "restarts", "start", "criterion", "align", "devices")
+)
 def anchored(
     key: PRNGKeyArray,
     annotations: Annotations,
@@ -69,6 +76,7 @@ def anchored(
     gold: Gold | None = None,
     first: Float[ArrayLike, "items classes"] | None = None,
     sharpness: ArrayLike = 1.0,
+    by_confidence: bool = False,
     restarts: int = 1,
     start: str = "votes",
     criterion: str = "marginal",
@@ -81,21 +89,41 @@ def anchored(
 
     A single run may start from the posteriors ``first``. Otherwise the vote's shares are raised to
     the power ``sharpness``, or a rare class would start as the stray votes on all the other items.
+
+    With ``by_confidence``, ``tol`` is for the root mean square move of the probability of each
+    item's winners. A rare worker's parameters may creep on long after that has settled.
     """
     prior = em.ClassFrequencies(model.smoothing) if prior is None else prior
     plain = TableEM.create(model, prior, restarts, start, criterion, align, devices, tol)
+    leads = votes >= votes.max(-1, keepdims=True) - _TIE
     algorithm = _AnchoredEM(
-        **vars(plain), votes=votes, weight=weight, first=first, sharpness=sharpness
+        **vars(plain),
+        winners=leads / leads.sum(-1, keepdims=True).astype(jax.dtypes.canonicalize_dtype(float)),
+        weight=weight,
+        first=first,
+        sharpness=sharpness,
+        by_confidence=by_confidence,
     )
     return run_table(algorithm, key, annotations, gold, restarts, max_iter, tol)
 
 
-def _anchor(votes: Array, weight: Array, take: Take, posteriors: Posteriors) -> Posteriors:
-    shares = take(votes)
-    winners = normalise((shares >= shares.max(-1, keepdims=True) - _TIE).astype(shares.dtype))
-    if posteriors.shape[-1] == shares.shape[-1]:
-        return (1 - weight) * posteriors + weight * winners[:, None]
-    # A model with several states of each class keeps its belief in the states.
-    states = posteriors.reshape(*posteriors.shape[:-1], -1, shares.shape[-1]).sum(-1, keepdims=True)
-    voted = (states * winners[:, None, None]).reshape(posteriors.shape)
-    return (1 - weight) * posteriors + weight * voted
+def _anchor(winners: Array, weight: Array, take: Take, posteriors: Posteriors) -> Posteriors:
+    """A model with several states of each class keeps its belief in the states."""
+    voted = weight * take(winners)[:, None]
+    states = _by_state(posteriors, voted.shape[-1])
+    if len(states) == 1:
+        return (1 - weight) * posteriors + voted
+    moved = [(1 - weight) * x + reduce_classes(xp.add, x) * voted for x in states]
+    return xp.concatenate(moved, -1)
+
+
+def _confidence(
+    winners: Array, take: Take, posteriors: Posteriors
+) -> Float[Array, "items restarts"]:
+    winners = take(winners)[:, None]
+    by_class = reduce(xp.add, _by_state(posteriors, winners.shape[-1]))
+    return reduce_classes(xp.add, by_class * winners)[..., 0]
+
+
+def _by_state(posteriors: Posteriors, classes: int) -> list[Posteriors]:
+    return xp.split(posteriors, posteriors.shape[-1] // classes, -1)

@@ -41,11 +41,12 @@ def forward_backward(
     ones = xp.ones_like(evidence[0])
     alpha = xp.scan(forward, ones, (evidence, onward))[1]
     beta, messages = xp.scan(backward, ones, (evidence, onward), reverse=True)[1]
-    posterior = _scaled(alpha * beta) * here
-    before = alpha[:-1] / (alpha * beta)[:-1].sum(1, keepdims=True) * onward[1:]
-    moves = inner * xp.einsum("tpn,tqn->pq", before, messages[1:])
-    moves = xp.at(xp.pad(moves, (0, 1)))[k, :k].set((posterior * first.T[:, None]).sum((0, 2)))
-    moves = xp.at(moves)[:k, k].set((posterior * final.T[:, None]).sum((0, 2)))
+    joint = alpha * beta
+    share = 1 / joint.sum(1, keepdims=True)
+    posterior, before = joint * (share * here), alpha[:-1] * (share[:-1] * onward[1:])
+    moves = inner * xp.matmul(before, messages[1:].swapaxes(1, 2)).sum(0)
+    edges = xp.matmul(posterior, xp.stack([first.T, final.T], -1).astype(joint.dtype)).sum(0)
+    moves = xp.at(xp.at(xp.pad(moves, (0, 1)))[k, :k].set(edges[:, 0]))[:k, k].set(edges[:, 1])
     return xp.moveaxis(posterior, -1, 0), moves
 
 

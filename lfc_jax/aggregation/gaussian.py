@@ -53,6 +53,8 @@ class State(NamedTuple):
     unit: Array
     per_item: Float[Array, " items"]
     per_worker: Float[Array, " workers"]
+    own_priors: tuple[Float[Array, " items"], ...] = ()
+    """For a model in which each item has a prior of its own."""
 
 
 class Gaussian:
@@ -73,10 +75,10 @@ class Gaussian:
         return State(mean, variance, known, y, centre, unit, n, by_worker(a, 1.0))
 
     def step(self, state: State, a: Annotations, gold: Gold | None) -> tuple[State, Array]:
-        mean, variance = _e_step(state, _m_step(state, a), a, *self.prior(state, a))
+        mean, variance = _e_step(state, _m_step(state, a), a, *self.prior(state))
         return state._replace(mean=mean, variance=variance), xp.abs(mean - state.mean).max()
 
-    def prior(self, state: State, a: Annotations) -> tuple[Array, Array]:
+    def prior(self, state: State) -> tuple[Array, Array]:
         """The mean and the variance of a truth before its ratings are read: those of all truths."""
         rated = state.per_item > 0
 

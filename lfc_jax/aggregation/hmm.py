@@ -6,6 +6,7 @@ Gurevych's (2019) sequential annotator: someone who missed the start of a name m
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -93,6 +94,7 @@ class _Hmm:
     content: ArrayLike
     skips: Skips | None
     vote_share: ArrayLike
+    by_confidence: bool
 
     def init(self, key: PRNGKeyArray, a: Annotations, gold: Gold | None, restarts: int) -> _State:
         k = a.n_classes
@@ -122,7 +124,10 @@ class _Hmm:
             normalise((moves + 1) * self.valid),
         )
         moved = state._replace(params=params, transitions=transitions, posterior=posterior)
-        return moved, xp.abs(params - state.params).max()
+        if not self.by_confidence:
+            return moved, xp.abs(params - state.params).max()
+        shift = xp.stop_gradient(xp.einsum("ntk,ntk->nt", posterior - state.posterior, state.votes))
+        return moved, xp.sqrt(ratio((shift**2).sum(), state.answered.sum()))
 
     def finish(
         self, state: _State, a: Annotations, gold: Gold | None, convergence: em.Convergence
@@ -211,12 +216,11 @@ def hmm(
             raise ValueError(f"gold needs an entry for each of {a.n_items} items")
         gold = Gold(xp.ravel(gold.label), xp.repeat(xp.asarray(gold.known), width))
     layout = previous.ravel(), real, real & (place == 0), valid
-    return packed_hmm(
-        tokens, *layout, words=words, content=content, gold=gold, max_iter=max_iter, tol=tol
-    )
+    stop = {"max_iter": max_iter, "tol": tol, "by_confidence": False}
+    return packed_hmm(tokens, *layout, words=words, content=content, gold=gold, **stop)
 
 
-@jax.jit
+@partial(jax.jit, static_argnames="by_confidence")
 def packed_hmm(
     annotations: Annotations,
     previous: Int[Array, " annotations"],
@@ -230,19 +234,21 @@ def packed_hmm(
     vote_share: ArrayLike = 0.0,
     gold: Gold | None = None,
     max_iter: ArrayLike = 100,
-    tol: ArrayLike = 1e-3,
+    tol: ArrayLike = 1e-4,
+    by_confidence: bool = True,
 ) -> TagsFit:
     """`hmm` on a `ragged.Packing`, whose places are the annotations' and the gold's items.
 
     ``previous`` is the same worker's tag of the token before, or the edge. ``skips`` says whose O
     is no vote against which tags. ``vote_share`` is the votes' weight in the result.
+    ``by_confidence`` is as for `lfc_jax.aggregation.anchored.anchored`, over the tokens.
 
     References:
         As for `hmm`.
     """
     k = annotations.n_classes
     valid = xp.ones((k + 1, k + 1), bool) if valid is None else xp.asarray(valid)
-    algorithm = _Hmm(previous, real, first, valid, words, content, skips, vote_share)
+    algorithm = _Hmm(previous, real, first, valid, words, content, skips, vote_share, by_confidence)
     return em.run(algorithm, xp.key(0), annotations, gold=gold, max_iter=max_iter, tol=tol)
 
 

@@ -92,7 +92,8 @@ def fit_in_own_units(
     unit = xp.where(xp.any(centred != 0), xp.abs(centred).max(), 1)
     if gold is not None:
         gold = Gold(xp.where(gold.known, (gold.label - centre) / unit, 0), gold.known)
-    a = replace(a, label=centred / unit)
+    # NumPy would widen its indices again at every use.
+    a = replace(a, item=a.item.astype(int), worker=a.worker.astype(int), label=centred / unit)
     fit = part_by_size(work.of_sums(a), model, a, gold=gold, max_iter=max_iter, tol=tol)
     return fit._replace(
         mean=centre + unit * fit.mean,

@@ -6,6 +6,7 @@ import numpy as np
 
 from lfc_jax.aggregation.ebcc import SUBTYPES
 from lfc_jax.annotations import Annotations
+from lfc_jax.annotators.shrunk import sparse_rows
 
 if TYPE_CHECKING:
     from lfc_jax.ranking import Comparisons
@@ -19,12 +20,19 @@ def of_votes(a: Annotations) -> int:
     return (a.label.size + a.n_items * a.n_classes) // 8
 
 
-def of_table(a: Annotations) -> int:
-    """A set is read in groups of a few classes."""
-    k = a.n_classes
-    return (
-        len(a.item) * max(k * (1 + a.has_sets * k // 4), _LEAST) + _LEAST * a.n_workers * k * k // 4
-    )
+def of_table(a: Annotations, rows: int | None = None) -> int:
+    """The host does it in strips. ``rows`` is that of the table, if it is sparse.
+
+    A set is read in groups of a few classes.
+    """
+    k, rows = a.n_classes, rows or a.n_workers * a.n_classes
+    return len(a.item) * max(k * (1 + a.has_sets * k // 4), _LEAST) // 4 + 4 * rows * k
+
+
+def of_default(a: Annotations, has_matrices: bool = True) -> int:
+    """It takes few iterations, and on a CPU they are no quicker once compiled."""
+    rows = a.n_workers * a.n_classes if has_matrices else 1
+    return of_table(a, rows if a.has_sets else min(rows, sparse_rows(a))) // 8
 
 
 def of_subtypes(a: Annotations) -> int:
@@ -39,7 +47,7 @@ def of_sums(a: Annotations) -> int:
 
 def of_ticks(a: Annotations) -> int:
     """Each class of an answer is an answer of its own."""
-    return _LEAST * a.n_classes * (len(a.item) + a.n_items)
+    return a.n_classes * (len(a.item) + 4 * a.n_items) // 4
 
 
 def of_tokens(a: Annotations, real: np.ndarray) -> int:

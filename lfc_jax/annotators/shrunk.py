@@ -8,12 +8,13 @@ strength is estimated from the counts in every M-step, so these models have no f
 from dataclasses import dataclass
 
 import jax
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float, Int
 
+from lfc_jax._kernels.sparse import Incidence
 from lfc_jax._numerics import xp
-from lfc_jax._numerics.probability import normalise, ratio
+from lfc_jax._numerics.probability import normalise, ratio, safe_log
 from lfc_jax.annotations import Annotations
-from lfc_jax.annotators.base import Params, Table
+from lfc_jax.annotators.base import AnnotatorModel, Distinct, Params, Table
 from lfc_jax.annotators.candidate import CandidateSet
 from lfc_jax.annotators.confusion import ConfusionMatrix
 
@@ -31,11 +32,80 @@ class ShrunkConfusionMatrix(ConfusionMatrix):
 
     def update(self, counts: Table, annotations: Annotations) -> Params:
         k = annotations.n_classes
-        counts, eye = counts.reshape(-1, k, k).swapaxes(1, 2), xp.eye(k)
-        own, crowd = _rates((counts * eye).sum((1, 2)), counts.sum((1, 2)))
-        odds = own * (1 - crowd) / ((1 - own) * crowd)
+        counts, eye = counts.reshape(-1, k, k).swapaxes(1, 2), xp.eye(k, dtype=counts.dtype)
+        odds = _odds(xp.diagonal(counts, axis1=1, axis2=2).sum(1), counts.sum((1, 2)))
         simpler = normalise((counts.sum(0) + 1 + eye) * (1 + (odds[:, None, None] - 1) * eye))
         return shrink(counts, simpler)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class SparseShrunkMatrix(Distinct):
+    """`ShrunkConfusionMatrix`, at the cost of the answers and not of workers × classes².
+
+    Among many classes a worker gives only a few. The table has a row for each of the ``cells``,
+    which are ``worker × classes + given`` and include all that occur. Every other row is just the
+    prior's. So after the table, the parameters have each worker's prior chance of a mistake and of
+    a hit, times the prior's share, and then how the crowd's mistakes are spread.
+    """
+
+    smoothing: ArrayLike
+    cells: Int[Array, " rows"]
+    row_of_cell: Int[Array, " workers*classes"]
+
+    @classmethod
+    def if_smaller(cls, model: AnnotatorModel, a: Annotations) -> AnnotatorModel:
+        """This in place of a `ShrunkConfusionMatrix`, where there are fewer answers than cells."""
+        size, k = a.n_workers * a.n_classes, a.n_classes
+        if not isinstance(model, ShrunkConfusionMatrix) or sparse_rows(a) > 0.75 * size:
+            return model
+        unseen = xp.at(xp.ones(size, bool))[a.worker * k + a.classes()].set(False)
+        cells = xp.argsort(unseen, stable=True)[: len(a.item)].astype(xp.int32)
+        rows = xp.arange(len(cells), dtype=xp.int32)
+        return cls(model.smoothing, cells, xp.at(xp.zeros(size, xp.int32))[cells].set(rows))
+
+    def incidence(self, annotations: Annotations) -> Incidence:
+        a = annotations
+        row = self.row_of_cell[a.worker * a.n_classes + a.classes()]
+        return Incidence(a.item, row, a.weight, a.n_items, len(self.cells))
+
+    def log_table(self, params: Params, annotations: Annotations) -> Table:
+        return safe_log(params[: len(self.cells)])
+
+    def update(self, counts: Table, annotations: Annotations) -> Params:
+        k, rows = annotations.n_classes, xp.arange(len(counts))
+        worker, given, ones = self.cells // k, self.cells % k, xp.ones(len(counts), counts.dtype)
+        by_worker = Incidence(rows, worker, ones, len(rows), annotations.n_workers).to_rows
+        n, eye = by_worker(counts), xp.eye(k, dtype=counts.dtype)
+        odds = _odds(by_worker(counts[rows, given]), n.sum(1))[:, None]
+        crowd = Incidence(rows, given, ones, len(rows), k).to_rows(counts) + 1 + eye
+        mistakes, right = crowd * (1 - eye), odds * xp.diagonal(crowd)
+        whole = right + mistakes.sum(0)
+        expected = crowd[given] / whole[worker]
+        expected = xp.at(expected)[rows, given].set((right / whole)[worker, given])
+        squares = (right**2 + (mistakes**2).sum(0)) / whole**2
+        apart = by_worker(counts**2) - 2 * n * by_worker(counts * expected) + n**2 * squares
+        strength = _strength(n, 1 - squares, apart)
+        own = (counts + strength * expected) / (n + strength)[worker]
+        share = strength / (n + strength) / whole
+        spread = mistakes / mistakes.sum(0)
+        return xp.concatenate([own, share * mistakes.sum(0), share * right, spread])
+
+    def log_prior(self, params: Params) -> Float[Array, ""]:
+        return safe_log(self.matrices(params)).sum() * self.smoothing
+
+    def matrices(self, params: Params) -> Float[Array, "workers true given"]:
+        """The parameters as `ShrunkConfusionMatrix` has them. They are many, so in JAX's floats."""
+        params, k = params.astype(jax.dtypes.canonicalize_dtype(float)), params.shape[1]
+        wrong, right = xp.split(params[len(self.cells) : -k, None], 2)
+        rows = xp.where(xp.eye(k, dtype=bool), right, wrong * params[-k:]).reshape(-1, k)
+        rows = xp.at(rows)[self.cells].set(params[: len(self.cells)])
+        return rows.reshape(-1, k, k).swapaxes(1, 2)
+
+
+def sparse_rows(a: Annotations) -> int:
+    """How many rows the parameters of a `SparseShrunkMatrix` would have."""
+    return len(a.item) + 2 * a.n_workers + a.n_classes
 
 
 @jax.tree_util.register_dataclass
@@ -70,13 +140,23 @@ def shrink(
     (0.51, 0.95)
     """
     n = counts.sum(-1)
-    spread = 1 - (expected**2).sum(-1)
-    scatter = ratio(((counts - n[..., None] * expected) ** 2).sum(-1), n)
+    apart = ((counts - n[..., None] * expected) ** 2).sum(-1)
+    strength = _strength(n, 1 - (expected**2).sum(-1), apart) + extra
+    return (counts + strength * expected) / (n[..., None] + strength)
+
+
+def _strength(n: Array, spread: Array, apart: Array) -> Float[Array, ""]:
+    """By row: its count, one draw's variance, and its squared distance from the expected counts."""
     # A row counts in full from two answers on, and not at all up to one.
     weight = xp.clip(n - 1, 0, 1)
-    excess = ratio((weight * (scatter - spread)).sum(), (weight * (n - 1) * spread).sum())
-    strength = 1 / xp.clip(excess, 1 / (1 + _STRONGEST), 0.5) - 1 + extra
-    return (counts + strength * expected) / (n[..., None] + strength)
+    excess = ratio((weight * (ratio(apart, n) - spread)).sum(), (weight * (n - 1) * spread).sum())
+    return 1 / xp.clip(excess, 1 / (1 + _STRONGEST), 0.5) - 1
+
+
+def _odds(hits: Array, answers: Array) -> Float[Array, " workers"]:
+    """Each worker's odds of being right, over the crowd's."""
+    own, crowd = _rates(hits, answers)
+    return own * (1 - crowd) / ((1 - own) * crowd)
 
 
 def _rates(events: Array, chances: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ answers to the same items can: with items dealt at random, they look alike for e
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from lfc_jax.answers import Answers, tally
 from lfc_jax.auto.screening import constant_workers
@@ -46,13 +46,19 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
         return Assignment(False, ~nobody, nobody, nobody, nobody, 0.0, 0.0)
     item, worker = crowd.item[checked], crowd.worker[checked]
     own = crowd.shares()[np.flatnonzero(checked)]
-    votes = tally(item, crowd.n_items) @ own
-    by_worker = tally(worker, n_workers)
-    # For each answer, the other answers' shares of the classes.
-    others = (votes[item] - own).multiply(1 / (n[item, None] - 1)).tocsr()
-    usual, seen = others.mean(0), np.bincount(worker, minlength=n_workers)
-    variance = max(others.power(2).sum() / len(item) - usual @ usual, 1e-12)
-    excess = (by_worker @ others).toarray() - seen[:, None] * usual
+    votes = tally(item, crowd.n_items).tocsr() @ own
+    by_worker = tally(worker, n_workers).tocsr()
+    usual, seen = own.mean(0), np.bincount(worker, minlength=n_workers)
+    # An answer's peers have the shares (votes - own) * each, which are too many to lay out.
+    each, squares, ticks = 1 / np.maximum(n - 1, 1), own.power(2).sum(1), own.tocoo()
+    met = sparse.csr_array((each[item], (worker, item)), (n_workers, crowd.n_items)) @ votes
+    gave = by_worker @ own
+    met -= sparse.csr_array(
+        (each[item[ticks.row]] * ticks.data, (worker[ticks.row], ticks.col)), met.shape
+    )
+    of_peers = each**2 @ ((n - 2) * votes.power(2).sum(1)) + each[item] ** 2 @ squares
+    variance = max(of_peers / len(item) - usual @ usual, 1e-12)
+    excess = met.toarray() - seen[:, None] * usual
     chi_square = (excess**2).sum(1) / np.maximum(seen, 1) / variance
     # One who answers every item has met all there are, whatever the others' habits.
     chi_square *= 1 - np.minimum(np.bincount(crowd.worker, minlength=n_workers) / (n > 0).sum(), 1)
@@ -60,8 +66,9 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
         settings.worker_chi_square, settings.worker_variance * seen
     )
 
-    agreed = own.multiply(others).sum(1)
-    towards_own = (by_worker @ own).multiply(excess).sum(1) > 0
+    support = np.bincount(ticks.row, ticks.data * votes[item[ticks.row], ticks.col], len(item))
+    agreed = (support - squares) * each[item]
+    towards_own = gave.multiply(excess).sum(1) > 0
     one_sided = (chi_square > settings.worker_chi_square) & towards_own
     if one_sided.any():
         one_sided &= constant_workers(whole, settings)[0]
@@ -70,7 +77,8 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     reviewer = follow_up & (seconded < settings.most_seconded * seen)
     if reviewer.any():
         # Among many classes a guesser is seldom seconded too, but no less often than by chance.
-        by_chance = (by_worker @ own) @ (others > _MAJORITY).mean(0)
+        others = (votes[item] - own).multiply(each[item, None])
+        by_chance = gave @ (others > _MAJORITY).mean(0)
         reviewer &= special.pdtr(seconded, by_chance) < settings.reviewer_by_chance
     ordinary = (seen > 0) & ~follow_up & ~one_sided
     spread, active = (chi_square - 1)[ordinary].sum(), np.count_nonzero(ordinary)
@@ -81,7 +89,7 @@ def read_assignment(whole: Answers, settings: Settings = DEFAULTS) -> Assignment
     own_mix = ~one_sided & ~follow_up & (stands_out | together | (checked.mean() < 0.5))
     uneven = bool(together or (stands_out & own_mix).any())
     # Items that get more answers for what was said of them show too little agreement.
-    informative = ramp(_above_chance(item, agreed, own.mean(0) @ usual), *settings.chance_z)
+    informative = ramp(_above_chance(item, agreed, usual @ usual), *settings.chance_z)
     informative = max(informative, float(asked_again_for_cause(crowd, settings)))
     return Assignment(
         uneven, own_mix, one_sided, follow_up, reviewer, 1 - float(agreed.mean()), informative

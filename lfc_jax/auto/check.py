@@ -110,16 +110,17 @@ def check(pairs: Pairs, fit: States, settings: Settings) -> Check:
 
     hit = _hits(fit.params, k)
     ticks = pairs.label if pairs.label.ndim == 3 else xp.one_hot(pairs.label, k)
-    one, other = (ticks[side] - hit[:, pairs.worker[side]] for side in (0, 1))
     # Only easy items count, since the model assumes some hard ones where there may be none.
-    item_variance = beyond_chance((belief[:, 0] * one[0] * other[0]).sum(1), weight)
-    accuracy = xp.matmul(hit[0], usual.sum(0))[pairs.worker[0]]
+    one, other = ticks - hit[pairs.worker]
+    item_variance = beyond_chance((belief[:, 0] * one * other).sum(1), weight)
+    accuracy = xp.matmul(hit, usual.sum(0))[pairs.worker[0]]
     centred = accuracy - ratio((weight * accuracy).sum(), total)
     worker_variance = ratio((weight * centred**2).sum(), total)
 
     # Does the second worker give what the first gave, as often as the model says?
     given = ratio(ticks[0], ticks[0].sum(-1, keepdims=True))
     chance = _chances(fit.params, pairs.worker[1], pairs.label[0], given)
+    chance = fit.by_state(chance, pairs.worker[1], settings)
     agreed, by_chance = (given * ticks[1]).sum(-1), (usual[:, None] * chance).sum((0, 2))
     typical = weight * _near_the_median(accuracy, weight, settings)
     excess = beyond_chance(agreed - expected(chance), typical)
@@ -154,22 +155,22 @@ def check_ratings(
     return RatingsCheck(supported, xp.clip(supported + settings.check_z * error, 0, 1))
 
 
-def _hits(params: Array, k: int) -> Float[Array, "states workers classes"]:
+def _hits(params: Array, k: int) -> Float[Array, "workers classes"]:
     """The chance that an answer is, or holds, the true class."""
-    if params.ndim == 4:
-        return xp.diagonal(params, axis1=2, axis2=3)
-    hit = params if params.ndim == 2 else params[..., 0]
+    if params.ndim == 3:
+        return xp.diagonal(params, axis1=1, axis2=2).copy()
+    hit = params if params.ndim == 1 else params[..., 0]
     return xp.broadcast_to(hit[..., None], (*hit.shape, k))
 
 
 def _chances(params: Array, worker: Array, label: Array, given: Array) -> Array:
-    """``[states, pairs, true]``: the chance that the worker gives a class drawn from ``given``."""
-    if params.ndim == 4 and label.ndim == 1:
-        return params.swapaxes(2, 3)[:, worker, label]
-    if params.ndim == 4:
-        return (params[:, worker] * given[:, None]).sum(-1)
-    hit = (params if params.ndim == 2 else params[..., 0])[:, worker, None]
-    false = (1 - hit) / max(given.shape[1] - 1, 1) if params.ndim == 2 else params[:, worker, 1:]
+    """``[pairs, true]``: the chance that the worker gives a class drawn from ``given``."""
+    if params.ndim == 3 and label.ndim == 1:
+        return params.swapaxes(1, 2)[worker, label]
+    if params.ndim == 3:
+        return xp.einsum("ptg,pg->pt", params[worker], given)
+    hit = (params if params.ndim == 1 else params[..., 0])[worker, None]
+    false = (1 - hit) / max(given.shape[1] - 1, 1) if params.ndim == 1 else params[worker, 1:]
     return hit * given + false * (1 - given)
 
 

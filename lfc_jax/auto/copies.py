@@ -27,7 +27,7 @@ def find_blocs(crowd: Answers, settings: Settings = DEFAULTS) -> list[np.ndarray
     last = np.append((np.diff(crowd.item) != 0) | (np.diff(crowd.worker) != 0), True)
     item, worker, label = crowd.item[last], crowd.worker[last], crowd.label[last]
     if crowd.has_sets:
-        label = np.unique(np.packbits(label, axis=1), axis=0, return_inverse=True)[1].ravel()
+        label = _numbered(label)
     elif label.dtype.kind == "f":
         label = (label - label.mean()) / (label.std() or 1)
     blocs: list[np.ndarray] = []
@@ -90,13 +90,26 @@ def _candidates(
     # Importing SciPy's linkage would be a tenth of a small command, for a few merges.
     close = distance.min(1) < settings.copy_distance
     groups, distance = list(busy[close, None]), distance[np.ix_(close, close)]
-    while distance.min(initial=np.inf) < settings.copy_distance:
-        i, j = divmod(int(distance.argmin()), len(groups))
+    nearest = distance.min(1, initial=np.inf)
+    while nearest.min(initial=np.inf) < settings.copy_distance:
+        j = int(distance[i := int(nearest.argmin())].argmin())
+        # A mean is no nearer than both its parts, so the other rows keep their minimum.
+        stale = (np.minimum(distance[i], distance[j]) <= nearest) & (nearest < np.inf)
         sizes = len(groups[i]), len(groups[j])
         distance[i] = distance[:, i] = np.average(distance[[i, j]], 0, sizes)
         distance[j] = distance[:, j] = np.inf
+        nearest[stale] = distance[stale].min(1)
         groups[i] = np.union1d(groups[i], groups[j])
         yield groups[i]
+
+
+def _numbered(sets: np.ndarray) -> np.ndarray:
+    """Each set's rank among the distinct ones. Sorting whole rows would take ten times as long."""
+    packed, number = np.packbits(sets, axis=1), np.zeros(len(sets), np.int64)
+    packed = np.ascontiguousarray(np.pad(packed, [(0, 0), (0, -packed.shape[1] % 4)]))
+    for word in packed.view(">u4").T:
+        number = np.unique(number << 32 | word, return_inverse=True)[1]
+    return number
 
 
 def _answers_by(kept: np.ndarray, worker: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,7 @@ from lfc_jax.aggregation.anchored import anchored
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators import AnnotatorModel
 from lfc_jax.annotators.base import Distinct, Params, Table
+from lfc_jax.annotators.shrunk import SparseShrunkMatrix
 from lfc_jax.auto.settings import Settings
 from lfc_jax.em.priors import Counts
 from lfc_jax.em.table import Options
@@ -26,10 +27,21 @@ _STATIC = {"static": True}
 
 
 class States(NamedTuple):
-    """A fit by state: easy and hard, or only one state for a model that has no hard items."""
+    """A fit by state: easy and hard, or only easy for a model that has no hard items."""
 
     posterior: Float[Array, "items states classes"]
-    params: Float[Array, "states workers *rest"]
+    params: Float[Array, "workers *rest"]
+    """On easy items."""
+    guess: Float[Array, " workers"] | None = None
+    """As `_guess`, if there are hard items."""
+
+    def by_state(
+        self, chance: Float[Array, "n classes"], worker: Array, settings: Settings
+    ) -> Float[Array, "states n classes"]:
+        """From these workers' chances of some answer on an easy item, those in each state."""
+        if self.guess is None:
+            return chance[None]
+        return xp.stack([chance, _when_hard(chance, self.guess[worker, None], settings.hard_noise)])
 
 
 @jax.tree_util.register_dataclass
@@ -38,25 +50,22 @@ class _HardAnswers(Distinct):
     """An `AnnotatorModel` around one with a matrix. The workers are learned from the easy items."""
 
     easy: AnnotatorModel
-    guess: Float[Array, " workers"]
+    guess: ArrayLike
     rate: float = field(metadata=_STATIC)
 
     @property
     def smoothing(self) -> ArrayLike:
         return self.easy.smoothing
 
-    def hard(self, params: Params) -> Params:
-        return (1 - self.rate) * params + self.rate * self.guess[:, None, None]
-
     def incidence(self, annotations: Annotations) -> Incidence | Matches:
         return self.easy.incidence(annotations)
 
     def log_table(self, params: Params, annotations: Annotations) -> Table:
-        tables = [self.easy.log_table(x, annotations) for x in (params, self.hard(params))]
-        return xp.concatenate(tables, -1)
+        both = params, _when_hard(params, self.guess, self.rate)
+        return xp.concatenate([self.easy.log_table(x, annotations) for x in both], -1)
 
     def update(self, counts: Table, annotations: Annotations) -> Params:
-        return self.easy.update(counts[:, : annotations.n_classes], annotations)
+        return self.easy.update(counts, annotations)
 
     def log_prior(self, params: Params) -> Float[Array, ""]:
         return self.easy.log_prior(params)
@@ -104,7 +113,9 @@ def fit_with_hard_items(
 
     The fit is of classes, and its parameters are those on easy items. Gold items count as easy.
     """
-    both = _HardAnswers(model, _guess(annotations), settings.hard_noise)
+    model, guess = SparseShrunkMatrix.if_smaller(model, annotations), _guess(annotations)
+    each = guess[:, None, None] if annotations.has_sets else 1 / annotations.n_classes
+    both = _HardAnswers(model, each, settings.hard_noise)
     prior = em.ClassFrequencies(model.smoothing) if prior is None else prior
     split = _HardShare(prior, settings.hard_share, least_share)
     options = options | Options(align=False)
@@ -117,9 +128,11 @@ def fit_with_hard_items(
         settings.anchor,
         gold=gold,
         sharpness=settings.start_sharpness,
+        by_confidence=True,
         **options,
     )
-    return _by_class(fit, both)
+    fit, states = _by_class(_with_matrices(fit, model))
+    return fit, States(states, fit.params, guess)
 
 
 def fit_without_hard_items(
@@ -134,10 +147,21 @@ def fit_without_hard_items(
     first: Array | None = None,
 ) -> tuple[em.Fit, States]:
     """The same with only easy items. A single run may start from the posteriors ``first``."""
-    fit = anchored(
-        key, annotations, model, prior, votes, settings.anchor, gold=gold, first=first, **options
-    )
-    return fit, States(fit.posterior[:, None], fit.params[None])
+    model = SparseShrunkMatrix.if_smaller(model, annotations)
+    given = key, annotations, model, prior, votes, settings.anchor
+    fit = anchored(*given, gold=gold, first=first, by_confidence=True, **options)
+    fit = _with_matrices(fit, model)
+    return fit, States(fit.posterior[:, None], fit.params)
+
+
+def _with_matrices(fit: em.Fit, model: AnnotatorModel) -> em.Fit:
+    if not isinstance(model, SparseShrunkMatrix):
+        return fit
+    return fit._replace(params=jax.jit(SparseShrunkMatrix.matrices)(model, fit.params))
+
+
+def _when_hard(chance: Array, guess: ArrayLike, rate: float) -> Array:
+    return (1 - rate) * chance + rate * guess
 
 
 @jax.jit
@@ -152,7 +176,6 @@ def _guess(a: Annotations) -> Float[Array, " workers"]:
 
 
 @jax.jit
-def _by_class(fit: em.Fit, model: _HardAnswers) -> tuple[em.Fit, States]:
+def _by_class(fit: em.Fit) -> tuple[em.Fit, Float[Array, "items states classes"]]:
     posterior, prior = (x.reshape(*x.shape[:-1], 2, -1) for x in (fit.posterior, fit.prior))
-    states = States(posterior, xp.stack([fit.params, model.hard(fit.params)]))
-    return fit._replace(posterior=posterior.sum(-2), prior=prior.sum(-2)), states
+    return fit._replace(posterior=posterior.sum(-2), prior=prior.sum(-2)), posterior

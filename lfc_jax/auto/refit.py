@@ -82,8 +82,8 @@ def refit_classes(
             1e-9
         )
         first = np.where(known, first, careful * first + (1 - careful) * baseline)
-    size, fits = work.of_table(a), {}
-    a = shard(a) if is_worth_sharding(a) else a
+    size, fits = work.of_default(a, SHRUNK in names), {}
+    a = shard(a) if is_worth_sharding(a, size) else a
 
     def voted(prior: np.ndarray) -> np.ndarray:
         """The votes, with the content as one more voter."""

@@ -194,7 +194,7 @@ def _check(pairs: Pairs, states: States, k: int, settings: Settings) -> Check:
     each, items, workers = (
         xp.arange(k)[:, None],
         len(states.posterior) // k,
-        states.params.shape[1] // k,
+        len(states.params) // k,
     )
     decided = Pairs(
         (each * items + pairs.item).ravel(),

@@ -5,7 +5,7 @@ is really varied seems to exaggerate. Here only shared items tell a worker's bia
 """
 
 import jax
-from jaxtyping import Array, ArrayLike
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from lfc_jax import em
 from lfc_jax._numerics import xp
@@ -22,8 +22,8 @@ _LEAST_SIGNAL = 0.1
 
 
 class _WhoRated(Gaussian):
-    def prior(self, state: State, a: Annotations) -> tuple[Array, Array]:
-        mean, variance = super().prior(state, a)
+    def init(self, key: PRNGKeyArray, a: Annotations, gold: Gold | None, restarts: int) -> State:
+        state = super().init(key, a, gold, restarts)
         # An earlier batch says nothing of who has which items now.
         own, new = ~state.known[a.item], (state.per_item > 0) & ~state.known
         n = by_worker(a, own)
@@ -52,6 +52,10 @@ class _WhoRated(Gaussian):
         spread = xp.maximum(spread - blur, _LEAST_SIGNAL * spread)
         # A handful of new items say less of the spread than an earlier batch does.
         share = new * (new.sum() - 1) / xp.maximum((state.per_item > 0).sum() - 1, 1)
+        return state._replace(own_priors=(offset, spread, share))
+
+    def prior(self, state: State) -> tuple[Array, Array]:
+        (mean, variance), (offset, spread, share) = super().prior(state), state.own_priors
         return mean + offset, variance + share * (spread - variance)
 
 

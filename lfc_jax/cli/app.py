@@ -48,7 +48,7 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = sys.argv[1:]
         # The process is ours. Searching the imports' objects for cycles, as they load and again at
         # exit, would be a fifth of a small job.
-        gc.set_threshold(200_000)
+        gc.set_threshold(2_000_000)
         atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():

@@ -8,15 +8,17 @@ asked for, so a plain fit costs what it did.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Self, TypeVar, TypeVarTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.custom_derivatives import SymbolicZero
-from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, ArrayLike
+
+if TYPE_CHECKING:
+    from jax.extend.core import Jaxpr
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -63,7 +65,7 @@ class Step:
     ``moving`` has the places, among a state's leaves, of the real numbers that it replaces.
     """
 
-    program: Jaxpr
+    program: "Jaxpr"
     results: jax.tree_util.PyTreeDef
     moving: list[int]
 
@@ -76,7 +78,7 @@ class Step:
         return cls(closed.jaxpr, jax.tree.structure(shapes), moving), list(closed.consts)
 
     def __call__(self, arrays: Leaves, state: T) -> tuple[T, Array]:
-        results = jaxpr_as_fun(ClosedJaxpr(self.program, arrays))(*jax.tree.leaves(state))
+        results = jax.core.eval_jaxpr(self.program, arrays, *jax.tree.leaves(state))
         return jax.tree.unflatten(self.results, results)
 
 

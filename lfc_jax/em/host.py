@@ -51,7 +51,7 @@ class _HostEM:
         self, state: _HostState, annotations: Annotations, gold: Gold | None
     ) -> tuple[_HostState, Array]:
         before = state.table
-        params, counts = _step(before.problem, before.params, before.priors)
+        params, counts, _ = _step(before.problem, before.params, before.priors)
         fitted, priors = before.prior_state.copy(), before.priors.copy()
         # A refit is slow, and the loop would discard that of a restart that has converged.
         for r in np.flatnonzero(~state.converged):

@@ -41,7 +41,7 @@ def is_safe(answers: Array, items: Array) -> Array:
 
 def at_rest(point: Probabilities) -> Momentum:
     """A start with no momentum."""
-    return Momentum(point, xp.zeros(len(point[0])))
+    return Momentum(point, xp.zeros(len(point[0]), point[0].dtype))
 
 
 def look_ahead(momentum: Momentum, before: Probabilities, after: Probabilities) -> Momentum:

@@ -14,6 +14,7 @@ def first_posteriors(
     start: str | None,
     key: PRNGKeyArray,
     votes: Array,
+    sharpness: ArrayLike | None,
     first_item: ArrayLike,
     gold: Gold | None,
     numbers: Int[Array, " restarts"],
@@ -21,6 +22,8 @@ def first_posteriors(
 ) -> Posteriors:
     """The labels that each restart begins with. ``start`` is None if nothing is sampled."""
     shares = normalise(take(votes))
+    if sharpness is not None:
+        shares = normalise(shares**sharpness)
     if gold is not None:
         shares = take(gold).clamp(shares)
     if start is None:

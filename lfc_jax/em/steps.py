@@ -17,6 +17,7 @@ from lfc_jax._kernels import elementwise
 from lfc_jax._kernels.blocks import Blocks, Pass, Take, Update, Whole
 from lfc_jax._kernels.sharding import total
 from lfc_jax._kernels.sparse import UNCHECKED
+from lfc_jax._kernels.strips import Strips
 from lfc_jax._numerics import xp
 from lfc_jax._numerics.probability import safe_log
 from lfc_jax.annotations import Annotations, Gold
@@ -44,6 +45,7 @@ class Maximum(NamedTuple):
     params: Float[Array, "restarts workers *rest"]
     counts: Posteriors
     """What the class prior is fitted to: the posteriors of the items that have labels."""
+    watched: Float[Array, "items restarts"] | None = None
 
 
 def bayes_rule(log_joint: Posteriors, gold: Gold | None) -> tuple[Posteriors, Array]:
@@ -77,7 +79,7 @@ class Problem:
 
     model: AnnotatorModel
     annotations: Annotations
-    layout: Whole | Blocks
+    layout: Whole | Blocks | Strips
     labelled: Bool[Array, " items"]
     gold: Gold | None
     pooled: bool = field(metadata={"static": True})
@@ -93,13 +95,20 @@ class Problem:
         """The M-step of every restart, from a function of a `Take` to those items' posteriors."""
         return self._maximise(None, Partial(lambda f, take, _: f(take), posteriors))
 
-    def step(self, params: Array, prior: Priors, adjust: Partial | None = None) -> Maximum:
+    def step(
+        self,
+        params: Array,
+        prior: Priors,
+        adjust: Partial | None = None,
+        watch: Partial | None = None,
+    ) -> Maximum:
         """The E-step and then the M-step of every restart, in one pass over the items.
 
         ``adjust`` maps a `Take` and those items' posteriors to what the M-step reads instead.
+        ``watch`` maps a `Take` and that to a number for each item and restart.
         """
         posteriors = Partial(_posteriors, adjust, self.gold, _by_item(prior))
-        return self._maximise(self._table(params), posteriors)
+        return self._maximise(self._table(params), posteriors, watch)
 
     def expect(self, params: Array, prior: Priors, *, keep: bool = True) -> Expectation:
         """The E-step of every restart. Without ``keep`` it gives only the scores."""
@@ -110,12 +119,15 @@ class Problem:
     def _table(self, params: Array) -> Array:
         return xp.vmap(self.model.log_table, (0, None), 1)(params, self.annotations)
 
-    def _maximise(self, table: Array | None, posteriors: Partial) -> Maximum:
-        count = partial(_count, self.pooled)
-        found = self.layout.run(table, Partial(count, self.labelled, posteriors))
+    def _maximise(
+        self, table: Array | None, posteriors: Partial, watch: Partial | None = None
+    ) -> Maximum:
+        count = partial(_count, self.pooled, self.annotations.n_classes)
+        found = self.layout.run(table, Partial(count, self.labelled, posteriors, watch))
         tally, sums = total((found.tally, found.sums), self.sharded)
         params = xp.vmap(self.model.update, (1, None))(tally, self.annotations)
-        return Maximum(params, sums if self.pooled else found.by_item)
+        counts, watched = found.by_item
+        return Maximum(params, sums if self.pooled else counts, watched)
 
 
 def _by_item(prior: Priors) -> Float[Array, "*items restarts classes"]:
@@ -151,11 +163,21 @@ def _score(
     return Pass(None, sums, posteriors if keep else None)
 
 
-def _count(pooled: bool, labelled: Array, infer: Partial, take: Take, update: Update) -> Pass:
+def _count(
+    pooled: bool,
+    classes: int,
+    labelled: Array,
+    infer: Partial,
+    watch: Partial | None,
+    take: Take,
+    update: Update,
+) -> Pass:
+    """If a model has several states of each class, the workers are learned from the first."""
     posteriors, labelled = infer(take, update), take(labelled)
+    tally, watched = posteriors[..., :classes], None if watch is None else watch(take, posteriors)
     if pooled:
-        return Pass(posteriors, xp.tensordot(labelled, posteriors, 1)[None], None)
-    return Pass(posteriors, None, xp.where(labelled[:, None, None], posteriors, 0))
+        return Pass(tally, elementwise.sum_where(labelled, posteriors)[None], (None, watched))
+    return Pass(tally, None, (xp.where(labelled[:, None, None], posteriors, 0), watched))
 
 
 def e_step(
@@ -189,5 +211,5 @@ def m_step(
     """
     problem = Problem.create(model, annotations, None)
     posteriors = xp.asarray(posterior, float)[:, None]
-    params, counts = problem.maximise(Partial(lambda take: take(posteriors)))
+    params, counts, _ = problem.maximise(Partial(lambda take: take(posteriors)))
     return params[0], ClassFrequencies(model.smoothing).update(None, counts[:, 0])

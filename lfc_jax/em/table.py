@@ -12,8 +12,10 @@ from lfc_jax._kernels.blocks import Blocks, Whole, is_small
 from lfc_jax._kernels.dense import DenseIncidence
 from lfc_jax._kernels.sharding import BY_ITEM, WHOLE, total
 from lfc_jax._kernels.sparse import block_size, compiles_for_cpu
+from lfc_jax._kernels.strips import Strips
 from lfc_jax._kernels.votes import count_votes
 from lfc_jax._numerics import is_on_host, xp
+from lfc_jax._numerics.probability import ratio
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.annotators.base import AnnotatorModel
 from lfc_jax.devices import AXIS, default_devices
@@ -59,6 +61,8 @@ class State(NamedTuple):
     """The prior's probabilities. Computed a step early, they do not fuse with their logarithm,
     which then vectorises."""
     momentum: Momentum | None = None
+    watched: Float[Array, "restarts items"] | None = None
+    """What `TableEM.watch` made of the last posteriors."""
 
 
 @jax.tree_util.register_dataclass
@@ -121,7 +125,7 @@ class TableEM:
         params, priors, momentum = state.params, state.priors, state.momentum
         if momentum is not None:
             params, priors = (*momentum.ahead, priors)[:2]
-        found = state.problem.step(params, priors, self.adjustment())
+        found = state.problem.step(params, priors, self.adjustment(), self.watch())
         prior_state = xp.vmap(self.prior.update, (0, 1))(state.prior_state, found.counts)
         moved = self._state(state.problem, found.params, prior_state)
         if momentum is not None:
@@ -131,10 +135,17 @@ class TableEM:
                 lambda: look_ahead(momentum, before, after),
                 lambda: at_rest(after),
             )
-        return moved._replace(momentum=momentum), self.change(params, priors, moved)
+        if found.watched is None:
+            return moved._replace(momentum=momentum), self.change(params, priors, moved)
+        moved = moved._replace(momentum=momentum, watched=found.watched.T)
+        return moved, _mean_move(state.problem, state.watched, moved.watched)
 
     def adjustment(self) -> Partial | None:
         """For `Problem.step`."""
+        return None
+
+    def watch(self) -> Partial | None:
+        """For `Problem.step`. With it, a run stops by these numbers, and not by `change`."""
         return None
 
     def change(self, params: Array, priors: Priors, moved: State) -> Float[Array, " restarts"]:
@@ -174,9 +185,10 @@ class TableEM:
             sizes = total((annotations.weight.sum(), problem.labelled.sum()), self.sharded)
             problem = replace(problem, takes_momentum=is_safe(*sizes) & self.accelerates)
         whole: Any = problem.layout
-        dense = DenseIncidence.if_faster(whole.incidence)
         if is_on_host():
-            return replace(problem, layout=Whole(dense))
+            strips = Strips.create(whole.incidence, restarts, annotations.n_classes)
+            return replace(problem, layout=strips)
+        dense = DenseIncidence.if_faster(whole.incidence)
         width, block = restarts * annotations.n_classes, block_size(*(self.devices or ())[:1])
         entries = 0 if isinstance(dense, DenseIncidence) else len(whole.incidence.item)
         if not self.in_blocks or is_small(max(entries, annotations.n_items), width, block):
@@ -195,6 +207,8 @@ class TableEM:
         params, counts, keys = self.first_m_step(key, problem, numbers)
         prior_state = xp.vmap(self.prior.init, (0, 1))(keys, counts)
         state = self._state(problem, params, prior_state)
+        if self.watch() is not None:
+            state = state._replace(watched=xp.zeros((len(numbers), len(problem.labelled)), float))
         return (
             state if self.accelerates is None else state._replace(momentum=at_rest(_moving(state)))
         )
@@ -202,20 +216,20 @@ class TableEM:
     def _state(self, problem: Problem, params: Array, prior_state: Any) -> State:
         return State(problem, params, prior_state, xp.vmap(self.prior.probabilities)(prior_state))
 
-    def first_votes(self, annotations: Annotations) -> Float[Array, "items classes"]:
-        """The runs start from labels in proportion to these."""
-        return count_votes(annotations)
+    def first_power(self) -> ArrayLike | None:
+        """The runs start from the vote's shares, raised to this power if there is one."""
+        return None
 
     def first_m_step(
         self, key: PRNGKeyArray, problem: Problem, numbers: Int[Array, " restarts"]
     ) -> tuple[Array, Posteriors, PRNGKeyArray]:
         """The workers' first parameters, and the counts and keys that the prior starts from."""
         start_key, prior_key = xp.split_key(key)
-        votes = self.first_votes(problem.annotations)
+        votes = count_votes(problem.annotations)
         start = partial(first_posteriors, self.start if self.samples else None)
         first = jax.lax.axis_index(AXIS) * len(votes) if self.sharded else 0
-        start = Partial(start, start_key, votes, first, problem.gold, numbers)
-        params, counts = problem.maximise(start)
+        start = Partial(start, start_key, votes, self.first_power(), first, problem.gold, numbers)
+        params, counts, _ = problem.maximise(start)
         return params, counts, xp.fold_in(prior_key, numbers)
 
 
@@ -233,6 +247,13 @@ def _shared_among(devices: Devices) -> tuple[Any, ...] | None:
 def _moving(state: State) -> tuple[Array, ...]:
     """What momentum acts on."""
     return (state.params, state.priors) if state.problem.pooled else (state.params,)
+
+
+def _mean_move(problem: Problem, before: Array, after: Array) -> Float[Array, " restarts"]:
+    """The root mean square over the labelled items, in each restart."""
+    moves = xp.stop_gradient(xp.where(problem.labelled, after - before, 0))
+    squares, items = total(((moves**2).sum(1), problem.labelled.sum()), problem.sharded)
+    return xp.sqrt(ratio(squares, items))
 
 
 def change(before: Array, after: Array) -> Float[Array, " restarts"]:

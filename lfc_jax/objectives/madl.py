@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.stats import gamma
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from lfc_jax.objectives import confusions
@@ -76,7 +75,7 @@ class MaDL:
         given = _log_confusions(params, batch)[jnp.arange(len(label)), :, label]
         log_answer = jax.nn.logsumexp(jax.nn.log_softmax(batch.outputs)[a.item] + given, 1)
         fit = -weighted_mean(_worker_weights(params)[a.worker] * log_answer, batch.weight)
-        return fit - gamma.logpdf(_gamma(params), self.shape, scale=1 / self.rate)
+        return fit - jax.scipy.stats.gamma.logpdf(_gamma(params), self.shape, scale=1 / self.rate)
 
     def worker_stats(self, params: Params, batch: Batch) -> dict[str, Array]:
         """w for each answer's worker."""

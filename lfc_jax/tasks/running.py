@@ -65,11 +65,11 @@ def run(function: Callable[..., F], work: int, options: FitOptions, **arrays: ob
 def run_row(aggregator: Aggregator, arrays: Arrays, options: FitOptions) -> object:
     """`run` for a row of the registry. The devices share out the annotations of a large job."""
     annotations, gold = arrays
-    if aggregator.shards and is_worth_sharding(annotations):
-        annotations = shard(annotations)
     if aggregator.work is None:
         return on_device(bound(aggregator.fit, options), annotations=annotations, gold=gold)
     work = aggregator.work(annotations)
+    if aggregator.shards and is_worth_sharding(annotations, work):
+        annotations = shard(annotations)
     return run(aggregator.fit, work, options, annotations=annotations, gold=gold)
 
 
@@ -88,7 +88,7 @@ def run_default(
     annotations: Annotations, plan: auto.Plan, work: int, options: FitOptions
 ) -> auto.Fit:
     """`lfc_jax.auto.fit`, in NumPy."""
-    if plan.family.shards and plan.model_weight is None and is_worth_sharding(annotations):
+    if plan.family.shards and plan.model_weight is None and is_worth_sharding(annotations, work):
         # Sharding changes the annotations' order, so whatever goes by row is looked up first.
         annotations = weighted(annotations, plan.weight)
         pairs = plan.pairs.of(annotations) if isinstance(plan.pairs, PairRows) else plan.pairs

@@ -47,7 +47,7 @@ def test_the_check_measures_workers_and_items_by_their_variances():
     worker, flip = np.indices(given.shape)[0], rng.random(len(truth)) < 0.5
     worker, given = (np.where(flip, x[::-1], x) for x in (worker, given))
     pairs = Pairs(np.arange(len(truth)), worker, given, np.ones(len(truth)))
-    found = on_host(check, pairs, States(np.eye(2)[truth][:, None], skill[None]), DEFAULTS)
+    found = on_host(check, pairs, States(np.eye(2)[truth][:, None], skill), DEFAULTS)
     assert found.worker_variance == pytest.approx(0.05**2, rel=0.01)
     assert found.item_variance == pytest.approx(0.15**2, abs=0.003)
     assert found.trust == pytest.approx(0.0045 / (0.0045 + 3 * 0.0225), abs=0.01)

@@ -20,7 +20,7 @@ BOTH = pytest.mark.parametrize("kind", [ConfusionMatrix, CandidateSet])
 
 
 def first_posteriors(key, a, n, start):
-    return starts_of(start, key, count_votes(a), 0, None, jnp.arange(n), lambda x: x)
+    return starts_of(start, key, count_votes(a), None, 0, None, jnp.arange(n), lambda x: x)
 
 
 @BOTH

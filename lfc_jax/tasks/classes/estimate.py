@@ -11,7 +11,7 @@ from jaxtyping import Array
 
 from lfc_jax import aggregation, auto, em
 from lfc_jax.aggregation import work
-from lfc_jax.aggregation.blend import ONE_COIN, choose_members
+from lfc_jax.aggregation.blend import ONE_COIN, SHRUNK, choose_members
 from lfc_jax.aggregation.calibration import LEAST_GOLD, as_sure_as, fit_sharpness
 from lfc_jax.analysis.workers import winners
 from lfc_jax.annotations import Gold
@@ -228,7 +228,7 @@ def _by_default(job: _Job) -> ClassEstimate:
     names = sorted(plan.shares, key=lambda name: -plan.shares[name])
     for name in names or [ONE_COIN]:
         check_job(crowd, METHODS[name], job.options)
-    size = work.of_table(annotations) if names else work.of_votes(annotations)
+    size = work.of_default(annotations, SHRUNK in names)
     fit = run_default(annotations, plan, size, job.options)
     found = _averaged(job, names, fit, [_FEW_ITEMS] * plan.few_items + default.checked(plan, fit))
     unchecked = plan.checked < 0.5 and not plan.few_items

@@ -233,7 +233,8 @@ def _gold_by_token(crowd: Crowd) -> Gold | None:
 
 def _word_ids(sentences: list[list[str]]) -> tuple[np.ndarray, ...]:
     """Each token's shape, which means less at the start of a sentence, and its lower-case form."""
-    words = [word for sentence in sentences for word in sentence]
+    code, words = pd.factorize(np.array([word for one in sentences for word in one], object))
     is_first = ragged.places(ragged.lengths_of(sentences))[1] == 0
-    shapes = 2 * np.array([word_shape(word) for word in words]) + is_first
-    return tuple(pd.factorize(x)[0] for x in (shapes, np.array([w.lower() for w in words], object)))
+    shapes = 2 * np.array([word_shape(word) for word in words])[code] + is_first
+    lower = pd.factorize(np.array([word.lower() for word in words], object))[0]
+    return pd.factorize(shapes)[0], lower[code]
