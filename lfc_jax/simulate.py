@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
+from lfc_jax._kernels.compiling import fused, unfused
 from lfc_jax._kernels.votes import pick
 from lfc_jax.annotations import Annotations
 
@@ -89,7 +90,7 @@ def simulate_crowd(
     >>> crowd.annotations.label.shape
     (20, 4)
     """
-    worker_key, answer_key = jax.random.split(key)
+    worker_key, answer_key = map(unfused, jax.random.split(fused(key)))
     confusion = sample_workers(worker_key, n_workers, n_classes, beta)
     annotations = annotate(
         answer_key,
@@ -114,7 +115,7 @@ def sample_workers(
     ``beta`` is the expertise, one for all workers or one for each. At 1 they guess, on average.
     """
     beta = jnp.broadcast_to(beta, (n_workers,))[:, None, None]
-    return jax.random.dirichlet(key, 1 + (beta - 1) * jnp.eye(n_classes))
+    return jax.random.dirichlet(fused(key), 1 + (beta - 1) * jnp.eye(n_classes))
 
 
 def one_coin_workers(accuracy: ArrayLike, n_classes: int) -> Float[Array, "workers true given"]:
@@ -306,7 +307,7 @@ def _annotate(
     as_sets: bool,
 ) -> Annotations:
     n_items, (n_workers, n_classes, _) = truth.shape[0], confusion.shape
-    assign_key, draw_key = jax.random.split(key)
+    assign_key, draw_key = jax.random.split(key := fused(key))
     if assignment is not None:
         worker, per_item = assignment.ravel(), assignment.shape[1]
     elif per_item is None:

@@ -27,6 +27,17 @@ def convolve(x: Sequences, kernel: Kernel) -> Sequences:
     return windows @ kernel.reshape(-1, filters)
 
 
+def convolve_words(
+    tokens: Array, table: Float[Array, "words channels"], kernel: Kernel
+) -> Sequences:
+    """``convolve(table[tokens], kernel)``. With fewer words than tokens, multiply the words."""
+    if len(table) >= tokens.size:
+        return convolve(table[tokens], kernel)
+    length = tokens.shape[1] - len(kernel) + 1
+    parts = [(table @ matrix)[tokens[:, s : s + length]] for s, matrix in enumerate(kernel)]
+    return sum(parts[1:], parts[0])
+
+
 def _toom_cook(x: Sequences, kernel: Kernel, length: int) -> Sequences:
     """Each tile of 3 outputs takes 7 matrix products, where the plain sum takes 15."""
     tiles, span = -(-length // _TILE), _TILE + _WIDTH - 1

@@ -7,8 +7,12 @@ References:
 """
 
 import math
+from typing import TypeVar
 
 import numpy as np
+from jaxtyping import Array
+
+Words = TypeVar("Words", np.ndarray, Array)
 
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
 _PARITY = 0x1BD11BDA
@@ -39,14 +43,16 @@ def _words(key: np.ndarray, size: int) -> np.ndarray:
 
 
 def _hash(key: np.ndarray, counter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Twenty rounds of Threefry-2×32."""
-    schedule = key[..., :1], key[..., 1:], key[..., :1] ^ key[..., 1:] ^ _PARITY
-    y = counter.astype(np.uint32) + schedule[1]
-    x = np.zeros_like(y) + schedule[0]
+    return hashed(key[..., :1], key[..., 1:], counter.astype(np.uint32))
+
+
+def hashed(first: Words, second: Words, counter: Words) -> tuple[Words, Words]:
+    """Twenty rounds of Threefry-2×32, with a key's two words, on NumPy's arrays or JAX's."""
+    schedule = first, second, first ^ second ^ _PARITY
+    x, y = first, counter + second
     for i in range(5):
         for bits in _ROTATIONS[i % 2]:
-            x += y
+            x = x + y
             y = (y << bits | y >> 32 - bits) ^ x
-        x += schedule[(i + 1) % 3]
-        y += schedule[(i + 2) % 3] + i + 1
+        x, y = x + schedule[(i + 1) % 3], y + (schedule[(i + 2) % 3] + i + 1)
     return x, y

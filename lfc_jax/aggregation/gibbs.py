@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
+from lfc_jax._kernels.compiling import fused
 from lfc_jax._numerics.probability import safe_log
 from lfc_jax.aggregation.voting import vote_shares
 from lfc_jax.annotations import Annotations, Gold
@@ -90,7 +91,7 @@ def gibbs(
         (_, total), drawn = jax.lax.scan(sweep, first, (keys[1:], jnp.arange(-warmup, draws) >= 0))
         return total / draws, *(x[warmup:] for x in drawn)
 
-    posteriors, confusion, prior, classes = jax.vmap(chain)(jax.random.split(key, chains))
+    posteriors, confusion, prior, classes = jax.vmap(chain)(jax.random.split(fused(key), chains))
     return GibbsFit(posteriors.mean(0), confusion, prior, classes, _r_hat(confusion))
 
 

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax.extend.core import get_opaque_trace_state
 from jaxtyping import Array, PRNGKeyArray
 
+from lfc_jax._kernels.compiling import for_part, unfused
 from lfc_jax.backbones.layers import FROZEN
 from lfc_jax.errors import first_few
 
@@ -72,7 +73,9 @@ class _Linen:
 
     def init(self, key: PRNGKeyArray, x: Any) -> Variables:
         with nn.intercept_methods(partial(_set_layer_mode, False)):
-            variables = dict(self.module.init(key, x, **self._mode(training=False)))
+            variables = dict(
+                self.module.init(for_part(self.module, key), x, **self._mode(training=False))
+            )
         if variables.keys() <= {"params", FROZEN}:
             return variables
         # What a module sows grows with each call, or has the batch's shape. That is no state: it is
@@ -95,12 +98,14 @@ class _Linen:
             return _set_layer_mode(training, call, args, kwargs, context)
 
         training, outermost = key is not None, get_opaque_trace_state()
+        own = None if key is None else for_part(self.module, key)
+        rngs = None if own is None else {"params": own, "dropout": own}
         with nn.intercept_methods(watch):
             result, state = self.module.apply(
                 variables,
                 x,
                 **self._mode(training),
-                rngs=None if key is None else {"params": key, "dropout": key},
+                rngs=rngs,
                 mutable=[name for name in variables if name != "params"],
             )
         return *_unpack(result, dense_inputs[-1] if dense_inputs else None), dict(state)
@@ -236,7 +241,7 @@ class Nnx:
         return model
 
     def init(self, key: PRNGKeyArray, x: Any) -> Variables:
-        found = self._collections(self._build(key))
+        found = self._collections(self._build(unfused(key)))
         return {name: self._values(found[name]) for name in ("params", "state")}
 
     def apply(
@@ -250,6 +255,7 @@ class Nnx:
             model.eval()
         else:
             model.train()
+            key = unfused(key)
             for stream, node in enumerate(found["rngs"].values()):
                 node.set_value(jax.random.split(jax.random.fold_in(key, stream), node.shape))
         arguments = _mode(model, training=key is not None)

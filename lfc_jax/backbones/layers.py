@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from lfc_jax._kernels import convolution
+from lfc_jax._kernels.compiling import takes_shortcuts
 from lfc_jax._kernels.pooled_words import pooled_words
 
 FROZEN = "frozen"
@@ -34,9 +35,11 @@ class Conv1D(nn.Module):
         shape = self.width, channels, self.filters
         kernel = self.param("kernel", _KERNEL_INIT, shape)
         bias = self.param("bias", nn.initializers.zeros, (self.filters,))
-        if table is not None and jax.default_backend() == "cpu":
+        if table is None:
+            return max_pool(bias + convolution.convolve(x, kernel), pool)
+        if takes_shortcuts():
             return bias + pooled_words(pool, x, table, kernel)
-        return bias + max_pool(convolution.convolve(x if table is None else table[x], kernel), pool)
+        return max_pool(bias + convolution.convolve_words(x, table, kernel), pool)
 
 
 def dropout(x: Array, rate: float, train: bool) -> Array:

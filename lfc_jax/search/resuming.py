@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from lfc_jax.errors import count, warn
 from lfc_jax.storage.checkpoints import Checkpoints, Foreign
-from lfc_jax.training import Data, Run, Trainer, chunk, format_1, replay
+from lfc_jax.training import Data, Run, Trainer, chunk, earlier, replay
 from lfc_jax.training.chunk import Member
 from lfc_jax.training.run import State
 
@@ -56,7 +56,8 @@ def take_over(
         take(name, [file for file in files if file.program == store.program])
     knows_tolerance = tolerance_is_fixed or not trainer.tolerance or data.valid is None
     if knows_tolerance and replay.has_no_schedule(trainer):
-        for is_format_1, how in ((False, chunk.first_epochs), (True, format_1.first_epochs)):
+        ways = (False, earlier.format_2), (False, chunk.first_epochs), (True, earlier.format_1)
+        for is_format_1, how in ways:
             own = {n: [x for x in foreign[n] if x.is_format_1 == is_format_1] for n in foreign}
             for name, run in replayed(how, [name for name in own if own[name]]):
                 files = [file for file in own[name] if agrees(file, run)]

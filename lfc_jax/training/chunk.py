@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
+from lfc_jax._kernels.compiling import quick_options
 from lfc_jax._numerics.device import vmap
 from lfc_jax.devices import default_devices, own_devices
 from lfc_jax.objectives import Hyper
@@ -148,7 +149,8 @@ def _program(trainer: Trainer, data: Data, size: int) -> _Program:
 def _jitted(trainer: Trainer, *shapes: Any) -> _Program:
     """Functions of their own for these shapes, whose compiled code is freed with them."""
     start, advance = partial(_start, trainer), partial(_advance, trainer)
-    return _Program(jax.jit(start), jax.jit(advance, donate_argnums=3))
+    jit = partial(jax.jit, compiler_options=quick_options())
+    return _Program(jit(start), jit(advance, donate_argnums=3))
 
 
 def _start(trainer: Trainer, data: Data, seeds: Array, hyper: Hyper) -> State:

@@ -16,9 +16,11 @@ from lfc_jax.objectives.shares import quotient
 from lfc_jax.training.examples import Data, Examples
 from lfc_jax.training.inference import total_over
 from lfc_jax.training.monitors import majority_loss
-from lfc_jax.training.step import descend
+from lfc_jax.training.step import Slope, descend, slope
 from lfc_jax.training.trainer import Trainer
 from lfc_jax.training.weights import Weights, frozen
+
+_Carry = tuple[Weights, tuple[Any, ...]]
 
 
 def validation_pass(trainer: Trainer, variables: Variables, valid: Examples) -> tuple[Array, Array]:
@@ -55,33 +57,42 @@ def training_pass(
     buckets = data.train.buckets
     keys = jax.random.split(key, (len(buckets), 2))
     orders = [jax.random.permutation(keys[i, 0], b.size) for i, b in enumerate(buckets)]
-    step_keys = [jax.random.split(keys[i, 1], b.steps) for i, b in enumerate(buckets)]
-    rounds, steps = max(b.steps for b in buckets), sum(b.steps for b in buckets)
+    turns, steps = _turns([b.steps for b in buckets])
+    first = np.cumsum([0, *(b.steps for b in buckets)])
+    by_bucket = [jax.random.split(keys[i, 1], b.steps) for i, b in enumerate(buckets)]
+    step_keys = jnp.concatenate(by_bucket)[first[turns] + steps]
 
-    def take_step(i: int, step: Array, carry: Any) -> Any:
-        weights, optimizer, losses, taken = carry
+    def of_bucket(i: int, weights: Weights, step: Array, number: Array, key: Array) -> Slope:
         minibatch, gold = buckets[i].batch(orders[i], step)
-        weights, optimizer, loss = descend(
+        return slope(
             trainer,
             weights,
-            optimizer,
-            replace(minibatch, step=(epoch - 1) * steps + taken),
+            replace(minibatch, step=(epoch - 1) * len(steps) + number),
             gold,
-            key=step_keys[i][step],
+            key=key,
             shared=frozen(data.pretrained),
             hyper=hyper,
             pretraining=epoch <= trainer.pretrain_epochs,
         )
-        return weights, optimizer, losses.at[taken].set(loss), taken + 1
 
-    def take_round(number: Array, carry: Any) -> Any:
-        for i, bucket in enumerate(buckets):
-            if bucket.steps == rounds:
-                carry = take_step(i, number, carry)
-            else:
-                due = jnp.asarray((np.arange(rounds + 1) * bucket.steps + rounds // 2) // rounds)
-                carry = lax.fori_loop(due[number], due[number + 1], partial(take_step, i), carry)
-        return carry
+    def take_step(carry: _Carry, turn: tuple[Array, ...]) -> tuple[_Carry, Array]:
+        # The buckets share the optimiser's part of the program.
+        branches = [partial(of_bucket, i) for i in range(len(buckets))]
+        found = lax.switch(turn[0], branches, carry[0], *turn[1:])
+        return descend(trainer, *carry, found, hyper), found.loss.astype(float)
 
-    carry = weights, optimizer, jnp.zeros(steps), 0
-    return lax.fori_loop(0, rounds, take_round, carry)[:3]
+    schedule = turns, steps, np.arange(len(steps)), step_keys
+    (weights, optimizer), losses = lax.scan(take_step, (weights, optimizer), schedule)
+    return weights, optimizer, losses
+
+
+def _turns(steps: list[int]) -> np.ndarray:
+    """For buckets of so many steps: whose turn each step of an epoch is, and its number there.
+
+    >>> _turns([3, 1]).tolist()
+    [[0, 0, 1, 0], [0, 1, 0, 2]]
+    """
+    rounds = max(steps)
+    due = (np.arange(rounds + 1)[:, None] * steps + rounds // 2) // rounds
+    taken, bucket = np.nonzero(np.diff(due, axis=0))
+    return np.stack([bucket, due[taken, bucket]])

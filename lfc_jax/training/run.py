@@ -1,15 +1,17 @@
 """A whole training run as a pure function of a key, the data and the hyperparameters."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.extend.core import get_opaque_trace_state
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from lfc_jax._kernels.compiling import fused, quick_options
 from lfc_jax.backbones.adapters import Backbone, Variables
 from lfc_jax.objectives.base import Hyper, in_floats
 from lfc_jax.training.examples import Data
@@ -21,6 +23,9 @@ from lfc_jax.training.weights import Weights, first_weights, frozen
 # Adam's steps are bounded, so a hopeless run can stay finite. One whose loss grows to this many
 # times its first has diverged all the same.
 _DIVERGENCE_FACTOR = 1000.0
+
+with jax.core.eval_context():
+    _UNTRACED = get_opaque_trace_state()
 
 
 class Run(NamedTuple):
@@ -82,10 +87,17 @@ def train(
         callback: Gets a dict of ``epoch``, ``loss`` and ``score`` after each epoch, on the host.
             Each new function is a new compilation.
     """
-    return _train(trainer, key, data, in_floats(Hyper() if hyper is None else hyper), callback)
+    # Only the outermost program has a compiler's options.
+    is_outermost = get_opaque_trace_state() == _UNTRACED
+    program = _program(*(quick_options() if is_outermost else {}).items())
+    return program(trainer, key, data, in_floats(Hyper() if hyper is None else hyper), callback)
 
 
-@partial(jax.jit, static_argnums=(0, 4))
+@cache
+def _program(*options: tuple[str, int]) -> Callable[..., Run]:
+    return jax.jit(_train, static_argnums=(0, 4), compiler_options=dict(options))
+
+
 def _train(
     trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, callback: Callback | None
 ) -> Run:
@@ -119,7 +131,7 @@ def finished(run: Run, backbone: Backbone, data: Data) -> Run:
 
 def first_state(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper) -> State:
     """The state before the first epoch."""
-    weights = first_weights(trainer, jax.random.fold_in(key, 0), data)
+    weights = first_weights(trainer, jax.random.fold_in(fused(key), 0), data)
     nan, zero, no = jnp.full((), jnp.nan, float), jnp.zeros((), int), jnp.zeros((), bool)
     history = jnp.full(trainer.total_epochs, nan)
     run = Run(*weights, nan, zero, zero, no, history, history)
@@ -144,7 +156,7 @@ def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, sta
         fresh = first_optimizer_state(trainer, state.weights, hyper)
         optimizer = where(epoch == trainer.pretrain_epochs + 1, fresh, optimizer)
     weights, optimizer, losses = training_pass(
-        trainer, jax.random.fold_in(key, epoch), data, hyper, state.weights, optimizer, epoch
+        trainer, jax.random.fold_in(fused(key), epoch), data, hyper, state.weights, optimizer, epoch
     )
     loss = losses.mean()
     first_loss = jnp.where(epoch == 1, losses[0], state.first_loss)

@@ -1,13 +1,14 @@
 """One gradient step: prepare the batch, run the backbone, take the loss, update the weights."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray, PyTree
 
+from lfc_jax._kernels.compiling import for_part, fused
 from lfc_jax._kernels.conv_layout import with_fast_convolutions
 from lfc_jax.annotations import Gold
 from lfc_jax.backbones.adapters import Variables
@@ -29,10 +30,18 @@ def first_optimizer_state(trainer: Trainer, weights: Weights, hyper: Hyper) -> t
     return tuple(optimizer.init(params) for optimizer, params in pairs)
 
 
-def descend(
+class Slope(NamedTuple):
+    """What a batch says of the weights. Its shapes are the same for every batch."""
+
+    loss: Array
+    state: Variables
+    """The module's variables after the batch, such as batch norm's means."""
+    gradients: tuple[PyTree, PyTree]
+
+
+def slope(
     trainer: Trainer,
     weights: Weights,
-    optimizer_state: tuple[Any, ...],
     minibatch: Minibatch,
     gold: Gold | None,
     *,
@@ -40,10 +49,12 @@ def descend(
     shared: Variables,
     hyper: Hyper,
     pretraining: Array,
-) -> tuple[Weights, tuple[Any, ...], Array]:
-    """The next weights and optimiser state, and the loss before the step."""
+) -> Slope:
+    """The loss and its gradients."""
     backbone, objective = trainer.backbone, trainer.objective
-    prepare_key, loss_key = jax.random.split(jax.random.fold_in(key, 2**31 - 1))
+    prepare_key, loss_key = for_part(
+        objective, jax.random.split(jax.random.fold_in(fused(key), 2**31 - 1))
+    )
     prepared = None
     if hasattr(objective, "prepare"):
         prepared = objective.prepare(prepare_key, _without_gold_items(minibatch, gold), hyper)
@@ -64,14 +75,21 @@ def descend(
 
     with_gradients = jax.value_and_grad(loss, has_aux=True)
     (value, state), gradients = with_fast_convolutions(with_gradients, _trained(weights))
+    return Slope(value, {name: state[name] for name in state if name != "params"}, gradients)
+
+
+def descend(
+    trainer: Trainer, weights: Weights, optimizer_state: tuple[Any, ...], found: Slope, hyper: Hyper
+) -> tuple[Weights, tuple[Any, ...]]:
+    """The next weights and optimiser state."""
     optimizers, moved, next_states = _optimizers(trainer, weights, hyper), [], []
     for optimizer, params, gradient, before in zip(
-        optimizers, _trained(weights), gradients, optimizer_state, strict=True
+        optimizers, _trained(weights), found.gradients, optimizer_state, strict=True
     ):
         updates, after = optimizer.update(gradient, before, params)
         moved.append(optax.apply_updates(params, updates))
         next_states.append(after)
-    return Weights(state | {"params": moved[0]}, moved[1]), tuple(next_states), value
+    return Weights(found.state | {"params": moved[0]}, moved[1]), tuple(next_states)
 
 
 def _trained(weights: Weights) -> tuple[Any, Any]:

@@ -6,6 +6,7 @@ import jax
 from flax import traverse_util
 from jaxtyping import PRNGKeyArray
 
+from lfc_jax._kernels.compiling import for_part
 from lfc_jax.backbones.adapters import Variables
 from lfc_jax.backbones.layers import FROZEN
 from lfc_jax.errors import warn
@@ -40,7 +41,7 @@ def first_weights(trainer: Trainer, key: PRNGKeyArray, data: Data) -> Weights:
     hidden = None if features is None else features.shape[-1]
     sizes = Sizes(a.n_workers, outputs.shape[-1], hidden, items=bucket.n_inputs)
     own = {name: value for name, value in variables.items() if name not in frozen(data.pretrained)}
-    return Weights(own, trainer.objective.init(objective_key, sizes))
+    return Weights(own, trainer.objective.init(for_part(trainer.objective, objective_key), sizes))
 
 
 def frozen(pretrained: Variables | None) -> Variables:

@@ -1,6 +1,7 @@
-"""Replay a run as it went when checkpoints had format 1, so that such a file can be checked.
+"""Replay a run as it went in an earlier release, so that its checkpoints can be checked.
 
-The package's own networks then drew their dropout masks from a hash.
+Adam magnifies rounding, so the arithmetic must be the same. In format 1, the package's own networks
+also drew their dropout masks from a hash.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,6 +13,7 @@ import jax.numpy as jnp
 from flax.linen.module import InterceptorContext
 from jaxtyping import Array
 
+from lfc_jax._kernels.compiling import plain_arithmetic
 from lfc_jax.backbones import MLP, Tagger, TextCNN
 from lfc_jax.training import chunk
 from lfc_jax.training.examples import Data
@@ -22,12 +24,20 @@ from lfc_jax.training.trainer import Trainer
 _SHIFTS_AND_FACTORS = (16, 0x85EBCA6B), (13, 0xC2B2AE35)
 
 
-def first_epochs(
+def format_2(
     trainer: Trainer, data: Data, members: Mapping[str, chunk.Member], size: int, epochs: int
 ) -> list[Run]:
-    """`chunk.first_epochs` with those masks, from a trace that no other run will reuse."""
-    with nn.intercept_methods(_with_hashed_masks):
+    """`chunk.first_epochs` in plain arithmetic, from a trace that no other run will reuse."""
+    with plain_arithmetic():
         return chunk.first_epochs(replace(trainer, _trace=trainer), data, members, size, epochs)
+
+
+def format_1(
+    trainer: Trainer, data: Data, members: Mapping[str, chunk.Member], size: int, epochs: int
+) -> list[Run]:
+    """The same with those masks."""
+    with nn.intercept_methods(_with_hashed_masks):
+        return format_2(replace(trainer, _trace=trainer), data, members, size, epochs)
 
 
 def _with_hashed_masks(
