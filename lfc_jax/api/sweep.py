@@ -14,7 +14,7 @@ from lfc_jax.errors import InputError, count
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.objectives.base import NUMBERS
 from lfc_jax.options import LARGEST, real, whole
-from lfc_jax.search.runs import OUTCOME, curve, name_of, outcome, train_members
+from lfc_jax.search.runs import OUTCOME, Runs, curve, name_of, outcome
 from lfc_jax.training import Data, Hyper, Run, Trainer
 from lfc_jax.training.chunk import Member
 from lfc_jax.training.run import Callback
@@ -91,14 +91,15 @@ def sweep(
         return {"seed": seed, **own, **unused, **hyper.extra}
 
     title = progress if isinstance(progress, str) else f"Training {count(len(members), 'run')}"
-    runs = train_members(
+    runs = Runs(
         trainer,
         data,
         members,
-        title=title if progress else None,
         checkpoints=checkpoints,
         checkpoint_seconds=checkpoint_seconds,
         memory=memory,
+    ).train(
+        title=title if progress else None,
         after_epoch=(lambda one, row: callback(settings(one) | row)) if callback else None,
     )
     rows, curves = {}, []

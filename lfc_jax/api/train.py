@@ -32,7 +32,7 @@ from lfc_jax.search import outcome
 from lfc_jax.search import validation as choice
 from lfc_jax.search.budget import Budget
 from lfc_jax.search.candidates import train_auto
-from lfc_jax.search.job import Job, Tuning
+from lfc_jax.search.job import Job, Tuning, Wanted
 from lfc_jax.search.setup import Setup, Trained
 from lfc_jax.tasks import find_task
 from lfc_jax.tasks.task import Trains, ValidationFiles
@@ -233,16 +233,18 @@ def _train_named(setup: Setup, job: Job, method: Method) -> Trained:
     validation = choice.validation(setup, aggregate=False)
     learn, valid = validation.learn, validation.examples(validation.encoded(job))
     grid = choice.coverages(job, method, valid is not None)
-    searches = [final := job.search(method, learn, valid, grid)]
+    wanted = [Wanted(method, learn, valid, grid)]
+    wanted += [Wanted(VOTE, learn, valid, (0.5,))] * (valid is not None and method is not VOTE)
+    with job.searches(wanted) as each:
+        searches = [search() for search in each]
+    final = searches[0]
     if valid is None:
         how = outcome.settings(final)
         lines = [f"Trained {method.name} ({how}). Nothing was held out to validate on."]
     else:
-        if method is not VOTE:
-            searches.append(job.search(VOTE, learn, valid, (0.5,)))
         lines = outcome.comparison(searches, validation.against, job.head, {})
     if learn is not setup.crowd:
-        final = job.refit(setup.crowd, final)
+        (final,) = job.refits(setup.crowd, [final])
         lines.append(f"Trained {method.name} again with those settings, on all items.")
     parts: list[Part] = [Net(job.network.module, final.run.variables)]
     runs = outcome.runs_table(searches, job.head, {}, setup.seed)

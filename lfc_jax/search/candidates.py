@@ -15,7 +15,7 @@ from lfc_jax.ridge import Learner
 from lfc_jax.search import outcome
 from lfc_jax.search import validation as choice
 from lfc_jax.search.budget import network_seconds, ridge_seconds
-from lfc_jax.search.job import Job, Search
+from lfc_jax.search.job import Job, Search, Wanted
 from lfc_jax.search.setup import Setup, Trained
 from lfc_jax.tasks.content import Informed, estimate_with_content
 
@@ -82,7 +82,7 @@ def train_auto(
     lines += _on_the_choice(names, len(candidates) > 1, bool(validation.against))
     parts, finals = [one.part for one in members], [one.search for one in members if one.search]
     if job is not None and refits and finals:
-        finals = [job.refit(crowd, found) for found in finals]
+        finals = job.refits(crowd, finals)
         again = iter(Net(job.network.module, final.run.variables) for final in finals)
         parts = [one.part if one.search is None else next(again) for one in members]
         trained = ", ".join(final.method.name for final in finals)
@@ -125,26 +125,29 @@ def _networks(
     notes, late, owed, budget = [], [], 0.0, setup.budget
     x, refits = validation.encoded(job), validation.learn is not setup.crowd
     valid = validation.examples(x)
-    for method in methods:
-        grid = choice.coverages(job, method, valid is not None)
-        last_fit = times[method.name] * refits / (len(grid) + 1)
-        if (found or before) and not budget.allows(times[method.name] + owed):
-            late.append(method.name)
-            continue
-        start = time.monotonic()
-        try:
-            search = job.search(method, validation.learn, valid, grid)
-        except DivergedError:
-            if method is methods[-1] and not found and not before:
-                raise
-            notes.append(f"Warning: {method.name} diverged.")
-            continue
-        budget.ran(times[method.name] - last_fit, start)
-        owed += last_fit
-        net = Net(job.network.module, search.run.variables)
-        outputs = None if valid is None else outputs_of([net], job.head, x)
-        score = float(search.run.score)
-        found.append(Candidate(method, net, job.network.encoder, score, outputs, search))
+    grids = [choice.coverages(job, method, valid is not None) for method in methods]
+    wanted = [Wanted(x, validation.learn, valid, y) for x, y in zip(methods, grids, strict=True)]
+    # Under a time budget, nothing is compiled until it is known to fit.
+    with job.searches(wanted, ahead=budget.seconds is None) as searches:
+        for method, grid, run in zip(methods, grids, searches, strict=True):
+            last_fit = times[method.name] * refits / (len(grid) + 1)
+            if (found or before) and not budget.allows(times[method.name] + owed):
+                late.append(method.name)
+                continue
+            start = time.monotonic()
+            try:
+                search = run()
+            except DivergedError:
+                if method is methods[-1] and not found and not before:
+                    raise
+                notes.append(f"Warning: {method.name} diverged.")
+                continue
+            budget.ran(times[method.name] - last_fit, start)
+            owed += last_fit
+            net = Net(job.network.module, search.run.variables)
+            outputs = None if valid is None else outputs_of([net], job.head, x)
+            score = float(search.run.score)
+            found.append(Candidate(method, net, job.network.encoder, score, outputs, search))
     if late:
         notes.append(f"The time budget left no room for {', '.join(late)}.")
     return found, notes

@@ -1,8 +1,15 @@
 """One training job as arrays, and the runs that are made on it."""
 
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, cast
 
+import jax
 import numpy as np
 
 from lfc_jax.data.crowd import Crowd
@@ -16,11 +23,14 @@ from lfc_jax.objectives import Consensus
 from lfc_jax.objectives.base import NUMBERS
 from lfc_jax.registry import Method
 from lfc_jax.search import targets
-from lfc_jax.search.runs import CurveRow, outcome, train_members
+from lfc_jax.search.runs import CurveRow, Runs, outcome
 from lfc_jax.tasks.task import Trains
 from lfc_jax.training import Data, Examples, Hyper, Run, Trainer, examples
 from lfc_jax.training.chunk import Member
 from lfc_jax.training.run import Callback
+from lfc_jax.training.sweep import in_this_context
+
+_MOST_HELD = 2**24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +66,16 @@ class Tuning:
         if self.selector_rate is not None:
             return hyper
         return replace(hyper, selector_rate=method.selector_rate or hyper.learning_rate)
+
+
+class Wanted(NamedTuple):
+    """A search that is yet to be made. Without ``epochs``, it has the network's."""
+
+    method: Method
+    crowd: Crowd
+    valid: Examples | None
+    coverages: tuple[float, ...]
+    epochs: int | None = None
 
 
 class Search(NamedTuple):
@@ -97,15 +117,43 @@ class Job:
             multilabel=crowd.kind is TICKS,
         )
 
-    def search(
-        self, method: Method, crowd: Crowd, valid: Examples | None, coverages: tuple[float, ...]
-    ) -> Search:
-        """Train at each coverage, and keep the run with the best validation score."""
+    @contextmanager
+    def searches(
+        self, wanted: Sequence[Wanted], ahead: bool = True
+    ) -> Iterator[list[Callable[[], Search]]]:
+        """A function for each search. With ``ahead``, other threads compile them meanwhile.
+
+        Compiling a small network takes longer than training it, and keeps only one core busy.
+        """
+        # Each search holds a copy of the inputs, and processes must take their steps in one order.
+        ahead &= (
+            len(wanted) > 1 and math.prod(self.x.shape) <= _MOST_HELD and jax.process_count() == 1
+        )
+        if not ahead:
+            yield [partial(lambda one: self._prepared(one)(), one) for one in wanted]
+            return
+        pool = ThreadPoolExecutor(os.cpu_count())
+        try:
+            prepare = in_this_context(partial(self._prepared, compiled=True))
+            yield [partial(lambda x: x.result()(), pool.submit(prepare, one)) for one in wanted]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _prepared(self, wanted: Wanted, compiled: bool = False) -> Callable[[], Search]:
+        """It will train at each coverage, and keep the run with the best validation score."""
+        method, crowd, valid, coverages, epochs = wanted
         if method.objective is None:
             crowd = targets.as_one_worker(crowd, self._targets(method, crowd))
-        trainer = self._trainer(method)
+        trainer = self._trainer(method, self.network.epochs if epochs is None else epochs)
         data = Data(self.examples(crowd), valid, self.network.pretrained)
         members = [(self.seed, self.tuning.hyper(method, coverage)) for coverage in coverages]
+        runs = Runs(trainer, data, members, checkpoints=self.checkpoints)
+        if compiled:
+            runs.compile()
+        return partial(self._search, wanted, trainer, data.train, runs)
+
+    def _search(self, wanted: Wanted, trainer: Trainer, examples: Examples, todo: Runs) -> Search:
+        method = wanted.method
 
         def settings(member: Member) -> dict[str, object]:
             numbers = {name: getattr(member[1], name) for name in NUMBERS}
@@ -115,16 +163,12 @@ class Job:
             assert self.callback is not None
             self.callback(settings(member) | row | {"score": float(self.head.score(row["score"]))})
 
-        trained = train_members(
-            trainer,
-            data,
-            members,
+        trained = todo.train(
             title=f"Training {method.name}" if self.progress else None,
-            checkpoints=self.checkpoints,
             tolerance_is_fixed=True,
             after_epoch=after_epoch if self.callback else None,
         )
-        runs = [run for _, run in trained]
+        members, runs = zip(*trained, strict=True)
         if all(run.diverged for run in runs):
             raise DivergedError(
                 f"training with {method.name} diverged in epoch "
@@ -140,15 +184,20 @@ class Job:
             settings(member) | outcome(run) | {"chosen": run is runs[best]}
             for member, run in zip(members, runs, strict=True)
         ]
-        return Search(method, rows, runs[best], coverages[best], trainer, data.train)
+        return Search(method, rows, runs[best], wanted.coverages[best], trainer, examples)
 
-    def refit(self, crowd: Crowd, found: Search) -> Search:
-        """Train on all of ``crowd`` with the coverage and the epochs that were found."""
-        epochs = int(found.run.epoch) - found.trainer.pretrain_epochs
-        job = replace(self, network=replace(self.network, epochs=epochs))
-        return job.search(found.method, crowd, None, (found.coverage,))
+    def refits(self, crowd: Crowd, searches: Sequence[Search]) -> list[Search]:
+        """Train on all of ``crowd`` with the coverages and the epochs that were found."""
+        wanted = [
+            Wanted(
+                x.method, crowd, None, (x.coverage,), int(x.run.epoch) - x.trainer.pretrain_epochs
+            )
+            for x in searches
+        ]
+        with self.searches(wanted) as each:
+            return [search() for search in each]
 
-    def _trainer(self, method: Method) -> Trainer:
+    def _trainer(self, method: Method, epochs: int) -> Trainer:
         objective: Any = method.objective or Consensus()
         if hasattr(objective, "per_answer"):
             objective = replace(objective, per_answer=self.head.loss)
@@ -156,7 +205,7 @@ class Job:
         return Trainer(
             network.module,
             objective,
-            epochs=network.epochs,
+            epochs=epochs,
             pretrain_epochs=0 if isinstance(objective, Consensus) else network.pretrain_epochs,
             patience=network.patience,
             keep=self.tuning.keep or Trainer.keep,

@@ -14,7 +14,7 @@ from lfc_jax.search.resuming import take_over
 from lfc_jax.storage.checkpoints import Checkpoints
 from lfc_jax.storage.fingerprints import describe, fingerprint
 from lfc_jax.storage.job_names import job_name
-from lfc_jax.training import Data, Run, Trainer, program
+from lfc_jax.training import Data, Run, Trainer, chunk, program
 from lfc_jax.training import sweep as engine
 from lfc_jax.training.chunk import Member
 from lfc_jax.training.run import curve_row
@@ -28,48 +28,62 @@ def name_of(member: Member) -> str:
     return fingerprint(describe(member), ())
 
 
-def train_members(
-    trainer: Trainer,
-    data: Data,
-    members: Sequence[Member],
-    *,
-    title: str | None,
-    checkpoints: PathLike | None = None,
-    checkpoint_seconds: float = 30.0,
-    memory: int | None = None,
-    tolerance_is_fixed: bool = False,
-    after_epoch: Callable[[Member, CurveRow], object] | None = None,
-) -> Generator[tuple[Member, Run], None, None]:
-    """Each distinct member with its run, in order. Progress shows under ``title``, if there is one.
+class Runs:
+    """Some runs of one trainer, traced and planned. Members that are equal count once."""
 
-    Calls of ``after_epoch`` come from other threads, one at a time. `take_over` describes
-    ``tolerance_is_fixed``.
-    """
-    distinct, hyper = {name_of(member): member for member in members}, members[0][1]
-    running, traced, store = trainer, None, None
-    if checkpoints is not None:
-        running, traced, computes = program.trace_afresh(trainer, data, hyper)
-        job = job_name(trainer, data)
-        store = Checkpoints(Path(checkpoints), job, computes, distinct, checkpoint_seconds)
-    if hyper.extra and (
-        unread := program.unread(traced or program.trace(trainer, data, hyper), hyper)
-    ):
-        warn(f"nothing reads {first_few(unread)} from hyper.extra, so the grid repeats runs")
-    plan, one_at_a_time = engine.plan(running, data, hyper, len(distinct), memory), threading.Lock()
-    if store is not None:
-        take_over(store, running, data, distinct, plan.size, tolerance_is_fixed=tolerance_is_fixed)
+    def __init__(
+        self,
+        trainer: Trainer,
+        data: Data,
+        members: Sequence[Member],
+        *,
+        checkpoints: PathLike | None = None,
+        checkpoint_seconds: float = 30.0,
+        memory: int | None = None,
+    ) -> None:
+        distinct, hyper = {name_of(member): member for member in members}, members[0][1]
+        running, traced, store = trainer, None, None
+        if checkpoints is not None:
+            running, traced, computes = program.trace_afresh(trainer, data, hyper)
+            job = job_name(trainer, data)
+            store = Checkpoints(Path(checkpoints), job, computes, distinct, checkpoint_seconds)
+        if hyper.extra and (
+            unread := program.unread(traced or program.trace(trainer, data, hyper), hyper)
+        ):
+            warn(f"nothing reads {first_few(unread)} from hyper.extra, so the grid repeats runs")
+        self._trainer, self._data, self._members, self._store = running, data, distinct, store
+        self._plan = engine.plan(running, data, hyper, len(distinct), memory)
 
-    def tell(name: str, row: CurveRow) -> None:
-        assert after_epoch is not None
-        with one_at_a_time:
-            after_epoch(distinct[name], row)
+    def compile(self) -> None:
+        """Do now what `train` would begin with."""
+        member = next(iter(self._members.values()))
+        chunk.compile_ahead(self._trainer, self._data, member, self._plan.size)
 
-    with progress_bar(title or "", bool(title) and jax.process_index() == 0) as report:
-        told = tell if after_epoch else None
-        with closing(
-            engine.run_members(running, data, distinct, plan, store, report, told)
-        ) as runs:
-            yield from zip(distinct.values(), runs, strict=True)
+    def train(
+        self,
+        *,
+        title: str | None,
+        tolerance_is_fixed: bool = False,
+        after_epoch: Callable[[Member, CurveRow], object] | None = None,
+    ) -> Generator[tuple[Member, Run], None, None]:
+        """Each member with its run, in order. Progress shows under ``title``, if there is one.
+
+        Calls of ``after_epoch`` come from other threads, one at a time. `take_over` describes
+        ``tolerance_is_fixed``.
+        """
+        job, one_at_a_time = (self._trainer, self._data, self._members), threading.Lock()
+        if self._store is not None:
+            take_over(self._store, *job, self._plan.size, tolerance_is_fixed=tolerance_is_fixed)
+
+        def tell(name: str, row: CurveRow) -> None:
+            assert after_epoch is not None
+            with one_at_a_time:
+                after_epoch(self._members[name], row)
+
+        with progress_bar(title or "", bool(title) and jax.process_index() == 0) as report:
+            told = tell if after_epoch else None
+            with closing(engine.run_members(*job, self._plan, self._store, report, told)) as runs:
+                yield from zip(self._members.values(), runs, strict=True)
 
 
 def curve(run: Run) -> list[CurveRow]:

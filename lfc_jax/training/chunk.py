@@ -108,6 +108,14 @@ def finish(
     return _unstacked(state.run, len(names))
 
 
+def compile_ahead(trainer: Trainer, data: Data, member: Member, size: int) -> None:
+    """Compile the programs that `finish` will use on the first device, and train nothing."""
+    device, program = own_devices(default_devices())[0], _program(trainer, data, size)
+    data, batch = jax.device_put(data, device), _stacked([member], size)
+    state = jax.device_put(program.start(data, *batch), device)
+    program.advance.lower(data, *batch, state).compile()
+
+
 def first_epochs(
     trainer: Trainer, data: Data, members: Mapping[str, Member], size: int, epochs: int
 ) -> list[Run]:

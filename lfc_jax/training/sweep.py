@@ -6,9 +6,10 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from contextvars import copy_context
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -24,10 +25,12 @@ from lfc_jax.training.run import Run, State, finished, first_state
 from lfc_jax.training.trainer import Trainer
 from lfc_jax.training.weights import frozen
 
+T = TypeVar("T")
+
 # On a CPU, batching pays only while a chunk stays in the cache; wide layers are faster one by one.
 _CACHE_BYTES = 12 * 2**20
 
-# JAX's contexts hold for one thread, so a sweep's threads enter the caller's again.
+# JAX's contexts hold for one thread, so other threads enter the caller's again.
 _CONTEXTS: tuple[Any, ...] = (
     jax.default_device,
     jax.enable_x64,
@@ -43,6 +46,19 @@ class Plan(NamedTuple):
 
     size: int
     threads: int
+
+
+def in_this_context(function: Callable[..., T]) -> Callable[..., T]:
+    """The function, for another thread to call under the settings that hold in this one."""
+    contexts, variables = [partial(x, x.value) for x in _CONTEXTS], copy_context()
+
+    def call(*arguments: object) -> T:
+        with ExitStack() as stack:
+            for context in contexts:
+                stack.enter_context(context())
+            return variables.copy().run(function, *arguments)
+
+    return call
 
 
 def plan(trainer: Trainer, data: Data, hyper: Hyper, members: int, memory: int | None) -> Plan:
@@ -133,7 +149,6 @@ def _train(
     for place in [(d, jax.device_put(data, d), threading.Lock()) for d in devices] * plan.threads:
         free.put(place)
     shares, abandoned = [0.0] * len(chunks), threading.Event()
-    contexts = [partial(context, context.value) for context in _CONTEXTS]
 
     def finish(number: int) -> list[Run]:
         def reached(share: float) -> None:
@@ -143,10 +158,7 @@ def _train(
             report(sum(shares) / len(shares))
 
         device, copy, lock = place = free.get()
-        with ExitStack() as stack:
-            stack.callback(free.put, place)
-            for context in contexts:
-                stack.enter_context(context())
+        try:
             runs = chunk.finish(
                 trainer,
                 copy,
@@ -158,12 +170,14 @@ def _train(
                 reached=reached,
                 after_epoch=after_epoch,
             )
+        finally:
+            free.put(place)
         reached(1.0)
         return runs
 
     pool = ThreadPoolExecutor(len(devices) * plan.threads)
     try:
-        yield from pool.map(finish, range(len(chunks)))
+        yield from pool.map(in_this_context(finish), range(len(chunks)))
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
