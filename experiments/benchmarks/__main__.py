@@ -49,8 +49,9 @@ def main() -> None:
                 if row:
                     _record(args.results, machine, name, side, row | {"code": code})
 
-    from experiments.benchmarks.page import write_page
+    from experiments.benchmarks.page import against_release, write_page
 
+    print(against_release(args.results))
     write_page(args.results, args.page)
 
 

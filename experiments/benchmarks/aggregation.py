@@ -14,8 +14,9 @@ from experiments.benchmarks.cases import Setting, Side
 from experiments.benchmarks.crowds import (
     ITERATIONS,
     accuracy,
+    other_answers,
     read_arrays,
-    sentiment,
+    read_frame,
     share_right,
     sizes,
     truth_inference,
@@ -26,15 +27,30 @@ _EXACT = {"max_iter": ITERATIONS, "tol": 0.0}
 _ENOUGH = 1000
 
 
-def from_frame(setting: Setting) -> Side:
-    """Rows in no order, through to the tables of items and workers."""
-    frame, aggregate = pd.read_parquet(setting.crowd), lfc_jax.aggregate
+def from_frame(setting: Setting, ordered: bool = False) -> Side:
+    """Through to the items' table."""
+    frame, aggregate = read_frame(setting.crowd, ordered), lfc_jax.aggregate
     return lambda: partial(accuracy, aggregate(frame, "ds", **_EXACT).labels, setting.crowd)
 
 
-def glad(setting: Setting) -> Side:
-    frame, score = sentiment(setting.data_dir)
-    return lambda: partial(score, lfc_jax.aggregate(frame, "glad").labels)
+from_ordered_frame = partial(from_frame, ordered=True)
+
+
+def default(setting: Setting) -> Side:
+    frame, aggregate = read_frame(setting.crowd), lfc_jax.aggregate
+    return lambda: partial(accuracy, aggregate(frame).labels, setting.crowd)
+
+
+def _default_of(task: str, answers: int, setting: Setting) -> Side:
+    frame, aggregate = other_answers(task, answers), lfc_jax.aggregate
+    return lambda: aggregate(frame, task=task).summary and None
+
+
+ratings, ratings_10, ratings_100, ticks, ticks_10, ticks_100 = (
+    partial(_default_of, task, answers)
+    for task in ("regression", "multilabel")
+    for answers in (10**4, 10**5, 10**6)
+)
 
 
 def on_arrays(setting: Setting, restarts: int = 1) -> Side:

@@ -28,21 +28,46 @@ class Case(NamedTuple):
     repeats: int = 3
 
 
+RELEASE = "f3ba24f"
+RELEASED = f"release {RELEASE}"
+
 _1M = "1000000-10-2000"
-_OLD = "release 36ab717"
 _COMMAND = {"ours": "commands.ours"}
-_SCRIPT = _COMMAND | {"crowd-kit script": "commands.crowdkit"}
+_KIT = {"crowd-kit script": "commands.crowdkit"}
+
+
+def _and_released(side: str) -> dict[str, str]:
+    return {"ours": side, RELEASED: side}
+
+
+def _growing(side: str) -> dict[str, str]:
+    return {"ours": side, "ours, 100,000": f"{side}_10", "ours, 1M": f"{side}_100"}
+
 
 CASES = {
     "frame": Case(
-        "Dawid-Skene from a data frame, 1M annotations",
+        "Dawid-Skene from a data frame, 1M annotations, shuffled",
         "accuracy",
-        {
-            "ours": "aggregation.from_frame",
-            _OLD: "release.from_frame",
-            "crowd-kit": "peers.crowdkit",
-        },
+        _and_released("aggregation.from_frame") | {"crowd-kit": "peers.crowdkit"},
         f"{_1M}.parquet",
+        7,
+    ),
+    "ordered": Case(
+        "The same, in the order of their items",
+        "accuracy",
+        {"ours": "aggregation.from_ordered_frame", "crowd-kit": "peers.crowdkit_ordered"},
+        f"{_1M}.parquet",
+    ),
+    "auto": Case(
+        "`auto` on the shuffled frame",
+        "accuracy",
+        _and_released("aggregation.default"),
+        f"{_1M}.parquet",
+        5,
+    ),
+    "ratings": Case("`auto` on 10,000 ratings", "", _growing("aggregation.ratings"), repeats=1),
+    "ticks": Case(
+        "`auto` on 10,000 answers with several labels", "", _growing("aggregation.ticks"), repeats=1
     ),
     "arrays": Case(
         "EM on arrays, 1M annotations",
@@ -58,31 +83,44 @@ CASES = {
     "converge": Case(
         "Dawid-Skene to convergence on the 12 sets, on arrays",
         "accuracy",
-        {"ours": "aggregation.to_convergence", _OLD: "release.to_convergence"},
+        {"ours": "aggregation.to_convergence"},
         repeats=5,
     ),
     "converge-frames": Case(
         "The same, from data frames",
         "accuracy",
-        {"ours": "aggregation.frames_to_convergence", _OLD: "release.frames_to_convergence"},
+        {"ours": "aggregation.frames_to_convergence"},
     ),
-    "glad": Case(
-        "GLAD from a data frame, 27,746 real annotations",
+    "1k": Case(
+        "The command, 1,000 annotations in CSV", "accuracy", _COMMAND | _KIT, "1000-4-20.csv", 1
+    ),
+    "dog": Case("The command on `dog`, 8,070 real annotations", "", _COMMAND | _KIT, repeats=1),
+    "200k": Case(
+        "The command, 200,000 annotations in CSV",
         "accuracy",
-        {"ours": "aggregation.glad", "crowd-kit": "peers.crowdkit_glad"},
+        _and_released("commands.ours") | _KIT,
+        "200000-10-2000.csv",
+        1,
     ),
-    "command": Case("The command, 1M annotations in CSV", "accuracy", _SCRIPT, f"{_1M}.csv", 1),
-    "dog": Case(
-        "The command on `dog`, 8,070 real annotations",
-        "",
-        _SCRIPT | {_OLD: "commands.released", "ours, ds": "commands.ds"},
+    "command": Case("The command, 1M in CSV", "accuracy", _COMMAND | _KIT, f"{_1M}.csv", 0),
+    "command-10": Case(
+        "The command, 10M in CSV", "accuracy", _COMMAND | _KIT, "10000000-10-2000.csv", 0
     ),
-    "ner": Case(
-        "The command on the real NER tags",
-        "",
-        {"ours": "commands.tags", _OLD: "commands.released_tags"},
-        repeats=1,
+    "studio": Case(
+        "The command, 200,000 annotations in Label Studio's JSON",
+        "accuracy",
+        _and_released("commands.ours"),
+        "200000-4-50.json",
+        0,
     ),
+    "200-classes": Case(
+        "The command, 6,000 annotations in 200 classes by 50 workers",
+        "accuracy",
+        _and_released("commands.ours"),
+        "6000-200-50.csv",
+        1,
+    ),
+    "ner": Case("The command on the real NER tags", "", _and_released("commands.tags"), repeats=1),
     "long": Case(
         "The same, 40,000 tokens with a sentence of 10,000",
         "",
@@ -90,17 +128,13 @@ CASES = {
         "long.conll",
         1,
     ),
-    "studio": Case(
-        "The command, 30,000 annotations in Label Studio's JSON",
+    "100M": Case(
+        "The command, 100M annotations in Parquet",
         "accuracy",
         _COMMAND,
-        "30000-4-50.json",
-        1,
+        "100000000-10-2000.parquet",
+        0,
     ),
-    "studio-10": Case("The same, 300,000", "accuracy", _COMMAND, "300000-4-50.json", 1),
-    "1M": Case("The command, 1M annotations in Parquet", "accuracy", _COMMAND, f"{_1M}.parquet", 1),
-    "10M": Case("The same, 10M", "accuracy", _COMMAND, "10000000-10-2000.parquet", 1),
-    "100M": Case("The same, 100M", "accuracy", _COMMAND, "100000000-10-2000.parquet", 0),
     "classes": Case(
         "The same, 1M over 1,000 classes and 10,000 workers",
         "accuracy",
@@ -124,6 +158,9 @@ CASES = {
         {"ours": "aggregation.em_traffic", "a large copy": "aggregation.copy_traffic"},
         "10000000-10-2000.parquet",
     ),
+    "train": Case(
+        "`lfc train` on LabelMe's `dino384`", "accuracy", _and_released("commands.train"), repeats=0
+    ),
     "labelme": Case(
         "LabelMe, 16 seeds of 50 epochs",
         "accuracy",
@@ -133,11 +170,7 @@ CASES = {
     "tagger": Case(
         "A tagger epoch",
         "loss",
-        {
-            "ours": "training.tagger",
-            "PyTorch, padded": "training.torch_padded",
-            "PyTorch, bucketed": "training.torch_bucketed",
-        },
+        _and_released("training.tagger") | {"PyTorch": "training.torch_tagger"},
         repeats=1,
     ),
     "text": Case(
@@ -154,11 +187,7 @@ CASES = {
     "joint": Case(
         "JL-C with 5NN, 100 trials",
         "accuracy",
-        {
-            "ours": "joint.ours",
-            "NumPy, 5NN refitted": "joint.refitting",
-            "NumPy, neighbours once": "joint.neighbours_once",
-        },
+        _and_released("joint.ours") | {"a NumPy loop": "joint.by_hand"},
         repeats=1,
     ),
 }

@@ -10,35 +10,38 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.benchmarks import release
 from experiments.benchmarks.cases import Setting, Side
-from experiments.benchmarks.crowds import accuracy, real_data
+from experiments.benchmarks.crowds import accuracy, real_data, share_right
 
 
-def ours(setting: Setting, *options: str, code: str | None = None) -> Side:
+def ours(setting: Setting, *options: str) -> Side:
     source, out = _files(setting)
-    return _side(setting, ["-m", "lfc_jax", "aggregate", source, *options, "--out", out], out, code)
+    return _side(setting, ["-m", "lfc_jax", "aggregate", source, *options, "--out", out], out)
 
 
-def released(setting: Setting) -> Side:
-    return ours(setting, code=release.source())
-
-
-def tags(setting: Setting, code: str | None = None) -> Side:
+def tags(setting: Setting) -> Side:
     """On the case's file, or else on the real NER crowd."""
     source, out = setting.crowd, setting.crowd.parent / "tags.csv"
     if not source.is_file():
         source, out = real_data("ner_mturk", setting.data_dir) / "answers.txt", source / "tags.csv"
     command = ["-m", "lfc_jax", "aggregate", source, "--task", "sequence", "--out", out]
-    return _side(setting._replace(crowd=out.parent), command, out, code)
+    return _side(setting._replace(crowd=out.parent), command, out)
 
 
-def released_tags(setting: Setting) -> Side:
-    return tags(setting, release.source())
+def train(setting: Setting) -> Side:
+    """The default search on LabelMe, scored on its test images."""
+    data, out = real_data("labelme", setting.data_dir), Path(tempfile.mkdtemp(dir=setting.crowd))
+    inputs = data / "annotations.csv", "--features", data / "dino384_train.npy"
+    run = _side(setting, ["-m", "lfc_jax", "train", *inputs, "--out", out / "model"], out / "model")
 
+    def score() -> float:
+        from lfc_jax import Model
 
-def ds(setting: Setting) -> Side:
-    return ours(setting, "--method", "ds")
+        labels = Model.load(out / "model").predict(data / "dino384_test.npy").set_index("item")
+        gold = pd.read_csv(data / "gold_test.csv", index_col="item")
+        return share_right(labels["label"], gold["label"])
+
+    return lambda: run() or score
 
 
 def crowdkit(setting: Setting) -> Side:
@@ -58,13 +61,13 @@ def _files(setting: Setting) -> tuple[Path, Path]:
     return dog, setting.crowd / "labels.csv"
 
 
-def _side(setting: Setting, arguments: list, out: Path, code: str | None = None) -> Side:
-    """``code`` is a folder whose package runs in place of ours."""
+def _side(setting: Setting, arguments: list, out: Path) -> Side:
+    """It runs away from the checkout, so that ``PYTHONPATH`` chooses the code."""
     environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": tempfile.mkdtemp(dir=out.parent)}
 
     def run() -> object:
         command = [sys.executable, *arguments]
-        subprocess.run(command, check=True, env=environment, stdout=sys.stderr, cwd=code)
+        subprocess.run(command, check=True, env=environment, stdout=sys.stderr, cwd=out.parent)
         return partial(_accuracy, out, setting.crowd) if setting.crowd.is_file() else None
 
     return run

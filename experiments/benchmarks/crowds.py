@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +41,29 @@ def write_crowd(path: Path) -> None:
     draft.replace(path)
 
 
+def read_frame(path: Path, ordered: bool = False) -> pd.DataFrame:
+    """The rows in no order, or in that of their items, as exports have them."""
+    frame = pd.read_parquet(path)
+    return frame.sort_values("item", kind="stable", ignore_index=True) if ordered else frame
+
+
+def other_answers(task: str, n: int) -> pd.DataFrame:
+    """Ratings, or ticks among ten classes, with five answers an item and 500 a worker."""
+    rng, m, item = np.random.default_rng(0), max(n // 500, 20), np.arange(n) // _PER_ITEM
+    gaps = rng.integers(1, m // _PER_ITEM, (n // _PER_ITEM, _PER_ITEM))
+    worker = ((gaps.cumsum(1) + rng.integers(m, size=(len(gaps), 1))) % m).ravel()
+    noise = rng.uniform(0.2, 1, m)[worker]
+    if task == "regression":
+        label = rng.normal(size=len(gaps))[item] + noise * rng.normal(size=n)
+    else:
+        ticks = (rng.random((len(gaps), 10)) < 0.2)[item] ^ (
+            rng.random((n, 10)) < noise[:, None] / 8
+        )
+        sets = ["|".join(f"c{c}" for c in range(10) if x >> c & 1) for x in range(2**10)]
+        label = np.array(sets, object)[ticks @ 2 ** np.arange(10)]
+    return pd.DataFrame({"item": item, "worker": worker, "label": label})
+
+
 def read_arrays(path: Path) -> list[np.ndarray]:
     """The items, workers and labels, sorted by item."""
     return [column.to_numpy() for column in parquet.read_table(path).sort_by("item").columns]
@@ -56,19 +78,13 @@ def real_data(name: str, data_dir: str | None) -> Path:
     """The folder of a public data set."""
     if not (folder := Path(data_dir or os.environ.get("LFC_JAX_DATA", ""), name)).is_dir():
         raise ValueError(f"{folder} is missing")
-    return folder
+    return folder.resolve()
 
 
 def share_right(labels: pd.Series, gold: pd.Series) -> float:
     """Of the items that have both."""
     gold = gold[gold.index.isin(labels.index)]
     return float((labels[gold.index] == gold).mean())
-
-
-def sentiment(data_dir: str | None) -> tuple[pd.DataFrame, Callable[[pd.Series], float]]:
-    """The real sentiment crowd, and a function from labels by item to their accuracy."""
-    frame, gold = _with_gold(real_data("sentiment", data_dir))
-    return frame, lambda labels: share_right(labels, gold)
 
 
 def truth_inference(data_dir: str | None) -> list[tuple[pd.DataFrame, pd.Series]]:

@@ -33,10 +33,8 @@ def batched(keys: jax.Array, x: jax.Array, truth: jax.Array) -> jax.Array:
     return jax.vmap(trial)(keys)
 
 
-def numpy_trial(
-    seed: int, x: np.ndarray, truth: np.ndarray, neighbours: np.ndarray | None
-) -> float:
-    """The same trial, vectorised. Without ``neighbours``, the M-step refits the classifier."""
+def numpy_trial(seed: int, truth: np.ndarray, near: np.ndarray) -> float:
+    """The same trial, vectorised. ``near`` has each item's neighbours."""
     rng, n = np.random.default_rng(seed), len(truth)
     rows = rng.gamma(1 + (BETA - 1) * np.eye(CLASSES), size=(WORKERS, CLASSES, CLASSES))
     rows /= rows.sum(-1, keepdims=True)
@@ -44,7 +42,6 @@ def numpy_trial(
     ticks = sets.reshape(n, -1).astype(float)
     posterior = (sets / sets.sum(-1, keepdims=True)).mean(1)
     for _ in range(ITERATIONS + 1):
-        near = find_neighbours(x) if neighbours is None else neighbours
         prior = posterior[near].mean(1) * (1 - FLOOR) + FLOOR / CLASSES
         alpha = (ticks.T @ posterior + SMOOTHING) / (posterior.sum(0) + 2 * SMOOTHING)
         joint = np.log(prior) + ticks @ np.log(alpha / (1 - alpha)) + np.log1p(-alpha).sum(0)
@@ -63,18 +60,14 @@ def ours(setting: Setting) -> Side:
     return lambda: float(np.mean(np.asarray(batched(keys, x, truth))))
 
 
-def refitting(setting: Setting) -> Side:
+def by_hand(setting: Setting) -> Side:
     x, truth = _vehicle(setting)
-    return lambda: _loop(x, truth, None)
 
+    def run() -> float:
+        near = find_neighbours(x)
+        return np.mean([numpy_trial(seed, truth, near) for seed in range(TRIALS)])
 
-def neighbours_once(setting: Setting) -> Side:
-    x, truth = _vehicle(setting)
-    return lambda: _loop(x, truth, find_neighbours(x))
-
-
-def _loop(x: np.ndarray, truth: np.ndarray, neighbours: np.ndarray | None) -> float:
-    return np.mean([numpy_trial(seed, x, truth, neighbours) for seed in range(TRIALS)])
+    return run
 
 
 def _vehicle(setting: Setting) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from experiments.benchmarks.cases import CASES, Setting
+from experiments.benchmarks import release
+from experiments.benchmarks.cases import CASES, RELEASED, Setting
 
 
 def machine() -> dict[str, Any]:
@@ -49,6 +50,9 @@ def prepare(case: str, scratch: str) -> dict[str, Any]:
 def measure(case: str, scratch: str, side: str, device: str, data_dir: str) -> dict[str, Any]:
     """The first call, the median of the later ones, and the peak memory."""
     module, name = CASES[case].sides[side].split(".")
+    code = release.source() if side == RELEASED else str(Path(__file__).parents[2])
+    sys.path.insert(0, code)
+    os.environ["PYTHONPATH"] = code
     build = getattr(import_module(f"experiments.benchmarks.{module}"), name)
     run = build(Setting(Path(scratch, CASES[case].crowd), device, data_dir or None))
     seconds = []

@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from experiments.benchmarks.cases import CASES
+from experiments.benchmarks.cases import CASES, RELEASED
 from experiments.records import replacing
 
 _TEXT = Path(__file__).with_name("page.md")
@@ -31,13 +31,25 @@ def write_page(results: Path, page: Path) -> None:
         _plot(runs).savefig(draft, dpi=100)
 
 
+def against_release(results: Path) -> str:
+    """How many times as fast as the last release each job is, which the page leaves out."""
+    lines = []
+    for path in sorted(results.glob("*.json")):
+        for name, sides in json.loads(path.read_text())["cases"].items():
+            if RELEASED in sides and "ours" in sides:
+                old, new = sides[RELEASED], sides["ours"]
+                cold, warm = (_seconds(old, x) / _seconds(new, x) for x in ("cold", "warm"))
+                lines.append(f"{path.stem}, {name}: {cold:.2f}× cold, {warm:.2f}× warm")
+    return "\n".join(lines)
+
+
 def _current(run: dict[str, Any]) -> dict[str, Any]:
     """The rows that name their code, in the cases' order. A release's rows are for developers."""
     cases = {
         name: {
             side: row
             for side, row in run["cases"].get(name, {}).items()
-            if row.get("code") and not side.startswith("release")
+            if row.get("code") and side != RELEASED
         }
         for name in CASES
     }

@@ -3,27 +3,21 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import scipy.sparse
 
 from experiments.benchmarks.cases import Setting, Side
-from experiments.benchmarks.crowds import ITERATIONS, accuracy, read_arrays, sentiment
+from experiments.benchmarks.crowds import ITERATIONS, accuracy, read_arrays, read_frame
 
 
-def crowdkit(setting: Setting) -> Side:
+def crowdkit(setting: Setting, ordered: bool = False) -> Side:
     from crowdkit.aggregation import DawidSkene
 
-    frame = pd.read_parquet(setting.crowd).rename(columns={"item": "task"})
+    frame = read_frame(setting.crowd, ordered).rename(columns={"item": "task"})
     model = DawidSkene(n_iter=ITERATIONS, tol=-np.inf)
     return lambda: accuracy(model.fit_predict(frame).sort_index(), setting.crowd)
 
 
-def crowdkit_glad(setting: Setting) -> Side:
-    from crowdkit.aggregation import GLAD
-
-    frame, score = sentiment(setting.data_dir)
-    frame = frame.rename(columns={"item": "task"})
-    return lambda: partial(score, GLAD().fit_predict(frame))
+crowdkit_ordered = partial(crowdkit, ordered=True)
 
 
 def sparse(setting: Setting) -> Side:

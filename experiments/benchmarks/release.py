@@ -1,15 +1,14 @@
-"""Sides that run the last release's code, which is taken from git."""
+"""The last release's code, which is taken from git."""
 
 import atexit
 import subprocess
 import sys
 import tarfile
-from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-RELEASE = "36ab717"
+from experiments.benchmarks.cases import RELEASE
 
 
 def source() -> str:
@@ -23,11 +22,3 @@ def source() -> str:
         archive.extractall(folder.name, filter="data")
     subprocess.run([sys.executable, "-m", "compileall", "-q", folder.name], check=True)
     return folder.name
-
-
-def __getattr__(name: str) -> object:
-    """That side of `experiments.benchmarks.aggregation`."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    sys.path.insert(0, source())
-    return getattr(import_module("experiments.benchmarks.aggregation"), name)

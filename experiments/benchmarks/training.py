@@ -35,17 +35,14 @@ def torch_labelme(setting: Setting) -> Side:
 
 
 def tagger(setting: Setting) -> Side:
-    words, sentences = _sentences(setting, buckets=5)
+    words, sentences = _sentences(setting)
     return partial(_epoch, Tagger(words), sentences)
 
 
-def torch_bucketed(setting: Setting, padded: bool = False) -> Side:
-    peer, (words, sentences) = _peer(setting), _sentences(setting, buckets=1 if padded else 5)
-    groups = _groups(peer, sentences, 109 * padded)
+def torch_tagger(setting: Setting) -> Side:
+    peer, (words, sentences) = _peer(setting), _sentences(setting)
+    groups = _groups(peer, sentences)
     return lambda: peer.train(peer.Tagger(words, 9), groups, 47, epochs=1, batch_size=64)
-
-
-torch_padded = partial(torch_bucketed, padded=True)
 
 
 def text_cnn(setting: Setting) -> Side:
@@ -66,11 +63,11 @@ def _images(setting: Setting) -> tuple[Examples, np.ndarray, np.ndarray]:
     return examples(x, data.annotations), valid, data.valid.truth
 
 
-def _sentences(setting: Setting, buckets: int) -> tuple[int, Examples]:
+def _sentences(setting: Setting) -> tuple[int, Examples]:
     data = datasets.load_ner(setting.data_dir)
     vocabulary = Vocabulary.fit(data.train.inputs, min_count=1)
     x, lengths = vocabulary.encode(data.train.inputs)
-    return len(vocabulary), examples(x, held_out(data)[1], lengths=lengths, buckets=buckets)
+    return len(vocabulary), examples(x, held_out(data)[1], lengths=lengths)
 
 
 def _reviews(setting: Setting) -> tuple[int, Examples]:
@@ -95,15 +92,5 @@ def _peer(setting: Setting) -> Any:
     return torch_peer
 
 
-def _groups(peer: Any, items: Examples, width: int = 0) -> list[Any]:
-    def widened(x: Any) -> Any:
-        return np.pad(x, [(0, 0), (0, width - x.shape[1])]) if width else x
-
-    return [
-        peer.group(
-            widened(b.inputs),
-            replace(b.annotations, label=widened(b.annotations.label)),
-            widened(b.mask),
-        )
-        for b in items.buckets
-    ]
+def _groups(peer: Any, items: Examples) -> list[Any]:
+    return [peer.group(b.inputs, b.annotations, b.mask) for b in items.buckets]

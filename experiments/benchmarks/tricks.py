@@ -14,7 +14,6 @@ from experiments.benchmarks.conv import Net
 from experiments.records import RESULTS, save
 from experiments.timing import machine, time_sides
 from lfc_jax import Annotations, aggregation
-from lfc_jax._kernels.convolution import convolve
 from lfc_jax.backbones import Tagger, TextCNN
 from lfc_jax.objectives import Consensus
 from lfc_jax.training import Data, Trainer, examples, train
@@ -54,8 +53,11 @@ def _library_convolution(x: Any, kernel: Any) -> Any:
     return jax.lax.conv_general_dilated(x, kernel, (1,), "VALID", dimension_numbers=layout)
 
 
-def _looked_up_first(tokens: Any, table: Any, kernel: Any) -> Any:
-    return convolve(table[tokens], kernel)
+def reviews() -> Job:
+    """One epoch on texts like MovieReviews': a few common words, and mostly padding."""
+    x = np.minimum(RNG.zipf(1.15, (256, 1000)), 19_999) * (np.arange(1000) < 320)
+    data = Data(examples(x, RNG.normal(size=256), batch_size=128))
+    return partial(train, Trainer(TextCNN(20_000), Consensus(), epochs=1)), (KEY, data)
 
 
 large = partial(em, aggregation.dawid_skene, 200_000, 2000)
@@ -101,10 +103,7 @@ TRICKS: dict[str, tuple[Callable[[], Job], dict[str, Any]]] = {
         partial(epoch, Tagger(5000), 1280, 16, 64),
         {"_kernels.convolution._WIDTH": 0},
     ),
-    "words multiplied once": (
-        partial(epoch, TextCNN(20_000), 256, 1000, 128),
-        {"_kernels.convolution.convolve_words": _looked_up_first},
-    ),
+    "real tokens only": (reviews, {"backbones.layers.takes_shortcuts": bool}),
 }
 
 

@@ -47,7 +47,8 @@ def quick_options() -> dict[str, int]:
 
     LLVM's higher levels take half as long again, and a network runs no faster for them.
     """
-    return {"xla_backend_optimization_level": 1} if takes_shortcuts() else {}
+    is_lowered = takes_shortcuts() and not jax.config.values.get("jax_disable_most_optimizations")
+    return {"xla_backend_optimization_level": 1} if is_lowered else {}
 
 
 def fused(key: PRNGKeyArray) -> PRNGKeyArray:

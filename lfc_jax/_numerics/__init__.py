@@ -54,7 +54,7 @@ def by_size(work: int, function: Callable[..., T], *args: object, **kwargs: obje
 
 
 def on_host(function: Callable[..., T], *args: object, **kwargs: object) -> T:
-    """Call a function on NumPy's arrays, in float64."""
+    """Call a function on NumPy's arrays, in float64 but for the strips of a large EM."""
     args, kwargs = _each_array(_widened, jax.device_get((args, kwargs)))
     with _using(import_module(f"{__name__}.host")), jax.disable_jit(), np.errstate(all="ignore"):
         return function(*args, **kwargs)

@@ -116,8 +116,8 @@ def aggregate(
             are wrong, with 90% confidence.
         restarts: Runs of EM; by default 10 for ``slc`` and ``ebcc``, and otherwise 1.
         max_iter: The most iterations of a run; by default 100.
-        tol: A run stops once no worker's parameter moves by this much, by default 1e-4. With 0 it
-            runs ``max_iter``.
+        tol: A run stops once no worker's parameter moves by this much, by default 1e-4; ``auto``
+            and ``hmm`` watch the confidences instead. With 0 it runs ``max_iter``.
         seed: Draws the sampled starts.
         smoothing: A count added to each worker's statistics, by default 0.1; 0 is as published.
         start: ``"votes"``, the default, starts the first run from the vote shares, and samples the

@@ -133,7 +133,7 @@ def aggregate(
     ] = None,
     tol: Annotated[
         float | None,
-        _em(help="Stop once no parameter moves this much; 0 never.", show_default="0.0001"),
+        _em(help="Stop once a step moves less than this; 0 never.", show_default="0.0001"),
     ] = None,
     smoothing: Annotated[
         float | None,
