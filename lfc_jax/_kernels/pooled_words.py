@@ -5,7 +5,7 @@ that occurs is multiplied once, and all the windows of padding are one. Their nu
 as the program runs, so they are taken in loops, which need a derivative of their own.
 """
 
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -70,7 +70,8 @@ def _with_residuals(
 def _derivative(
     pool: int, residuals: tuple[_Saved, Table, Kernel], cotangent: Sequences
 ) -> tuple[None, Table, Kernel]:
-    return None, *sequential_vmap(partial(_backward, pool))(*residuals, cotangent)
+    of_table, of_kernel = sequential_vmap(partial(_backward, pool))(*residuals, cotangent)
+    return None, of_table, of_kernel
 
 
 pooled_words.defvjp(_with_residuals, _derivative)
@@ -94,7 +95,7 @@ def _forward(pool: int, tokens: Array, table: Table, kernel: Kernel) -> tuple[Se
 
     def maximise(part: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
         terms = _terms(rows[windows.order[part]], width)
-        outputs = sum(products.at[x].get(mode="promise_in_bounds") for x in terms)
+        outputs = reduce(jnp.add, (products.at[x].get(mode="promise_in_bounds") for x in terms))
         top, best = outputs[0], jnp.zeros(outputs[0].shape, jnp.int32)
         for place in range(1, pool):
             best, top = (

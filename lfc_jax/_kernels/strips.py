@@ -11,16 +11,18 @@ from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from operator import itemgetter
+from operator import iadd, itemgetter
 from typing import NamedTuple, Self
 
 import jax
 import numpy as np
+from jaxtyping import Array
 
 from lfc_jax._kernels.blocks import Pass, Take, Update
 from lfc_jax._kernels.dense import DenseIncidence
 from lfc_jax._kernels.slots import Entries, ceil
 from lfc_jax._kernels.sparse import BLOCK, Incidence, Matches
+from lfc_jax._numerics import xp
 
 # More threads than these would mostly wait for the interpreter.
 _MOST_THREADS = 8
@@ -55,9 +57,9 @@ class Strips:
         is_large = len(strips) > 1 or entries.n_rows * columns * restarts > BLOCK["cpu"]
         return cls(strips, np.dtype(jax.dtypes.canonicalize_dtype(float) if is_large else float))
 
-    def run(self, table: np.ndarray | None, infer: Callable[[Take, Update], Pass]) -> Pass:
+    def run(self, table: Array | None, infer: Callable[[Take, Update], Pass]) -> Pass:
         """As `lfc_jax._kernels.blocks.Blocks.run`."""
-        table = None if table is None else np.ascontiguousarray(table, self.dtype)
+        table = None if table is None else xp.ascontiguousarray(table, self.dtype)
         visit = partial(self._visit, table, jax.tree.map(self._narrowed, infer))
         if len(self.strips) == 1:
             return visit(self.strips[0])
@@ -65,26 +67,30 @@ class Strips:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
             found = pool.map(lambda strip: context.copy().run(visit, strip), self.strips)
             # The sums are taken in the strips' order, so no result depends on the threads.
-            totals, by_item = None, []
-            for tally, sums, own in found:
-                totals = jax.tree.map(_added, (tally, sums), *[totals] * bool(by_item))
-                by_item.append(own)
-        assert totals is not None
-        totals = jax.tree.map(self._narrowed, totals)
-        return Pass(*totals, jax.tree.map(lambda *x: np.concatenate(x), *by_item))
+            first = next(found)
+            totals, by_item = jax.tree.map(np.float64, first[:2]), [first.by_item]
+            for one in found:
+                totals = jax.tree.map(iadd, totals, one[:2])
+                by_item.append(one.by_item)
+        tally, sums = jax.tree.map(self._narrowed, totals)
+        return Pass(tally, sums, jax.tree.map(lambda *x: np.concatenate(x), *by_item))
 
     def _narrowed(self, x: object) -> object:
         is_real = isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f"
         return np.asarray(x, self.dtype) if is_real else x
 
     def _visit(
-        self, table: np.ndarray | None, infer: Callable[[Take, Update], Pass], strip: _Strip
+        self, table: Array | None, infer: Callable[[Take, Update], Pass], strip: _Strip
     ) -> Pass:
+        def update(log_prior: Array) -> Array:
+            assert table is not None
+            return xp.add(strip.incidence.to_items(table), log_prior, order="F")
+
         take = partial(jax.tree.map, lambda x: np.asarray(x[strip.items], order="F"))
-        found = infer(take, lambda x: np.add(strip.incidence.to_items(table), x, order="F"))
+        found = infer(take, update)
         if found.tally is None:
             return found
-        tally = np.ascontiguousarray(found.tally, self.dtype)
+        tally = xp.ascontiguousarray(found.tally, self.dtype)
         return found._replace(tally=strip.incidence.to_rows(tally))
 
 
@@ -96,7 +102,3 @@ def _by_item(entries: Entries) -> Entries:
     if (entries.item[1:] >= entries.item[:-1]).all():
         return entries
     return jax.tree.map(itemgetter(np.argsort(entries.item, kind="stable")), entries)
-
-
-def _added(part: np.ndarray, total: np.ndarray | None = None) -> np.ndarray:
-    return np.array(part, float) if total is None else np.add(total, part, out=total)

@@ -53,7 +53,7 @@ class _Place(NamedTuple):
         total = np.array(x, x.dtype if x.dtype.kind == "f" else float, order=order)
         where = self.where if isinstance(self.where, tuple) else (self.where,)
         if len(where) < x.ndim or not all(np.asarray(i).dtype.kind == "i" for i in where):
-            axes = np.indices(x.shape, sparse=True)
+            axes: tuple[np.ndarray, ...] = np.indices(x.shape, sparse=True)
             where = tuple(np.broadcast_to(i, x.shape)[self.where] for i in axes)
         steps = (np.intp(step // total.itemsize) for step in total.strides)
         cells = reduce(np.add, (i * n if n > 1 else i for i, n in zip(where, steps, strict=True)))

@@ -94,7 +94,7 @@ def fit_in_own_units(
         gold = Gold(xp.where(gold.known, (gold.label - centre) / unit, 0), gold.known)
     # NumPy would widen its indices again at every use.
     a = replace(a, item=a.item.astype(int), worker=a.worker.astype(int), label=centred / unit)
-    fit = part_by_size(work.of_sums(a), model, a, gold=gold, max_iter=max_iter, tol=tol)
+    fit = part_by_size(work.of_ratings(a), model, a, gold=gold, max_iter=max_iter, tol=tol)
     return fit._replace(
         mean=centre + unit * fit.mean,
         deviation=unit * fit.deviation,

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 # However few its classes, an answer costs the host about as much as this many numbers.
 _LEAST = 16
+# The default takes few iterations, and has more to compile, so it stays on the host far longer.
+_DEFAULTS_LEAD = 8
 
 
 def of_votes(a: Annotations) -> int:
@@ -30,9 +32,18 @@ def of_table(a: Annotations, rows: int | None = None) -> int:
 
 
 def of_default(a: Annotations, has_matrices: bool = True) -> int:
-    """It takes few iterations, and on a CPU they are no quicker once compiled."""
+    """For classes and sets."""
     rows = a.n_workers * a.n_classes if has_matrices else 1
-    return of_table(a, rows if a.has_sets else min(rows, sparse_rows(a))) // 8
+    return of_table(a, rows if a.has_sets else min(rows, sparse_rows(a))) // _DEFAULTS_LEAD
+
+
+def of_default_ticks(a: Annotations) -> int:
+    return of_ticks(a) // _DEFAULTS_LEAD
+
+
+def of_ratings(a: Annotations) -> int:
+    """They settle in a few dozen iterations, each of a few sums."""
+    return 4 * len(a.item)
 
 
 def of_subtypes(a: Annotations) -> int:
@@ -47,7 +58,7 @@ def of_sums(a: Annotations) -> int:
 
 def of_ticks(a: Annotations) -> int:
     """Each class of an answer is an answer of its own."""
-    return a.n_classes * (len(a.item) + 4 * a.n_items) // 4
+    return a.n_classes * (len(a.item) + 4 * a.n_items)
 
 
 def of_tokens(a: Annotations, real: np.ndarray) -> int:

@@ -33,7 +33,7 @@ from lfc_jax.tasks import TASKS, find_task
 from lfc_jax.tasks.by_distance import AnswerDistance, OwnDistance
 from lfc_jax.tasks.call import Call
 from lfc_jax.tasks.classes import Classes
-from lfc_jax.tasks.result import Job
+from lfc_jax.tasks.result import Job, later
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.stale import without_stale
 from lfc_jax.tasks.task import (
@@ -238,7 +238,7 @@ def aggregate(
         return result.amended(
             crowd=replace(result.crowd, files=files_so_far()),
             audited=audited,
-            findings=lambda: result.findings + audited.findings,
+            findings=later(lambda: result.findings + audited.findings),
         )
 
     if may_be_several(wanted := reading.get("question")):

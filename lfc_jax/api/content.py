@@ -23,7 +23,7 @@ from lfc_jax.ridge import Learner
 from lfc_jax.tasks.classes.labels import CERTAIN_LOGIT
 from lfc_jax.tasks.content import estimate_with_content
 from lfc_jax.tasks.findings import ContentEffect
-from lfc_jax.tasks.result import Job, Tables
+from lfc_jax.tasks.result import Job, Tables, later
 from lfc_jax.tasks.task import TakesContent
 from lfc_jax.tasks.view import LabelView
 
@@ -120,10 +120,8 @@ def tabulate_with_content(
         table["content_confidence"] = alone["confidence"].to_numpy()
     table["disagrees"] = np.pad(disagrees, (0, len(table) - rows))
     table["answered"] = np.arange(len(table)) < rows
-    shown = result.amended(
-        items=table, findings=lambda: [result.findings[0], *said, *result.findings[1:]]
-    )
-    return job._replace(crowd=crowd), found, shown
+    findings = later(lambda: [result.findings[0], *said, *result.findings[1:]])
+    return job._replace(crowd=crowd), found, result.amended(items=table, findings=findings)
 
 
 def _effect(before: pd.Series, after: pd.Series, opinion: Opinion) -> str:

@@ -130,7 +130,7 @@ def refit_ticks(start: Start, learner: Learner, stop: Options) -> Refit:
     annotations, plan, plain, main = start
     settings, gold, n = plan.settings, plan.gold, len(plain)
     a, fits = plan.for_models(annotations), {}
-    votes = by_size(work.of_ticks(a), tick_shares, a, gold)[:n]
+    votes = by_size(work.of_default_ticks(a), tick_shares, a, gold)[:n]
     voices = np.bincount(a.item, a.weight, n)[:n, None]
     known = np.zeros(votes.shape, bool) if gold is None else np.asarray(gold.known)[:n]
 
@@ -141,7 +141,7 @@ def refit_ticks(start: Start, learner: Learner, stop: Options) -> Refit:
     def refit(prior: np.ndarray, first: np.ndarray) -> np.ndarray:
         each = prior[..., 1].clip(max=1 - 1e-6), np.where(known, votes, first[..., 1])
         fits[SHRUNK] = by_size(
-            work.of_ticks(a), run, a, gold, *(_padded(x, a.n_items) for x in each)
+            work.of_default_ticks(a), run, a, gold, *(_padded(x, a.n_items) for x in each)
         )
         found = fits[SHRUNK].posterior[:n], votes, np.ones(n, bool), settings
         return yes_or_no(on_host(without_hard_classes, *found))

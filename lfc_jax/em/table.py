@@ -135,10 +135,10 @@ class TableEM:
                 lambda: look_ahead(momentum, before, after),
                 lambda: at_rest(after),
             )
-        if found.watched is None:
+        if state.watched is None or found.watched is None:
             return moved._replace(momentum=momentum), self.change(params, priors, moved)
         moved = moved._replace(momentum=momentum, watched=found.watched.T)
-        return moved, _mean_move(state.problem, state.watched, moved.watched)
+        return moved, _mean_move(state.problem, state.watched, found.watched.T)
 
     def adjustment(self) -> Partial | None:
         """For `Problem.step`."""

@@ -16,7 +16,7 @@ from lfc_jax.search.job import Job
 
 # In operations of the host, so that they follow its speed: a compilation, a step's overhead, and
 # aggregating one answer in one class.
-_COMPILATION, _STEP, _ANSWER = 2e11, 2e7, 5e4
+_COMPILATION, _STEP, _ANSWER = 1e11, 2e7, 5e4
 _SPARSE_ENTRY = 5e4
 _ACCELERATOR_SPEED = 30
 

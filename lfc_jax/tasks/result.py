@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -93,16 +93,21 @@ class Job(NamedTuple):
     """The annotations as they were given, whose other columns may group the items."""
 
 
-class OnDemand(Generic[T]):
-    """A dataclass's field that may be given a function, which is called when it is first read."""
+def later(make: Callable[[], T]) -> T:
+    """A value for one of the `Tables`' fields that are made when they are first read."""
+    return cast(T, make)
+
+
+class _OnDemand:
+    """A dataclass's field that may be given a value from `later`."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __set__(self, instance: object, value: T | Callable[[], T]) -> None:
+    def __set__(self, instance: object, value: object) -> None:
         vars(instance)[self._name] = value
 
-    def __get__(self, instance: object, owner: type | None = None) -> T:
+    def __get__(self, instance: object, owner: type | None = None) -> object:
         if instance is None:
             raise AttributeError(f"{self._name} has no default")
         if callable(value := vars(instance)[self._name]):
@@ -115,7 +120,7 @@ class Tables:
     """An estimate under the users' own names, as a task lays it out.
 
     The workers and the findings can cost as much as the fit, and many callers read neither. So a
-    task may give functions for them, which must not read the tables that a user can change.
+    task may leave them for `later`, and must not then read the tables that a user can change.
 
     Attributes:
         crowd: The answers, with an item for each row of ``items``.
@@ -124,17 +129,17 @@ class Tables:
     """
 
     items: pd.DataFrame
-    probabilities: OnDemand[pd.DataFrame] = OnDemand()
-    workers: OnDemand[pd.DataFrame] = OnDemand()
+    probabilities: pd.DataFrame = cast(pd.DataFrame, _OnDemand())
+    workers: pd.DataFrame = cast(pd.DataFrame, _OnDemand())
     class_prior: pd.Series = field(default_factory=lambda: pd.Series([], dtype=float, name="prior"))
     restarts: pd.DataFrame = field(default_factory=lambda: restarts_table(None))
     crowd: Crowd
-    findings: OnDemand[list[Finding]] = OnDemand()
-    record: OnDemand[np.ndarray] = OnDemand()
+    findings: list[Finding] = cast(list[Finding], _OnDemand())
+    record: np.ndarray = cast(np.ndarray, _OnDemand())
 
     def amended(self, **changes: object) -> Self:
         """As `dataclasses.replace`, which would make all that has not been asked for yet."""
-        return type(self)(**vars(self) | changes)
+        return type(self)(**dict(vars(self), **changes))
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in vars(self)}
@@ -161,7 +166,9 @@ class Aggregation(Tables):
     @classmethod
     def of(cls, task: str, job: Job, inference: Estimate, tables: Tables) -> Self:
         return cls(
-            **vars(tables) | {"workers": lambda: known_workers(tables.crowd, tables.workers)},
+            **vars(
+                tables.amended(workers=later(lambda: known_workers(tables.crowd, tables.workers)))
+            ),
             task=task,
             method=inference.method,
             convergence=convergence_table(inference.changes),

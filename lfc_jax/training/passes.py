@@ -81,7 +81,7 @@ def training_pass(
         found = lax.switch(turn[0], branches, carry[0], *turn[1:])
         return descend(trainer, *carry, found, hyper), found.loss.astype(float)
 
-    schedule = turns, steps, np.arange(len(steps)), step_keys
+    schedule = *map(jnp.asarray, (turns, steps, np.arange(len(steps)))), step_keys
     (weights, optimizer), losses = lax.scan(take_step, (weights, optimizer), schedule)
     return weights, optimizer, losses
 

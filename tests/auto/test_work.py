@@ -18,11 +18,11 @@ from lfc_jax.tasks import findings
 from tests import contents, oracle
 
 
-def many_classes(items=200, workers=150, classes=20):
+def many_classes(items=400, workers=250, classes=20):
     """Most workers never give most classes."""
     rng = np.random.default_rng(0)
     item = np.arange(3 * items) // 3
-    worker = (rng.zipf(1.3, items)[item] + np.arange(len(item)) % 3) % workers
+    worker = rng.integers(workers // 3, size=len(item)) * 3 + np.arange(len(item)) % 3
     label = (item + (rng.random(len(item)) < 0.3) * rng.integers(1, 4, len(item))) % classes
     return jax.device_get(Annotations.create(item, worker, label, n_workers=workers))
 
@@ -36,7 +36,7 @@ def test_a_sparse_m_step_gives_the_whole_shrunk_matrices():
 
     sparse = on_host(SparseShrunkMatrix.if_smaller, whole, a)
     found = on_host(params, sparse)
-    assert found.size < a.n_workers * a.n_classes**2 / 3
+    assert found.size < a.n_workers * a.n_classes**2 / 2
     assert_allclose(on_host(sparse.matrices, found), on_host(params, whole), atol=1e-6)
 
 

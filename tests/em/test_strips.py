@@ -11,11 +11,12 @@ from lfc_jax.annotators import CandidateSet, ConfusionMatrix, OneCoin, TwoCoin
 from tests import oracle
 
 GOLD = Gold(np.arange(90) % 3, np.arange(90) % 7 == 0)
+KNOWN = {item: item % 3 for item in range(0, 90, 7)}
 
 
-def crowd(sets):
+def crowd(sets, size=420):
     """Its items are in no order, and it ends in padding."""
-    return oracle.random_crowd(1, sets, n_items=90, size=400).pad(420)
+    return oracle.random_crowd(1, sets, n_items=90, size=400).pad(size)
 
 
 def fit(a, model, **options):
@@ -26,7 +27,7 @@ def fit(a, model, **options):
 def test_several_strips_equal_algorithm_1(model, monkeypatch):
     monkeypatch.setitem(strips.BLOCK, "cpu", 60)
     a = crowd(isinstance(model, CandidateSet))
-    posterior, params, _ = oracle.em(a, 0.1, 6, gold=GOLD)
+    posterior, params, _ = oracle.em(crowd(a.has_sets, 400), 0.1, 6, gold=KNOWN)
     found = fit(a, model, max_iter=6, tol=0.0)
     assert found.posterior.dtype == np.float32
     assert_allclose(found.posterior, posterior, atol=2e-5)

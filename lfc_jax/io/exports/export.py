@@ -116,7 +116,8 @@ def oldest_first(table: Table, time: str, number: str) -> None:
 
 def time_order(times: pd.Series, numbers: pd.Series | None = None) -> np.ndarray:
     """The positions of the rows in that order, from columns of text."""
-    keys = [pd.to_datetime(times.str.upper(), errors="coerce", format="ISO8601", utc=True)]
+    dates = pd.to_datetime(times.str.upper(), errors="coerce", format="ISO8601", utc=True)
+    keys: list[pd.Series] = [pd.Series(dates)]
     if numbers is not None:
         keys.insert(0, pd.to_numeric(numbers.astype(object), errors="coerce"))
     # A stray row, such as a footer, has neither, and must not leave the others unsorted.

@@ -27,7 +27,7 @@ from lfc_jax.registry import METHODS
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import findings, history
 from lfc_jax.tasks.classes.estimate import ClassEstimate
-from lfc_jax.tasks.result import Tables, restarts_table
+from lfc_jax.tasks.result import Tables, later, restarts_table
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.view import ConfusionView, Order
 
@@ -92,13 +92,13 @@ def tabulate_classes(crowd: Crowd, found: ClassEstimate, earlier: SavedFit | Non
     prior = np.pad(prior, (0, len(classes) - len(prior)))
     return Tables(
         items=items,
-        probabilities=probabilities,
-        workers=lambda: assessed()[0],
+        probabilities=later(probabilities),
+        workers=later(lambda: assessed()[0]),
         class_prior=pd.Series(np.asarray(prior, float), classes, name="prior"),
         restarts=restarts_table(found.started_from or found.main),
         crowd=crowd,
-        findings=said,
-        record=lambda: assessed()[1],
+        findings=later(said),
+        record=later(lambda: assessed()[1]),
     )
 
 
@@ -201,7 +201,7 @@ def _items(crowd: Crowd, probabilities: np.ndarray) -> tuple[pd.DataFrame, np.nd
         leaders = by_class >= best - _TIE
         label[rows], tie[rows] = leaders.argmax(0), leaders.sum(0) > 1
     columns = {
-        "label": crowd.classes[label].array,
+        "label": crowd.classes[label].array.copy(),  # An index's own array is read-only.
         "confidence": top,
         "annotations": crowd.answers_per_item() if crowd.share is None else np.full(n, np.nan),
         "tie": tie,

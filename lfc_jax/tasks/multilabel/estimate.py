@@ -67,7 +67,7 @@ def estimate_ticks(crowd: Crowd, method: Method, options: FitOptions) -> ClassEs
 
 def _by_votes(crowd: Crowd, method: Method, options: FitOptions) -> ClassEstimate:
     a, gold = _as_arrays(crowd)
-    shares = np.asarray(by_size(work.of_ticks(a), tick_shares, a, gold))[: len(crowd.items)]
+    shares = np.asarray(by_size(work.of_default_ticks(a), tick_shares, a, gold))[: len(crowd.items)]
     note = Note("Voting: a class is in the label if more than half of the answers tick it.")
     return ClassEstimate(method=method.name, probabilities=shares, findings=[note], are_shares=True)
 
@@ -86,7 +86,7 @@ def _by_model(crowd: Crowd, method: Method, options: FitOptions, shrink: bool) -
 def _by_default(crowd: Crowd, method: Method, options: FitOptions) -> ClassEstimate:
     arrays = _as_arrays(crowd)
     plan = plan_default(ticks.TICKS, crowd, answers_of(crowd), arrays, None)
-    fit = run_default(arrays.annotations, plan, work.of_ticks(arrays.annotations), options)
+    fit = run_default(arrays.annotations, plan, work.of_default_ticks(arrays.annotations), options)
     said = default.planned(crowd, plan) + default.checked(plan, fit)
     for name, one in fit.fits.items():
         said += [AveragedByClass(float(fit.weights[name])), Stopped.of(_TITLE, one)]

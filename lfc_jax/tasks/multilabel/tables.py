@@ -20,7 +20,7 @@ from lfc_jax.tasks.classes.estimate import ClassEstimate
 from lfc_jax.tasks.classes.tables import ClassView
 from lfc_jax.tasks.multilabel.estimate import NONE, answers_of, by_decision, with_none
 from lfc_jax.tasks.multilabel.labels import TIE, joined
-from lfc_jax.tasks.result import Tables, restarts_table
+from lfc_jax.tasks.result import Tables, later, restarts_table
 
 _SELDOM = 1 / 3
 
@@ -89,13 +89,13 @@ def tabulate_ticks(crowd: Crowd, found: ClassEstimate) -> Tables:
     classes = crowd.classes.rename("label")
     return Tables(
         items=items,
-        probabilities=lambda: pd.DataFrame(p, crowd.items, classes, copy=True),
-        workers=lambda: assessed()[0].assign(**matched),
+        probabilities=later(lambda: pd.DataFrame(p, crowd.items, classes, copy=True)),
+        workers=later(lambda: assessed()[0].assign(**matched)),
         class_prior=pd.Series(p.mean(0), classes, name="prior"),
         restarts=restarts_table(found.started_from or found.main),
         crowd=shown,
-        findings=said,
-        record=lambda: assessed()[1],
+        findings=later(said),
+        record=later(lambda: assessed()[1]),
     )
 
 

@@ -24,7 +24,7 @@ from lfc_jax.registry import METHODS
 from lfc_jax.storage.saved_fit import SavedFit
 from lfc_jax.tasks import findings, history
 from lfc_jax.tasks.ratings.estimate import RatingEstimate
-from lfc_jax.tasks.result import Tables
+from lfc_jax.tasks.result import Tables, later
 from lfc_jax.tasks.running import aggregator_of
 from lfc_jax.tasks.view import IntervalView, Order
 
@@ -103,10 +103,10 @@ def tabulate_ratings(crowd: Crowd, found: RatingEstimate, earlier: SavedFit | No
     return Tables(
         items=pd.DataFrame(items, crowd.items),
         probabilities=pd.DataFrame(index=crowd.items),
-        workers=lambda: assessed()[0],
+        workers=later(lambda: assessed()[0]),
         crowd=crowd,
-        findings=said,
-        record=lambda: assessed()[1],
+        findings=later(said),
+        record=later(lambda: assessed()[1]),
     )
 
 

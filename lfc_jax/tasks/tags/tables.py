@@ -18,7 +18,7 @@ from lfc_jax.tasks import pooling
 from lfc_jax.tasks.classes.estimate import ClassEstimate
 from lfc_jax.tasks.classes.tables import ClassView, tabulate_classes
 from lfc_jax.tasks.findings import Copies
-from lfc_jax.tasks.result import Aggregation, Tables
+from lfc_jax.tasks.result import Aggregation, Tables, later
 from lfc_jax.tasks.tags.estimate import by_token
 from lfc_jax.tasks.tags.specialists import Skipping
 
@@ -30,7 +30,7 @@ def tabulate_tags(crowd: Crowd, found: ClassEstimate) -> Tables:
     tables.items.insert(2, "token", words)
     first = f"{crowd.describe()[0]} The items are sentences, with {count(len(words), 'token')}."
     shown = tables.amended(
-        findings=lambda: [Note(first), *_without_specialists(tables.findings[1:])]
+        findings=later(lambda: [Note(first), *_without_specialists(tables.findings[1:])])
     )
     if not has_spans(tags := [str(name) for name in crowd.classes]):
         return shown
@@ -51,7 +51,7 @@ def tabulate_tags(crowd: Crowd, found: ClassEstimate) -> Tables:
         return table
 
     return shown.amended(
-        workers=workers, record=lambda: np.concatenate([tables.record, by_entities()])
+        workers=later(workers), record=later(lambda: np.concatenate([tables.record, by_entities()]))
     )
 
 
