@@ -23,6 +23,7 @@ test: install
 CORE := tests/em tests/backbones tests/storage tests/stored tests/test_package.py \
 	--ignore tests/stored/test_manuals.py --ignore tests/storage/test_checkpoints.py \
 	tests/annotators/test_candidate.py tests/annotators/test_tied.py \
+	tests/training/test_compiling.py \
 	tests/devices/test_export.py tests/api/test_sweep.py::test_a_member_equals_the_lone_run \
 	tests/api/test_sweep.py::test_a_grid_of_any_numbers_is_traced_once_and_resumes
 

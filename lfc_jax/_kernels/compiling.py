@@ -6,7 +6,7 @@ of a training program. `fused` keys draw the same bits in one.
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
@@ -21,17 +21,31 @@ from lfc_jax._numerics import threefry
 
 _THREEFRY = "threefry2x32"
 
-_plainly = ContextVar("plainly", default=False)
+_OLDER_EMITTERS = {"xla_cpu_use_fusion_emitters": False}
+
+Options = tuple[tuple[str, int], ...]
+"""A compiler's, in a form that can be hashed."""
+
+_plainly, _briefly = ContextVar("plainly", default=False), ContextVar("briefly", default=False)
+
+
+def plain_arithmetic() -> AbstractContextManager[None]:
+    """Trace and compile with no shortcut that rounds differently, as format 2's runs were."""
+    return _setting(_plainly, True)
+
+
+def brief_runs(are_brief: bool) -> AbstractContextManager[None]:
+    """If they are, compile in two thirds of the time, for programs that are a quarter slower."""
+    return _setting(_briefly, are_brief)
 
 
 @contextmanager
-def plain_arithmetic() -> Iterator[None]:
-    """Trace and compile with no shortcut that rounds differently, as format 2's runs were."""
-    token = _plainly.set(True)
+def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _plainly.reset(token)
+        variable.reset(token)
 
 
 def takes_shortcuts() -> bool:
@@ -39,13 +53,25 @@ def takes_shortcuts() -> bool:
     return compiles_for_cpu() and not _plainly.get()
 
 
-def quick_options() -> dict[str, int]:
+def quick_options() -> Options:
     """``compiler_options`` for an outermost ``jit`` of a training program.
 
     LLVM's higher levels take half as long again, and a network runs no faster for them.
     """
-    is_lowered = takes_shortcuts() and not jax.config.values.get("jax_disable_most_optimizations")
-    return {"xla_backend_optimization_level": 1} if is_lowered else {}
+    if not takes_shortcuts() or jax.config.values.get("jax_disable_most_optimizations"):
+        return ()
+    older = _OLDER_EMITTERS if _briefly.get() and _has_older_emitters() else {}
+    return ("xla_backend_optimization_level", 1), *older.items()
+
+
+@cache
+def _has_older_emitters() -> bool:
+    """An XLA that has dropped them refuses the option."""
+    try:
+        jax.jit(lambda: ()).lower().compile(dict(_OLDER_EMITTERS))
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
 
 
 def fused(key: PRNGKeyArray) -> PRNGKeyArray:

@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
+from lfc_jax._kernels.compiling import brief_runs
 from lfc_jax.annotations import Gold
 from lfc_jax.api.model import Model, Predictor
 from lfc_jax.data.crowd import Crowd
@@ -207,11 +208,12 @@ def train(
             progress=progress,
         )
         lines += network.notes
-    if job is not None and not is_auto(method):
-        trained = _train_named(setup, job, methods[0])
-    else:
-        for_ridge = (matrix[0], in_memory(matrix[1])) if with_ridge and matrix else None
-        trained = train_auto(setup, for_ridge, job, methods)
+    with brief_runs(job is not None and job.is_brief):
+        if job is not None and not is_auto(method):
+            trained = _train_named(setup, job, methods[0])
+        else:
+            for_ridge = (matrix[0], in_memory(matrix[1])) if with_ridge and matrix else None
+            trained = train_auto(setup, for_ridge, job, methods)
     if labelled is not None:
         lines += labelled.inputs.notes + trained.inputs.notes(labelled.inputs)
     return Model(

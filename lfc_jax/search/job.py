@@ -17,7 +17,7 @@ from lfc_jax.errors import DivergedError
 from lfc_jax.io.labels.kinds import TICKS
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.models.head import Head
-from lfc_jax.models.inputs import Numbers
+from lfc_jax.models.inputs import Numbers, Words
 from lfc_jax.models.networks import Network
 from lfc_jax.objectives import Consensus
 from lfc_jax.objectives.base import NUMBERS
@@ -30,7 +30,8 @@ from lfc_jax.training.chunk import Member
 from lfc_jax.training.run import Callback
 from lfc_jax.training.sweep import in_this_context
 
-_MOST_HELD = 2**24
+# Numbers in the inputs, and those times the epochs.
+_MOST_HELD, _MOST_BRIEF = 2**24, 2**25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +104,12 @@ class Job:
     callback: Callback | None
     checkpoints: PathLike | None
     progress: bool
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether its runs take less time than compiling them does, as on a small table."""
+        numbers = math.prod(self.x.shape) * self.network.epochs
+        return not isinstance(self.network.encoder, Words) and numbers <= _MOST_BRIEF
 
     def examples(self, crowd: Crowd) -> Examples:
         """The job's inputs with these annotations and gold labels."""

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from lfc_jax._kernels.compiling import quick_options
+from lfc_jax._kernels.compiling import Options, quick_options
 from lfc_jax._numerics.device import vmap
 from lfc_jax.devices import default_devices, own_devices
 from lfc_jax.objectives import Hyper
@@ -150,14 +150,14 @@ class _Program(NamedTuple):
 
 def _program(trainer: Trainer, data: Data, size: int) -> _Program:
     arrays, structure = jax.tree.flatten(data)
-    return _jitted(trainer, structure, tuple(map(np.shape, arrays)), size)
+    return _jitted(trainer, quick_options(), structure, tuple(map(np.shape, arrays)), size)
 
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)
-def _jitted(trainer: Trainer, *shapes: Any) -> _Program:
+def _jitted(trainer: Trainer, options: Options, *shapes: Any) -> _Program:
     """Functions of their own for these shapes, whose compiled code is freed with them."""
     start, advance = partial(_start, trainer), partial(_advance, trainer)
-    jit = partial(jax.jit, compiler_options=quick_options())
+    jit = partial(jax.jit, compiler_options=dict(options))
     return _Program(jit(start), jit(advance, donate_argnums=3))
 
 

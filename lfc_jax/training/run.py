@@ -11,7 +11,7 @@ from jax import lax
 from jax.extend.core import get_opaque_trace_state
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from lfc_jax._kernels.compiling import fused, quick_options
+from lfc_jax._kernels.compiling import Options, fused, quick_options
 from lfc_jax.backbones.adapters import Backbone, Variables
 from lfc_jax.objectives.base import Hyper, in_floats
 from lfc_jax.training.examples import Data
@@ -89,12 +89,12 @@ def train(
     """
     # Only the outermost program has a compiler's options.
     is_outermost = get_opaque_trace_state() == _UNTRACED
-    program = _program(*(quick_options() if is_outermost else {}).items())
+    program = _program(quick_options() if is_outermost else ())
     return program(trainer, key, data, in_floats(Hyper() if hyper is None else hyper), callback)
 
 
 @cache
-def _program(*options: tuple[str, int]) -> Callable[..., Run]:
+def _program(options: Options) -> Callable[..., Run]:
     return jax.jit(_train, static_argnums=(0, 4), compiler_options=dict(options))
 
 

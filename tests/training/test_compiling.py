@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from lfc_jax._kernels.compiling import for_part, fused, plain_arithmetic, unfused
+from lfc_jax._kernels.compiling import (
+    brief_runs,
+    for_part,
+    fused,
+    plain_arithmetic,
+    quick_options,
+    unfused,
+)
 from lfc_jax.backbones import MLP, TextCNN
 from lfc_jax.backbones.headed import Headed
 from lfc_jax.objectives import Consensus, LabelSelection
@@ -50,3 +57,16 @@ def test_plain_arithmetic_has_none_of_the_shortcuts():
     assert "fused" in (quick := program()) and "custom_vjp" in quick
     with plain_arithmetic():
         assert "fused" not in (plain := program()) and "custom_vjp" not in plain
+
+
+def test_this_xla_takes_the_quick_options_and_a_lower_level_is_left_alone():
+    assert quick_options() == ()
+    jax.config.update("jax_disable_most_optimizations", False)
+    try:
+        usual = quick_options()
+        with brief_runs(True):
+            brief = quick_options()
+    finally:
+        jax.config.update("jax_disable_most_optimizations", True)
+    assert usual and set(usual) <= set(brief)
+    assert jax.jit(lambda x: x + 1, compiler_options=dict(brief))(1) == 2
