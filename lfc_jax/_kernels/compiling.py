@@ -35,7 +35,7 @@ def plain_arithmetic() -> AbstractContextManager[None]:
 
 
 def brief_runs(are_brief: bool) -> AbstractContextManager[None]:
-    """If they are, compile in two thirds of the time, for programs that are a quarter slower."""
+    """If they are, compile in half the time, for programs that are about a third slower."""
     return _setting(_briefly, are_brief)
 
 
@@ -54,13 +54,11 @@ def takes_shortcuts() -> bool:
 
 
 def quick_options() -> Options:
-    """``compiler_options`` for an outermost ``jit`` of a training program.
-
-    LLVM's higher levels take half as long again, and a network runs no faster for them.
-    """
-    if not takes_shortcuts() or jax.config.values.get("jax_disable_most_optimizations"):
+    """``compiler_options`` for an outermost ``jit``. There are none but for `brief_runs`."""
+    is_lower_already = jax.config.values.get("jax_disable_most_optimizations")
+    if is_lower_already or not (_briefly.get() and takes_shortcuts()):
         return ()
-    older = _OLDER_EMITTERS if _briefly.get() and _has_older_emitters() else {}
+    older = _OLDER_EMITTERS if _has_older_emitters() else {}
     return ("xla_backend_optimization_level", 1), *older.items()
 
 

@@ -117,8 +117,10 @@ class _Hmm:
 
     def step(self, state: _State, a: Annotations, gold: Gold | None) -> tuple[_State, Array]:
         evidence = _at_tokens(state.incidence, safe_log(state.params), self.real)
-        evidence = evidence + state.other_evidence
-        posterior, moves = forward_backward(evidence, state.transitions, state.answered, self.first)
+        # The chain is most of a step, and JAX's floats halve it on the host.
+        chain = evidence + state.other_evidence, state.transitions
+        evidence, transitions = (x.astype(jax.dtypes.canonicalize_dtype(float)) for x in chain)
+        posterior, moves = forward_backward(evidence, transitions, state.answered, self.first)
         params, transitions = (
             self._m_step(state.incidence, posterior),
             normalise((moves + 1) * self.valid),

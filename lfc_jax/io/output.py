@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -103,12 +105,12 @@ def _suffix(path: PathLike | None) -> str:
 
 def _write_delimited(blocks: Iterable[pd.DataFrame], file: BinaryIO, delimiter: str) -> None:
     """UTF-8, quoted only where that is needed. Arrow spells numbers more quickly than pandas."""
-    for number, block in enumerate(blocks):
-        if not number:
-            _write_rows(
-                [_cells(pd.Series([str(name)]), delimiter) for name in block], file, delimiter
-            )
-        _write_rows([_cells(column, delimiter) for _, column in block.items()], file, delimiter)
+    spell = partial(_cells, delimiter=delimiter)
+    with ThreadPoolExecutor() as pool:
+        for number, block in enumerate(blocks):
+            if not number:
+                _write_rows([spell(pd.Series([str(name)])) for name in block], file, delimiter)
+            _write_rows(list(pool.map(spell, [x for _, x in block.items()])), file, delimiter)
 
 
 def _write_json_lines(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> None:

@@ -1,17 +1,16 @@
 """A whole training run as a pure function of a key, the data and the hyperparameters."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.extend.core import get_opaque_trace_state
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from lfc_jax._kernels.compiling import Options, fused, quick_options
+from lfc_jax._kernels.compiling import fused
 from lfc_jax.backbones.adapters import Backbone, Variables
 from lfc_jax.objectives.base import Hyper, in_floats
 from lfc_jax.training.examples import Data
@@ -23,9 +22,6 @@ from lfc_jax.training.weights import Weights, first_weights, frozen
 # Adam's steps are bounded, so a hopeless run can stay finite. One whose loss grows to this many
 # times its first has diverged all the same.
 _DIVERGENCE_FACTOR = 1000.0
-
-with jax.core.eval_context():
-    _UNTRACED = get_opaque_trace_state()
 
 
 class Run(NamedTuple):
@@ -87,17 +83,10 @@ def train(
         callback: Gets a dict of ``epoch``, ``loss`` and ``score`` after each epoch, on the host.
             Each new function is a new compilation.
     """
-    # Only the outermost program has a compiler's options.
-    is_outermost = get_opaque_trace_state() == _UNTRACED
-    program = _program(quick_options() if is_outermost else ())
-    return program(trainer, key, data, in_floats(Hyper() if hyper is None else hyper), callback)
+    return _train(trainer, key, data, in_floats(Hyper() if hyper is None else hyper), callback)
 
 
-@cache
-def _program(options: Options) -> Callable[..., Run]:
-    return jax.jit(_train, static_argnums=(0, 4), compiler_options=dict(options))
-
-
+@partial(jax.jit, static_argnums=(0, 4))
 def _train(
     trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, callback: Callback | None
 ) -> Run:

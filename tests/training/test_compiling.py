@@ -59,8 +59,7 @@ def test_plain_arithmetic_has_none_of_the_shortcuts():
         assert "fused" not in (plain := program()) and "custom_vjp" not in plain
 
 
-def test_this_xla_takes_the_quick_options_and_a_lower_level_is_left_alone():
-    assert quick_options() == ()
+def test_only_brief_runs_get_quick_options_and_this_xla_takes_them():
     jax.config.update("jax_disable_most_optimizations", False)
     try:
         usual = quick_options()
@@ -68,5 +67,5 @@ def test_this_xla_takes_the_quick_options_and_a_lower_level_is_left_alone():
             brief = quick_options()
     finally:
         jax.config.update("jax_disable_most_optimizations", True)
-    assert usual and set(usual) <= set(brief)
+    assert brief and not usual
     assert jax.jit(lambda x: x + 1, compiler_options=dict(brief))(1) == 2
