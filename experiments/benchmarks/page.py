@@ -111,8 +111,13 @@ def _plot(runs: list[dict[str, Any]]) -> Figure:
     panels = figure.subplots(len(runs), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
     for axes, run, some in zip(panels, runs, peers, strict=True):
         for call, shift, colour in (("cold", -0.2, "0.7"), ("warm", 0.2, "C0")):
-            times = [_seconds(row, call) / _seconds(ours, call) for row, ours in some.values()]
-            places, lengths = [i + shift for i in range(len(some))], [t - 1 for t in times]
+            each = [
+                (i, row[f"{call}_s"], ours[f"{call}_s"])
+                for i, (row, ours) in enumerate(some.values())
+            ]
+            ratios = {i + shift: theirs / own for i, theirs, own in each if theirs and own}
+            places, times = list(ratios), list(ratios.values())
+            lengths = [t - 1 for t in times]
             bars = axes.barh(places, lengths, 0.38, left=1, color=colour, label=call)
             labels = [f"{t:,.0f}×" if t >= 10 else f"{t:.1f}×" for t in times]
             axes.bar_label(bars, labels, padding=3, fontsize=8)
