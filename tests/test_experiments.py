@@ -14,8 +14,8 @@ from experiments.objectives import OBJECTIVES, SELECTOR_RATES
 from experiments.training_methods import METHODS as COMPARED
 from lfc_jax.registry import METHODS
 
-# These two measure internal choices against their alternatives.
-ON_INTERNALS = {"tricks.py", "text_encodings.py"}
+# This one measures internal choices against their alternatives.
+ON_INTERNALS = {"text_encodings.py"}
 
 
 def test_they_import_only_public_names():
