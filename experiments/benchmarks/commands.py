@@ -14,9 +14,9 @@ from experiments.benchmarks.cases import Setting, Side
 from experiments.benchmarks.crowds import accuracy, real_data, share_right
 
 
-def ours(setting: Setting, *options: str) -> Side:
+def ours(setting: Setting) -> Side:
     source, out = _files(setting)
-    return _side(setting, ["-m", "lfc_jax", "aggregate", source, *options, "--out", out], out)
+    return _side(setting, ["-m", "lfc_jax", "aggregate", source, "--out", out], out)
 
 
 def tags(setting: Setting) -> Side:

@@ -5,8 +5,7 @@ of a training program. `fused` keys draw the same bits in one.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
@@ -17,7 +16,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from lfc_jax._kernels.sparse import compiles_for_cpu
-from lfc_jax._numerics import threefry
+from lfc_jax._numerics import setting, threefry
 
 _THREEFRY = "threefry2x32"
 
@@ -31,21 +30,12 @@ _plainly, _briefly = ContextVar("plainly", default=False), ContextVar("briefly",
 
 def plain_arithmetic() -> AbstractContextManager[None]:
     """Trace and compile with no shortcut that rounds differently, as format 2's runs were."""
-    return _setting(_plainly, True)
+    return setting(_plainly, True)
 
 
 def brief_runs(are_brief: bool) -> AbstractContextManager[None]:
     """If they are, compile in half the time, for programs that are about a third slower."""
-    return _setting(_briefly, are_brief)
-
-
-@contextmanager
-def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
+    return setting(_briefly, are_brief)
 
 
 def takes_shortcuts() -> bool:

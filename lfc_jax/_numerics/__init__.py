@@ -56,14 +56,15 @@ def by_size(work: int, function: Callable[..., T], *args: object, **kwargs: obje
 def on_host(function: Callable[..., T], *args: object, **kwargs: object) -> T:
     """Call a function on NumPy's arrays, in float64 but for the strips of a large EM."""
     args, kwargs = _each_array(_widened, jax.device_get((args, kwargs)))
-    with _using(import_module(f"{__name__}.host")), jax.disable_jit(), np.errstate(all="ignore"):
+    host = import_module(f"{__name__}.host")
+    with setting(_functions, host), jax.disable_jit(), np.errstate(all="ignore"):
         return function(*args, **kwargs)
 
 
 def on_device(function: Callable[..., T], *args: object, **kwargs: object) -> T:
     """Call a function with its NumPy arrays on the device, and fetch its results."""
     args, kwargs = _each_array(lambda x: jax.device_put(x, may_alias=True), (args, kwargs))
-    with jax.disable_jit(False) if is_on_host() else nullcontext(), _using(device):
+    with jax.disable_jit(False) if is_on_host() else nullcontext(), setting(_functions, device):
         return jax.device_get(jax.tree.map(_gathered, function(*args, **kwargs)))
 
 
@@ -75,12 +76,13 @@ def part_by_size(work: int, function: Callable[..., T], *args: object, **kwargs:
 
 
 @contextmanager
-def _using(functions: ModuleType) -> Iterator[None]:
-    token = _functions.set(functions)
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    """Give a context's variable this value within the block."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        _functions.reset(token)
+        variable.reset(token)
 
 
 def _each_array(change: Callable[..., object], tree: T) -> T:

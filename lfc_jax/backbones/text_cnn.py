@@ -31,8 +31,8 @@ class TextCNN(nn.Module):
         shortest = (self.pool + second - 1) * self.pool + first - 1
         tokens = pad_tokens(tokens, 0, max(shortest - tokens.shape[1], 0))
         table = embedding_table(self, self.words, self.embedding, self.trainable)
+        # ReLU and the maximum commute, and pooling first leaves a fifth of the numbers.
         x = Conv1D(self.filters, first, name="conv_0")(tokens, table, self.pool)
-        # ReLU and the maximum commute, and this order touches a fifth of the numbers.
         x = dropout(nn.relu(x), self.dropout, train)
         x = max_pool(Conv1D(self.filters, second, name="conv_1")(x), self.pool)
         x = nn.relu(Dense(self.hidden, name="hidden_0")(x.reshape(x.shape[0], -1)))

@@ -110,23 +110,29 @@ def finish(
 
 def compile_ahead(trainer: Trainer, data: Data, member: Member, size: int) -> None:
     """Compile the programs that `finish` will use on the first device, and train nothing."""
-    device, program = own_devices(default_devices())[0], _program(trainer, data, size)
-    data, batch = jax.device_put(data, device), _stacked([member], size)
-    state = jax.device_put(program.start(data, *batch), device)
-    program.advance.lower(data, *batch, state).compile()
+    program, arguments, state = _started(trainer, data, [member], size)
+    program.advance.lower(*arguments, state).compile()
 
 
 def first_epochs(
     trainer: Trainer, data: Data, members: Mapping[str, Member], size: int, epochs: int
 ) -> list[Run]:
     """Up to ``size`` members after at most ``epochs``, from the programs that `finish` uses."""
-    device, program = own_devices(default_devices())[0], _program(trainer, data, size)
-    data, batch = jax.device_put(data, device), _stacked(list(members.values()), size)
-    state = jax.device_put(program.start(data, *batch), device)
+    program, arguments, state = _started(trainer, data, list(members.values()), size)
     for _ in range(epochs):
         if not np.asarray(state.done).all():
-            state = program.advance(data, *batch, state)
+            state = program.advance(*arguments, state)
     return _unstacked(state.run, len(members))
+
+
+def _started(
+    trainer: Trainer, data: Data, members: list[Member], size: int
+) -> tuple["_Program", tuple[Data, Array, Hyper], State]:
+    """On the first device: the programs, their arguments before the state, and the first state."""
+    device, program = own_devices(default_devices())[0], _program(trainer, data, size)
+    seeds, hyper = _stacked(members, size)
+    arguments = jax.device_put(data, device), seeds, hyper
+    return program, arguments, jax.device_put(program.start(*arguments), device)
 
 
 def _one_shape(states: State) -> State:

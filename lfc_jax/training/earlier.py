@@ -35,7 +35,7 @@ def format_2(
 def format_1(
     trainer: Trainer, data: Data, members: Mapping[str, chunk.Member], size: int, epochs: int
 ) -> list[Run]:
-    """The same with those masks."""
+    """The same with those masks, from a trace that `format_2` does not share either."""
     with nn.intercept_methods(_with_hashed_masks):
         return format_2(replace(trainer, _trace=trainer), data, members, size, epochs)
 
