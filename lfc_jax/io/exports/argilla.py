@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from functools import lru_cache
+from operator import itemgetter
 
+import numpy as np
 import pandas as pd
 
 from lfc_jax.errors import count
@@ -15,12 +16,11 @@ from lfc_jax.io.exports.export import (
     as_dict,
     as_list,
     decoded,
-    in_record,
     is_null,
     one_class,
-    records,
     regions,
 )
+from lfc_jax.io.exports.nested import ITSELF, Members, is_blank, overlaid
 from lfc_jax.io.labels.orders import Ranking
 from lfc_jax.io.labels.sets import LISTS, Record, object_column
 from lfc_jax.io.table import Table
@@ -29,52 +29,45 @@ _TITLE = "an Argilla export"
 _VOTES = ("submitted", "validated", "")
 _SAMPLE = 1000
 
-
-class Response(NamedTuple):
-    """One user's answer to one question of a record."""
-
-    question: str
-    value: object
-    user: Hashable
-    status: object
-
-
-Shape = Callable[[Record, list[str]], Iterator[Response]]
+Shape = Callable[[Members, list[str]], Iterator[Members]]
+"""From the records to their responses, each with a ``question``, ``value``, ``user_id`` and
+``status``."""
 
 
 def parse(table: Table) -> Export:
     """The table becomes a row for each user who submitted a record. Suggestions are no votes."""
     shape, columns = response_shape(table)
-    places, rows, given = [], [], []
-    ids, has_status, suggestions = _ids(table), False, 0
-    for position, (record, name) in enumerate(zip(records(table), ids.tolist(), strict=True)):
-        with in_record(table, position, "a record as Argilla exports it"):
-            responses = list(shape(record, columns))
-            has_status |= any(response.status for response in responses)
-            table.left_out["a record with no response"] += not responses
-            suggestions += _suggestions(record)
-            data = _data(record, columns) | {ids.name: name}
-            for (user, status, _), answers in _by_user(responses).items():
-                if status not in _VOTES:
-                    table.left_out["a draft" if status == "draft" else status] += 1
-                    continue
-                places.append(position)
-                rows.append(data | {"user_id": user})
-                given.append(answers)
-    if suggestions:
+    ids, records = _ids(table), Members.of(table, "a record as Argilla exports it")
+    responses = records.joined(list(shape(records, columns)))
+    table.left_out["a record with no response"] += len(ids) - len(np.unique(responses.row))
+    if suggestions := _suggestions(records):
         table.remarks.append(f"Not counted as votes: {count(suggestions, 'suggestion')}.")
-    table.frame = pd.DataFrame(rows, table.frame.index[places], dtype=object)
-    if not rows:
+    answer, user = responses.read(_answer, "value"), responses.read(_user, "user_id")
+    state = responses.read(lambda x: "" if is_null(x) else _state(str(x)), "status")
+    form = _forms(responses, user, state)
+    first = np.unique(form, return_index=True)[1]
+    is_vote = np.isin(state, _VOTES)
+    why = state[first[~is_vote[first]]]
+    table.left_out.update(np.where(why == "draft", "a draft", why).tolist())
+    kept = first[is_vote[first]]
+    used, place = np.unique(responses.row[kept], return_inverse=True)
+    data = _data(records.where(used), columns) | {str(ids.name): ids.to_numpy(object)[used]}
+    table.frame = records.where(used).with_columns(**data).where(place).frame()
+    if not len(kept):
         return Export(_TITLE, None, None, {})
-    if not has_status:
+    if (state == "").all():
         table.remarks.append(
             "Warning: this form of export does not tell drafts from submitted responses, so all "
             "count; records.to_datasets() does."
         )
-    names = dict.fromkeys(name for answers in given for name in answers)
-    questions = {name: Question(object_column(x.get(name) for x in given)) for name in names}
-    users, worker = table.frame.pop("user_id"), None
-    if users.notna().any():
+    questions, row = {}, np.searchsorted(form[kept], form)
+    votes = np.flatnonzero(is_vote)[row[is_vote].argsort(kind="stable")]
+    for name, own in pd.Series(votes).groupby(responses["question"][votes], sort=False):
+        cells = np.full(len(kept), None)
+        cells[row[own]] = answer[own]
+        questions[str(name)] = Question(object_column(cells))
+    table.frame, worker = table.frame.drop(columns="user_id", errors="ignore"), None
+    if (users := pd.Series(user[kept], table.frame.index, object, "user_id")).notna().any():
         worker = table.frame["user_id"] = users.where(users.notna(), "unnamed user")
     return Export(_TITLE, table.frame[ids.name], worker, questions, suffix=".responses")
 
@@ -103,55 +96,79 @@ def _has_responses(table: Table, name: str) -> bool:
     return False
 
 
-def _flat(record: Record, columns: list[str]) -> Iterator[Response]:
+def _flat(records: Members, columns: list[str]) -> Iterator[Members]:
     """2.x: lists side by side in ``q.responses``, ``q.responses.users`` and ``.status``."""
+
+    def side_by_side(cells: tuple[object, ...]) -> list[tuple[object, ...]]:
+        values, users = map(as_list, cells[:2])
+        statuses: Sequence[object] = as_list(cells[2]) or [None] * len(users)
+        return list(zip(values, users, statuses, strict=True))
+
     for name in columns:
-        values, users = as_list(record[name]), cast(list[str], as_list(record[f"{name}.users"]))
-        statuses: Sequence[object] = as_list(record.get(f"{name}.status")) or [None] * len(users)
-        for response in zip(values, users, statuses, strict=True):
-            yield Response(name.removesuffix(".responses"), *response)
+        cells = zip(*(records[name + end] for end in ("", ".users", ".status")), strict=True)
+        found = records.spread(records.each(side_by_side, cells))
+        value, user, status = (found.read(itemgetter(i), ITSELF) for i in range(3))
+        question = np.full(len(value), name.removesuffix(".responses"), object)
+        yield found.with_columns(question=question, value=value, user_id=user, status=status)
 
 
-def _nested(record: Record, _: list[str]) -> Iterator[Response]:
+def _nested(records: Members, _: list[str]) -> Iterator[Members]:
     """2.x has a list of responses for each question, and 1.x the values of each user."""
-    if isinstance(responses := decoded(record["responses"]), dict):
-        yield from _listed(responses, list(responses))
-    else:
-        for response in as_list(responses):
-            for name, answer in (response.get("values") or {"": {"value": None}}).items():
-                if answer is not None:
-                    yield Response(
-                        name, answer["value"], response.get("user_id"), response.get("status")
-                    )
+    records = records.with_columns(responses=records.read(decoded, "responses"))
+    is_newer = np.array([isinstance(x, dict) for x in records["responses"]], bool)
+    by_question = records.where(is_newer).unpacked(as_dict, "responses")
+    yield from _listed(records.where(is_newer).with_columns(**by_question), list(by_question))
+
+    def answered(values: Record | None) -> list[tuple[str, object]]:
+        given = (values or {"": {"value": None}}).items()
+        return [(name, answer["value"]) for name, answer in given if answer is not None]
+
+    users = records.where(~is_newer).inside("responses", ["values", "user_id", "status"])
+    found = users.spread(users.each(answered, users["values"]))
+    question, value = (found.read(itemgetter(i), ITSELF) for i in range(2))
+    yield found.with_columns(question=question, value=value, **users.where(found.owner).columns)
 
 
-def _listed(record: Record, columns: list[str]) -> Iterator[Response]:
+def _listed(records: Members, columns: list[str]) -> Iterator[Members]:
     """1.x on the hub: a column for each question, with a list of responses."""
     for name in columns:
-        for response in as_list(record[name]):
-            yield Response(name, response["value"], response.get("user_id"), response.get("status"))
+        found = records.spread(records.each(as_list, records[name]))
+        yield found.with_columns(
+            question=np.full(len(found.row), name, object),
+            value=found.read(itemgetter("value"), ITSELF),
+            **found.opened(["user_id", "status"]).columns,
+        )
 
 
-def _single(record: Record, _: list[str]) -> Iterator[Response]:
+def _single(records: Members, _: list[str]) -> Iterator[Members]:
     """The older records of 1.x have one annotation each."""
-    if isinstance(value := record["annotation"], LISTS) or not (is_null(value) or value == ""):
-        yield Response("annotation", value, record["annotation_agent"], record.get("status"))
+    found = records.where(~is_blank(records["annotation"]))
+    yield found.with_columns(
+        question=np.full(len(found.row), "annotation", object),
+        value=found["annotation"],
+        user_id=found["annotation_agent"],
+        status=found["status"],
+    )
 
 
-def _by_user(responses: list[Response]) -> dict[tuple[Hashable, str, int], dict[str, object]]:
-    """The answers under each user and status. Responses with no user are told apart by order."""
-    found: dict[tuple[Hashable, str, int], dict[str, object]] = {}
-    seen: Counter[Hashable] = Counter()
-    for question, value, user, status in responses:
-        who = None if is_null(user) or user in ("", "None") else user
-        state = "" if is_null(status) else _plain(status).rpartition(".")[2]
-        seen[who, state, question] += 1
-        found.setdefault((who, state, seen[who, state, question]), {})[question] = _answer(value)
-    return found
+def _forms(responses: Members, user: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """Number the forms: a user's responses to a record that have one status, in order.
+
+    Responses with no user are told apart by their order.
+    """
+    keys = [responses.row, pd.factorize(user)[0], pd.factorize(state)[0]]
+    rows = pd.Series(responses.row)
+    turn = rows.groupby([*keys, pd.factorize(responses["question"])[0]]).cumcount()
+    return rows.groupby([*keys, turn], sort=False).ngroup().to_numpy()
 
 
-def _plain(status: object) -> str:
-    return unicodedata.normalize("NFKC", str(status)).strip().lower()
+def _user(cell: Hashable) -> Hashable:
+    return None if is_null(cell) or cell in {"", "None"} else cell
+
+
+@lru_cache
+def _state(status: str) -> str:
+    return unicodedata.normalize("NFKC", status).strip().lower().rpartition(".")[2]
 
 
 def _answer(value: object) -> object:
@@ -168,31 +185,33 @@ def _answer(value: object) -> object:
 def _ids(table: Table) -> pd.Series:
     """The first id that every record has, or else the records' numbers from 0."""
     for name in ("external_id", "id", "_server_id"):
-        if name in table.frame and not any(is_null(x) or x == "" for x in table.column(name)):
+        if name in table.frame and not is_blank(table.column(name).to_numpy(object)).any():
             return table.column(name)
     table.remarks.append("The records have no ids, and are numbered from 0.")
     return pd.Series(range(len(table.frame)), name="record")
 
 
-def _data(record: Record, columns: list[str]) -> Record:
+def _data(records: Members, columns: list[str]) -> dict[str, np.ndarray]:
     """The fields and the metadata, which ``--item-col`` may name and which spans mark."""
     own = (*(f"{name}{mark}" for name in columns for mark in ".-"), "_server_id")
-    inner = {f"metadata.{key}": x for key, x in _object(record.get("metadata")).items()}
+    inner = {f"metadata.{key}": x for key, x in records.unpacked(_object, "metadata").items()}
     outer = {
         name: x
-        for name, x in record.items()
-        if name not in (*columns, "status", "metadata") and not str(name).startswith(own)
+        for name, x in records.columns.items()
+        if name not in (*columns, "status", "metadata") and not name.startswith(own)
     }
-    return outer | inner | _object(record.get("fields"))
+    return overlaid(outer, inner, records.unpacked(_object, "fields"))
 
 
 def _object(cell: object) -> Record:
     return as_dict(cell) if isinstance(cell, dict) or str(cell).startswith("{") else {}
 
 
-def _suggestions(record: Record) -> int:
-    flat = [x for name, x in record.items() if str(name).endswith((".suggestion", "-suggestion"))]
-    nested = decoded(record.get("suggestions"))
-    inner = list(nested.values()) if isinstance(nested, dict) else nested
-    every = [*flat, *(inner if isinstance(inner, LISTS) else [])]
-    return sum(not is_null(x) and not (isinstance(x, str) and not x) for x in every)
+def _suggestions(records: Members) -> int:
+    def listed(cell: object) -> Collection[object]:
+        cell = decoded(cell)
+        return cell.values() if isinstance(cell, dict) else cell if isinstance(cell, LISTS) else []
+
+    flat = [records[x] for x in records.columns if x.endswith((".suggestion", "-suggestion"))]
+    nested = records.spread(records.each(listed, records["suggestions"]))
+    return sum(int((~is_blank(cells)).sum()) for cells in (*flat, nested[ITSELF]))

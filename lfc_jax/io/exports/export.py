@@ -26,6 +26,7 @@ FREE_TEXT = "free text"
 _SAMPLE = 5000
 COMMENT = re.compile(r"comment|feedback|remark|notes?$|explan|reason|rationale|justif|^why", re.I)
 _ADDRESS = re.compile(r"\s*(\w+://|/|data:)\S+\s*|\S+\.(txt|html?|json|pdf|md)", re.I)
+_LIKE_SEVERAL = re.compile(r"[|\n]|^\s*[\[{(]")
 _MOST_SPANS = 2000
 
 Spans = list[tuple[int, Record]]
@@ -220,7 +221,7 @@ def as_dict(cell: object) -> Record:
 
 def one_class(value: object) -> object:
     """An answer that is known to be one class, even if it has a bar or a line end in it."""
-    return (value,) if isinstance(value, str) and re.search(r"[|\n]|^\s*[\[{(]", value) else value
+    return (value,) if isinstance(value, str) and _LIKE_SEVERAL.search(value) else value
 
 
 def is_answered(answers: pd.Series) -> bool:

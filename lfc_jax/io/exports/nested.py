@@ -1,6 +1,6 @@
 """The lists of objects inside an export's records, read as columns."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Self, TypeVar
@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from lfc_jax.io.exports.export import as_list, malformed
+from lfc_jax.io.labels.sets import Record
 from lfc_jax.io.table import Table
 
 T = TypeVar("T")
 Cell = TypeVar("Cell")
+
+ITSELF = ""
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,48 @@ class Members:
 
     def inside(self, key: str, keys: Iterable[str]) -> Self:
         """The members of the lists under ``key``, one list after another."""
-        lists = self.each(as_list, self[key])
+        return self.spread(self.each(as_list, self[key])).opened(keys)
+
+    def spread(self, lists: Sequence[Collection[object]]) -> Self:
+        """The members of a list for each object, in the one column `ITSELF`."""
         owner = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), int, len(lists)))
-        found = replace(self, row=self.row[owner], owner=owner, columns={})
-        objects, keys = list(chain.from_iterable(lists)), list(keys)
+        members = np.fromiter(chain.from_iterable(lists), object, len(owner))
+        return replace(self, row=self.row[owner], owner=owner, columns={ITSELF: members})
+
+    def opened(self, keys: Iterable[str] | None = None) -> Self:
+        """With a column for each of these keys of `ITSELF`, or for all that it has."""
+        objects = self[ITSELF].tolist()
         # This fails on a member that is no object, and names its record.
-        found.each(dict.keys, objects if set(map(type, objects)) != {dict} else [])
+        self.each(dict.keys, objects if set(map(type, objects)) != {dict} else [])
+        keys = list(dict.fromkeys(chain.from_iterable(objects)) if keys is None else keys)
         cells = pd.DataFrame(objects, columns=keys, dtype=object).to_numpy()
         cells = np.where(pd.isna(cells), np.array(None), cells)
-        return replace(found, columns=dict(zip(keys, cells.T, strict=True)))
+        return replace(self, columns=dict(zip(keys, cells.T, strict=True)))
+
+    def unpacked(self, read: Callable[[object], Record], key: str) -> dict[str, np.ndarray]:
+        """The columns of the objects that ``read`` finds under ``key``."""
+        found = self.read(read, key) if key in self.columns else np.full(len(self.row), {})
+        return self.with_columns(**{ITSELF: found}).opened().columns
+
+    def read(self, read: Callable[[Cell], object], key: str) -> np.ndarray:
+        """`each`, from a column to a column."""
+        return np.fromiter(self.each(read, self[key]), object, len(self.row))
+
+    def with_columns(self, /, **columns: np.ndarray) -> Self:
+        """The same objects with only these."""
+        return replace(self, columns=columns)
+
+    def joined(self, parts: Sequence[Self]) -> Self:
+        """The objects of all the parts, in the order of their records."""
+        parts = [self.with_columns().where(self.row[:0]), *parts]
+        row = np.concatenate([part.row for part in parts])
+        keys = dict.fromkeys(key for part in parts for key in part.columns)
+        columns = {key: np.concatenate([part[key] for part in parts]) for key in keys}
+        return replace(self, row=row, owner=row, columns=columns).where(row.argsort(kind="stable"))
+
+    def frame(self) -> pd.DataFrame:
+        """The columns, with each object's place in the file."""
+        return pd.DataFrame(self.columns, self.table.frame.index[self.row], dtype=object)
 
     def each(self, read: Callable[[Cell], T], cells: Iterable[Cell]) -> list[T]:
         """``read`` of a cell for each object. If it fails, the error names that one's record."""
@@ -65,3 +101,16 @@ class Members:
         with malformed(lambda: self.table.place(self.row[len(done)]), self.what):
             done.extend(map(read, cells))
         return done
+
+
+def is_blank(cells: np.ndarray) -> np.ndarray:
+    """Which are missing or an empty text. A cell may be an array, which ``==`` cannot compare."""
+    return pd.isna(cells) | np.fromiter((type(x) is str and not x for x in cells), bool, len(cells))
+
+
+def overlaid(*layers: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """All the layers' columns. Where two have one name, the later's filled cells win."""
+    columns: dict[str, np.ndarray] = {}
+    for name, cells in (pair for layer in layers for pair in layer.items()):
+        columns[name] = np.where(pd.isna(cells), columns[name], cells) if name in columns else cells
+    return columns

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lfc_jax.data.codes import trimmed
+from lfc_jax.data.codes import as_text, trimmed
 from lfc_jax.errors import count
 from lfc_jax.io.columns import candidates
 from lfc_jax.io.exports.export import (
@@ -16,14 +16,12 @@ from lfc_jax.io.exports.export import (
     as_dict,
     as_list,
     decoded,
-    in_record,
-    is_null,
     lowered,
-    records,
     regions,
 )
-from lfc_jax.io.labels.sets import LISTS, Record, object_column
-from lfc_jax.io.labels.spans import Unsupported
+from lfc_jax.io.exports.nested import ITSELF, Members, is_blank, overlaid
+from lfc_jax.io.labels.sets import LISTS, object_column
+from lfc_jax.io.labels.spans import Regions, Unsupported
 from lfc_jax.io.table import Table
 
 _TITLE = "a Prodigy export"
@@ -44,33 +42,19 @@ _KEYS |= {"_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id
 
 def parse(table: Table) -> Export:
     """``answer`` is the button that was pressed: the vote of a binary task, and else a gate."""
-    places, tasks, given = [], [], []
-    reviews = 0
-    for position, record in enumerate(records(table)):
-        with in_record(table, position, _A_TASK):
-            whole = _own_keys(record)
-            reviews += "versions" in whole
-            for task in _before_review(whole):
-                answers, button = _answers_of(task), str(task.get("answer", "")).lower()
-                if button == "accept" or (button == "reject" and "answer" in answers):
-                    places.append(position)
-                    meta = {f"meta.{key}": x for key, x in as_dict(task.get("meta")).items()}
-                    tasks.append(meta | task | {"_shown": _what_is_asked(task, answers)})
-                    given.append(answers)
-                else:
-                    table.left_out["rejected" if button == "reject" else "ignored"] += 1
-    if reviews:
-        table.remarks.append(
-            f"Read the annotators' versions in {count(reviews, 'review')}, and not the decision."
-        )
-    table.frame = pd.DataFrame(tasks, table.frame.index[places], dtype=object)
-    if not tasks:
+    tasks = _before_review(_own_keys(Members.of(table, _A_TASK)))
+    button = trimmed(object_column(tasks["answer"])).str.lower().to_numpy(object)
+    given = tasks.with_columns(**_answers_of(tasks, button))
+    kept = (button == "accept") | ((button == "reject") & pd.notna(given["answer"]))
+    table.left_out.update(np.where(button[~kept] == "reject", "rejected", "ignored").tolist())
+    tasks, given = tasks.where(kept), given.where(kept)
+    meta = {f"meta.{key}": x for key, x in tasks.unpacked(as_dict, "meta").items()}
+    columns = overlaid(meta, _filled(tasks)) | {"_shown": _what_is_asked(tasks, given)}
+    table.frame = tasks.with_columns(**columns).frame()
+    if not kept.any():
         return Export(_TITLE, None, None, {})
     item, shown = _item(table), table.frame.pop("_shown")
-    questions = {
-        name: _question(table, item, shown, name, [answers.get(name) for answers in given])
-        for name in dict.fromkeys(name for answers in given for name in answers)
-    }
+    questions = {name: _question(table, item, shown, name, x) for name, x in _filled(given).items()}
     own = _own_fields(table, item)
     if "answer" in questions and any(question.listed for question in own.values()):
         gate = questions["answer"]
@@ -115,10 +99,10 @@ def _own_fields(table: Table, item: pd.Series) -> dict[str, Question]:
 
 
 def _question(
-    table: Table, item: pd.Series, shown: pd.Series, name: str, answers: list[object]
+    table: Table, item: pd.Series, shown: pd.Series, name: str, answers: np.ndarray
 ) -> Question:
     """An input that was shown with several labels, spans or sets of options is several items."""
-    rows = np.flatnonzero([answer is not None for answer in answers])
+    rows = np.flatnonzero(pd.notna(answers))
     column, asked = object_column(answers).iloc[rows], shown.iloc[rows]
     part = None
     if (
@@ -132,54 +116,87 @@ def _question(
     return Question(column, rows=rows, part=part, holds=FREE_TEXT if name == "user_input" else None)
 
 
-def _own_keys(record: Record) -> Record:
-    """Without the keys that only a table's other rows have."""
-    return {
-        str(key).lower() if str(key).lower() in _KEYS else key: value
-        for key, value in record.items()
-        if not is_null(value) and not (isinstance(value, str) and not value)
-    }
-
-
-def _before_review(task: Record) -> list[Record]:
-    """A review holds each distinct version of a task, with the sessions that gave it."""
-    if "versions" not in task:
-        return [task]
-    return [
-        _own_keys(version) | {"_annotator_id": session}
-        for version in as_list(task["versions"])
-        for session in as_list(version["sessions"])
-    ]
-
-
-def _answers_of(task: Record) -> dict[str, object]:
-    """By the key that holds each. An interface that collects nothing else is binary."""
-    view, answers = task.get("_view_id"), dict[str, object]()
-    if view in _UNSUPPORTED:
-        return {str(view): Unsupported(_UNSUPPORTED[view])}
-    if "options" in task or isinstance(decoded(task.get("accept")), LISTS):
-        answers["accept"] = tuple(as_list(task.get("accept")))
-    spans = as_list(task.get("spans")) if view in (*_SPAN_VIEWS, "blocks", None) else []
-    is_manual = view == "blocks" or (
-        view is None and (len(spans) != 1 or "token_start" in spans[0])
+def _own_keys(tasks: Members) -> Members:
+    """With the tool's keys in lower case, and None for a key that only other rows have."""
+    layers = (
+        {key.lower() if key.lower() in _KEYS else key: np.where(is_blank(x), np.array(None), x)}
+        for key, x in tasks.columns.items()
     )
-    if view in _SPAN_VIEWS or (is_manual and "tokens" in task):
-        answers["spans"] = regions(spans)
-    elif view == "blocks" and any("points" in span for span in spans):
-        answers["spans"] = Unsupported(_UNSUPPORTED["image_manual"])
-    if "user_input" in task:
-        answers["user_input"] = task["user_input"]
-    return answers or {"answer": str(task.get("answer", "")).lower()}
+    return tasks.with_columns(**overlaid(*layers))
 
 
-def _what_is_asked(task: Record, answers: dict[str, object]) -> str:
+def _filled(objects: Members) -> dict[str, np.ndarray]:
+    """The columns that have any cell, in the order of their first ones."""
+    given = {name: pd.notna(cells) for name, cells in objects.columns.items()}
+    names = sorted((name for name in given if given[name].any()), key=lambda x: given[x].argmax())
+    return {name: objects[name] for name in names}
+
+
+def _before_review(tasks: Members) -> Members:
+    """A review holds each distinct version of a task, with the sessions that gave it."""
+    if not (is_review := pd.notna(tasks["versions"])).any():
+        return tasks
+    reviews = tasks.where(is_review)
+    tasks.table.remarks.append(
+        f"Read the annotators' versions in {count(len(reviews.row), 'review')}, and not the "
+        "decision."
+    )
+    versions = reviews.spread(reviews.each(as_list, reviews["versions"]))
+    sessions = versions.spread(versions.each(lambda x: as_list(x["sessions"]), versions[ITSELF]))
+    each = _own_keys(versions.opened()).where(sessions.owner)
+    each = each.with_columns(**each.columns | {"_annotator_id": sessions[ITSELF]})
+    return tasks.joined([tasks.where(~is_review), each])
+
+
+def _answers_of(tasks: Members, button: np.ndarray) -> dict[str, np.ndarray]:
+    """By the key that holds each, or else None. An interface that collects nothing is binary."""
+    view = trimmed(object_column(tasks["_view_id"]))
+    answers = {
+        name: np.where(view == name, object_column([Unsupported(what)]), np.array(None))
+        for name, what in _UNSUPPORTED.items()
+    }
+    is_read = ~view.isin(_UNSUPPORTED).to_numpy()
+    accept, spans = (np.full(len(view), None) for _ in range(2))
+    cells = zip(tasks["accept"][is_read], tasks["options"][is_read], strict=True)
+    accept[is_read] = object_column(tasks.where(is_read).each(_chosen, cells))
+    may_mark = view.isin([*_SPAN_VIEWS, "blocks", ""]).to_numpy()
+    marks = zip(*(tasks[key][may_mark] for key in ("_view_id", "spans", "tokens")), strict=True)
+    spans[may_mark] = object_column(tasks.where(may_mark).each(_marked, marks))
+    typed = np.where(is_read, tasks["user_input"], np.array(None))
+    answers |= {"accept": accept, "spans": spans, "user_input": typed}
+    is_binary = np.all([pd.isna(x) for x in answers.values()], 0)
+    return answers | {"answer": np.where(is_binary, button, np.array(None))}
+
+
+def _chosen(cells: tuple[object, object]) -> tuple[object, ...] | None:
+    accept, options = cells
+    is_choice = options is not None or isinstance(decoded(accept), LISTS)
+    return tuple(as_list(accept)) if is_choice else None
+
+
+def _marked(cells: tuple[object, ...]) -> Regions | Unsupported | None:
+    view, spans, tokens = cells[0], as_list(cells[1]), cells[2]
+    is_manual = view == "blocks" or len(spans) != 1 or "token_start" in spans[0]
+    if view in _SPAN_VIEWS or (is_manual and tokens is not None):
+        return regions(spans)
+    if view == "blocks" and any("points" in span for span in spans):
+        return Unsupported(_UNSUPPORTED["image_manual"])
+    return None
+
+
+def _what_is_asked(tasks: Members, given: Members) -> np.ndarray:
     """What was asked about the input. The task's hash changes with the order of the options."""
-    if "answer" in answers:
-        spans = [
-            f"{s.get('start')}-{s.get('end')} {s.get('label')}" for s in as_list(task.get("spans"))
-        ]
-        return " ".join([str(task.get("label", "")), *spans]).strip() or str(task.get("_task_hash"))
-    if "accept" in answers:
-        options = sorted(map(repr, as_list(task.get("options"))))
-        return f"{task.get('label', '')}\n{options}"
-    return ""
+
+    def suggested(cell: object) -> str:
+        return "".join(f" {s.get('start')}-{s.get('end')} {s.get('label')}" for s in as_list(cell))
+
+    def offered(cell: object) -> str:
+        return f"\n{sorted(map(repr, as_list(cell)))}"
+
+    asked, label = np.full(len(tasks.row), "", object), as_text(object_column(tasks["label"]))
+    is_binary, is_choice = pd.notna(given["answer"]), pd.notna(given["accept"])
+    for own, read, key in (is_binary, suggested, "spans"), (is_choice, offered, "options"):
+        asked[own] = np.asarray(label, object)[own] + tasks.where(own).read(read, key)
+    hashes = tasks["_task_hash"][is_binary]
+    asked[is_binary] = [x.strip() or str(y) for x, y in zip(asked[is_binary], hashes, strict=True)]
+    return asked

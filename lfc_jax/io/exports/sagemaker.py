@@ -5,11 +5,13 @@ Those are consolidation requests, worker responses, and manifests of a custom jo
 
 from pathlib import PurePath
 
+import numpy as np
 import pandas as pd
 
-from lfc_jax.io.exports.export import Export, as_dict, as_list, in_record, records
+from lfc_jax.io.exports.export import Export, as_dict, as_list, records
 from lfc_jax.io.exports.marketplaces import form_fields, form_questions
-from lfc_jax.io.labels.sets import LISTS, Record, object_column
+from lfc_jax.io.exports.nested import ITSELF, Members, is_blank, overlaid
+from lfc_jax.io.labels.sets import LISTS, Record
 from lfc_jax.io.table import Table
 
 _TITLE = "a SageMaker Ground Truth job"
@@ -26,25 +28,20 @@ def is_export(table: Table) -> bool:
 
 def parse(table: Table) -> Export:
     """The table becomes a row for each worker's answer. Its forms are Mechanical Turk's."""
-    places, rows, forms = [], [], []
-    for position, record in enumerate(records(table)):
-        with in_record(table, position, "a data object as Ground Truth writes it"):
-            responses = _responses(record)
-            table.left_out["a data object with no answer"] += not responses
-            item = next((record[key] for key in _IDS if record.get(key) is not None), None)
-            data = {"text": record["source"]} if record.get("source") else {}
-            for key, value in as_dict(record.get("dataObject")).items():
-                data["text" if key == "content" else key] = value
-            for response in responses:
-                content = response.get("answerContent") or response["annotationData"]["content"]
-                if not (form := as_dict(content)):
-                    raise ValueError("an answer's content is no object")
-                own = _folder(table, position) if item is None else item
-                places.append(position)
-                rows.append(data | {_IDS[0]: own, "workerId": response["workerId"]})
-                forms.append(form)
-    table.frame = pd.DataFrame(rows, table.frame.index[places], dtype=object)
-    fields = form_fields(table, object_column(forms).set_axis(table.frame.index))
+    objects = Members.of(table, "a data object as Ground Truth writes it")
+    inner = objects.unpacked(as_dict, "dataObject")
+    data = overlaid(
+        {"text": objects["source"]} if not is_blank(objects["source"]).all() else {},
+        *({"text" if key == "content" else key: cells} for key, cells in inner.items()),
+    )
+    item = overlaid(*({"id": objects[key]} for key in reversed(_IDS)))["id"].copy()
+    item[pd.isna(item)] = [_folder(table, int(at)) for at in np.flatnonzero(pd.isna(item))]
+    responses = objects.spread(objects.each(_responses, records(table)))
+    table.left_out["a data object with no answer"] += len(item) - len(np.unique(responses.row))
+    forms = responses.read(_form, ITSELF)
+    rows = objects.with_columns(**data | {_IDS[0]: item}).where(responses.row)
+    table.frame = rows.with_columns(**rows.columns | responses.opened(["workerId"]).columns).frame()
+    fields = form_fields(table, pd.Series(forms, table.frame.index, object))
     item_ids, workers = table.column(_IDS[0]), table.column("workerId")
     return Export(_TITLE, item_ids, workers, form_questions(table, fields)[0])
 
@@ -58,6 +55,14 @@ def _responses(value: object, depth: int = 3) -> list[Record]:
     if not isinstance(value, LISTS) or not depth:
         return []
     return [response for member in as_list(value) for response in _responses(member, depth - 1)]
+
+
+def _form(response: Record) -> Record:
+    if not (
+        form := as_dict(response.get("answerContent") or response["annotationData"]["content"])
+    ):
+        raise ValueError("an answer's content is no object")
+    return form
 
 
 def _folder(table: Table, position: int) -> str:
