@@ -1,6 +1,7 @@
 """Write a table in the format that its file's extension names."""
 
 import json
+import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -32,7 +33,9 @@ _NOT_WRITTEN = (
     ".npy",
     ".html",
 )
-_BLOCK_CELLS = 2_000_000
+# Of a table with one column. Each column of a block has a fixed cost, so a wide table's blocks
+# have fewer rows only by the root of its width.
+_BLOCK_ROWS = 500_000
 _MEASURES = ("lower", "upper", "deviation", "bias", "gain", "rmse", "expected_rmse")
 
 
@@ -50,8 +53,9 @@ def rounded(results: pd.DataFrame) -> pd.DataFrame:
     >>> rounded(pd.DataFrame({"confidence": [1.23456789e-7], "lower": [1.23456789e-7]})).values
     array([[0.00000e+00, 1.23457e-07]])
     """
-    ours = [name for name in results if name not in ("item", "worker", "label")]
-    short = results.round(dict.fromkeys(ours, 6))
+    short = results.round(6)
+    for name in {"item", "worker", "label"} & set(results.columns):
+        short[name] = results[name]
     for name in _MEASURES:
         if name in results and results[name].dtype.kind == "f":
             values = results[name].to_numpy(float, na_value=np.nan)
@@ -75,7 +79,7 @@ def write_results(frame: pd.DataFrame, path: PathLike | None = None) -> None:
 def _write(
     frame: pd.DataFrame, path: PathLike | None, prepare: Callable[[pd.DataFrame], pd.DataFrame]
 ) -> None:
-    size = max(_BLOCK_CELLS // max(frame.shape[1], 1), 1)
+    size = max(_BLOCK_ROWS // math.isqrt(max(frame.shape[1], 1)), 1)
     blocks = (prepare(frame.iloc[at : at + size]) for at in range(0, max(len(frame), 1), size))
     suffix = _suffix(path)
     with writing(path) as file:
@@ -109,7 +113,8 @@ def _write_delimited(blocks: Iterable[pd.DataFrame], file: BinaryIO, delimiter: 
     with ThreadPoolExecutor() as pool:
         for number, block in enumerate(blocks):
             if not number:
-                _write_rows([spell(pd.Series([str(name)])) for name in block], file, delimiter)
+                names = spell(pd.Series(map(str, block), dtype=object))
+                _write_rows([names[i : i + 1] for i in range(len(names))], file, delimiter)
             _write_rows(list(pool.map(spell, [x for _, x in block.items()])), file, delimiter)
 
 

@@ -36,7 +36,7 @@ def test_a_link_is_written_through(write, tmp_path):
 
 
 def test_csv_is_spelt_as_pandas_spells_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "_BLOCK_CELLS", 10)
+    monkeypatch.setattr(output, "_BLOCK_ROWS", 4)
     frame = pd.DataFrame(
         {
             "item": ["007", 'a "b"', "c,d", "e\nf", None],

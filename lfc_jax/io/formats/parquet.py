@@ -45,7 +45,8 @@ def write_parquet(frame: pd.DataFrame, blocks: Iterable[pd.DataFrame], file: Bin
             types.append(None)
     names = [str(name) for name in frame]
     schema = pa.schema(zip(names, [kind or pa.large_string() for kind in types], strict=True))
-    with pq.ParquetWriter(file, schema) as writer:
+    # A column with many different values soon gives up its dictionary.
+    with pq.ParquetWriter(file, schema, dictionary_pagesize_limit=2**15) as writer:
         for block in blocks:
             arrays = [
                 as_text(column) if kind is None else pa.array(column, kind)

@@ -63,7 +63,8 @@ def _split(
     lines: list[int] = []
     lengths, length, left_out = [], 0, Counter({"-DOCSTART- marker": 0})
     between = "\t" if is_universal else " "
-    text = text if is_universal else _SPACES.sub(" ", text.replace("\t", " "))
+    if not is_universal and "  " in (text := text.replace("\t", " ")):
+        text = _SPACES.sub(" ", text)
     for number, line in enumerate([*text.split("\n"), ""], 1):
         line = line.strip(" \t")
         cells = line.split(between)
