@@ -29,7 +29,7 @@ from lfc_jax.io.sources.parts import gather
 from lfc_jax.models.pretrained import with_prefix
 from lfc_jax.models.representations import EncoderSource
 from lfc_jax.registry import Method
-from lfc_jax.tasks import TASKS, find_task
+from lfc_jax.tasks import TASKS, check_options, find_task
 from lfc_jax.tasks.by_distance import AnswerDistance, OwnDistance
 from lfc_jax.tasks.call import Call
 from lfc_jax.tasks.classes import Classes
@@ -259,9 +259,7 @@ def _choose_task(name: str, distance: AnswerDistance | None, reading: Reading) -
     if distance is not None and name not in (Classes.name, OwnDistance.name):
         raise InputError(f"distance goes without a task, and {name!r} has its own; give only one")
     task: Task = find_task(name) if distance is None else OwnDistance(distance)
-    for other in TASKS.values():
-        if other is not task and (given := list(filter(reading.get, other.own_options))):
-            raise InputError(f"--{given[0].replace('_', '-')} is for --task {other.name}")
+    check_options(task.name, reading)
     return task
 
 
@@ -271,7 +269,7 @@ def _read_prior(task: Task, method: Method, prior: PathLike | AggregateResult) -
         raise InputError(f"{method.name} cannot start from a prior")
     found = prior.prior.after(prior) if isinstance(prior, AggregateResult) else Prior.read(prior)
     if (earlier := found.fit) is not None and not task.can_start_from(earlier):
-        saving = (other for other in TASKS.values() if isinstance(other, SavesFits))
+        saving = (other for other in map(find_task, TASKS) if isinstance(other, SavesFits))
         name = next(other.name for other in saving if other.can_start_from(earlier))
         raise InputError(f"{earlier.name}: is a fit for --task {name}")
     return found

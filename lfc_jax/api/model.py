@@ -15,7 +15,7 @@ from lfc_jax.models.head import Head
 from lfc_jax.models.inputs import Words
 from lfc_jax.models.representations import EncoderSource, Representation, from_json
 from lfc_jax.storage import model_folder
-from lfc_jax.tasks import TASKS
+from lfc_jax.tasks import find_task
 from lfc_jax.tasks.task import Trains
 
 
@@ -63,7 +63,7 @@ class Model:
         row for each token, and adds ``position`` and ``token``. Regression gives ``item`` and
         ``label``. ``attrs["summary"]`` says what was read and left out.
         """
-        inputs = TASKS[self.task].require(Trains).read_inputs(features, item_col)
+        inputs = find_task(self.task).require(Trains).read_inputs(features, item_col)
         x, notes = self.predictor.inputs.encode(inputs), self.predictor.inputs.notes(inputs)
         table = self.predictor.head.decode(
             inputs, predictors.outputs_of(self.predictor.parts, self.predictor.head, x)
@@ -103,7 +103,7 @@ class Model:
         stored = model_folder.read_manifest(folder)
         try:
             inputs = from_json(stored["inputs"], encoder)
-            head = TASKS[stored["task"]].require(Trains).load_head(stored)
+            head = find_task(stored["task"]).require(Trains).load_head(stored)
             like = predictors.shapes(stored["backbone"], inputs, head.outputs)
             arrays = model_folder.read_weights(folder, stored["weights"], like)
             return cls(

@@ -15,7 +15,6 @@ from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.groups import GroupSource
 from lfc_jax.io.sources.files import PathLike
 from lfc_jax.tasks import find_task, view_of
-from lfc_jax.tasks.pairs.verdicts import verdicts_of
 from lfc_jax.tasks.result import Aggregation, Audit, job_of
 from lfc_jax.tasks.task import Audits
 
@@ -219,6 +218,8 @@ class AggregateResult(Aggregation):
         Each worker has one vote, shared between the orders that they saw. ``share`` is the winner's
         part of those, and ``flips`` counts the workers whose choice changed with the order.
         """
+        from lfc_jax.tasks.pairs.verdicts import verdicts_of
+
         return verdicts_of(self.crowd)
 
     def save_fit(self, path: PathLike) -> None:

@@ -42,7 +42,7 @@ class ListingCommand(TyperCommand):
 
 
 def _listings() -> dict[str, str]:
-    from lfc_jax.tasks import TASKS
+    from lfc_jax.tasks import TASKS, find_task
     from lfc_jax.tasks.task import Trains
 
     def by_task(only_aggregators: bool) -> str:
@@ -50,7 +50,7 @@ def _listings() -> dict[str, str]:
             f"For {task.name}: "
             + ", ".join(k for k, m in task.methods.items() if m.aggregator or not only_aggregators)
             + "."
-            for task in TASKS.values()
+            for task in map(find_task, TASKS)
             if only_aggregators or isinstance(task, Trains)
         )
 

@@ -1,33 +1,43 @@
 """A task for each kind of label. Nothing outside this package asks which one it has."""
 
+from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any
 
-from lfc_jax.errors import check_choice
-from lfc_jax.tasks.boxes import Detection
+from lfc_jax.errors import InputError, check_choice
 from lfc_jax.tasks.by_distance import OwnDistance
-from lfc_jax.tasks.classes import Classes
-from lfc_jax.tasks.multilabel import Multilabel
-from lfc_jax.tasks.pairs import Pairs
-from lfc_jax.tasks.ratings import Ratings
 from lfc_jax.tasks.result import Aggregation
-from lfc_jax.tasks.tags import Tags
 from lfc_jax.tasks.task import Task
-from lfc_jax.tasks.text import Text
 from lfc_jax.tasks.view import LabelView, View
 
-# Each task has its own type of estimate, which only it reads.
-TASKS: dict[str, Task[Any]] = {
-    task.name: task
-    for task in (Classes(), Multilabel(), Ratings(), Tags(), Pairs(), Text(), Detection())
+TASKS = {
+    "classification": "lfc_jax.tasks.classes:Classes",
+    "multilabel": "lfc_jax.tasks.multilabel:Multilabel",
+    "regression": "lfc_jax.tasks.ratings:Ratings",
+    "sequence": "lfc_jax.tasks.tags:Tags",
+    "pairwise": "lfc_jax.tasks.pairs:Pairs",
+    "text": "lfc_jax.tasks.text:Text",
+    "boxes": "lfc_jax.tasks.boxes:Detection",
 }
+"""Where each one is. A job imports only its own."""
+
+_ONLY_FOR = {"box_cols": "boxes", "box_format": "boxes"}
 
 
+# Each task has its own type of estimate, which only it reads.
 def find_task(name: str) -> Task[Any]:
     """The task of ``--task``, or that of a result which was made with ``distance=``."""
     if name == OwnDistance.name:
         return OwnDistance()
     check_choice("task", name, TASKS)
-    return TASKS[name]
+    return resolve_name(TASKS[name])()
+
+
+def check_options(task: str, reading: Mapping[str, object]) -> None:
+    """Refuse a reading option that is for another task."""
+    for option, owner in _ONLY_FOR.items():
+        if reading.get(option) and task != owner:
+            raise InputError(f"--{option.replace('_', '-')} is for --task {owner}")
 
 
 def view_of(result: Aggregation) -> View:

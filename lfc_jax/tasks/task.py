@@ -55,8 +55,6 @@ class Task(ABC, Generic[E]):
     """What one of the classes below adds, as a refusal words it."""
     instead: ClassVar[Mapping[type, str]] = {}
     """For what this task cannot do, what the user can do instead."""
-    own_options: ClassVar[tuple[str, ...]] = ()
-    """The reading options that no other task takes."""
 
     @property
     def methods(self) -> Mapping[str, Method]:

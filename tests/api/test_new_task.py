@@ -30,7 +30,7 @@ class Bearings(ByDistance):
 
 @pytest.fixture(autouse=True)
 def one_row(monkeypatch):
-    monkeypatch.setitem(TASKS, "bearing", Bearings())
+    monkeypatch.setitem(TASKS, "bearing", f"{__name__}:Bearings")
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from lfc_jax import InputError
 from lfc_jax.aggregation import valid_transitions
 from lfc_jax.io.tags.sequences import read_sequences, with_gold_tags
 from lfc_jax.metrics import span_scores
-from lfc_jax.tasks import TASKS
+from lfc_jax.tasks import find_task
 from tests.io.helpers import summary
 
 WORDS = ["Ann", "Bo", "Li", "saw", "New", "York", "City"]
@@ -46,7 +46,7 @@ def test_true_tags_take_the_crowds_scheme(write, ours, theirs):
     crowd = with_gold_tags(read_sequences(path)[0], gold)
     assert " ".join(crowd.classes[crowd.gold.label[0]]) == SCHEMES[ours]
     assert ("Rewrote" in summary(crowd)) == (ours != theirs)
-    files = TASKS["sequence"].read_training(path, None, {}, None, (None, gold))
+    files = find_task("sequence").read_training(path, None, {}, None, (None, gold))
     assert set(files.crowd.classes) == set(SCHEMES[ours].split())
 
 
@@ -78,7 +78,7 @@ def test_conll_u(write):
     assert tagged(crowd) == [("Vamos a el Nueva York", 0, "VERB ADP DET PROPN")]
     assert tagged(read_sequences(path, label_col="xpos")[0])[0][2] == "v s d n"
     assert list(map(list, with_gold_tags(crowd, path).gold.label)) == list(map(list, crowd.label))
-    assert TASKS["sequence"].read_inputs(path, None).values == crowd.sentences
+    assert find_task("sequence").read_inputs(path, None).values == crowd.sentences
 
 
 def test_numbered_tokens_and_tokens_that_are_numbers(write):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from lfc_jax import InputError, aggregate
 from lfc_jax.io.crowd import read_crowd
-from lfc_jax.tasks import TASKS
+from lfc_jax.tasks import find_task
 from tests.io.helpers import rows
 
 
@@ -54,7 +54,7 @@ def test_gold_labels_are_spelt_as_the_classes_are(vote):
 
 def test_validation_labels_are_spelt_as_the_classes_are():
     crowd = pd.DataFrame({"item": [0, 1], "worker": "a", "label": ["cat", "Dog"]})
-    files = TASKS["classification"].read_training(
+    files = find_task("classification").read_training(
         crowd, None, {}, np.eye(2), (np.eye(2), {0: "dog", 1: "CAT"})
     )
     assert files.crowd.classes[files.valid.label].tolist() == ["Dog", "cat"]
@@ -104,4 +104,4 @@ def test_blank_is_no_class(write):
 def test_annotated_items_with_no_features():
     crowd = pd.DataFrame({"item": range(9), "worker": "a", "label": "cat"})
     with pytest.raises(InputError, match=r"no features for 7 items.*'2', '3'"):
-        TASKS["classification"].read_training(crowd, None, {}, np.eye(2), (None, None))
+        find_task("classification").read_training(crowd, None, {}, np.eye(2), (None, None))

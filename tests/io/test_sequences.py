@@ -5,7 +5,7 @@ import pytest
 from lfc_jax import InputError
 from lfc_jax.io.crowd import read_crowd
 from lfc_jax.io.tags.sequences import read_sequences
-from lfc_jax.tasks import TASKS
+from lfc_jax.tasks import find_task
 from tests.io.helpers import summary
 from tests.io.samples import EXPORTS, SPANS, delimited, span, spans_export
 
@@ -30,7 +30,7 @@ def test_spans_give_the_crowd_that_conll_columns_do(write):
     for content in (SPANS, SPANS.encode("utf-16"), delimited(flat)):
         crowd, inputs = read_sequences(write(content))
         assert (tags(crowd, 5), inputs.values) == (tags(expected, 5), sentences.values)
-    files = TASKS["sequence"].read_training(
+    files = find_task("sequence").read_training(
         write(SPANS), None, {}, None, (None, write(conll, "v.txt"))
     )
     assert files.inputs.values == files.valid.inputs.values

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lfc_jax.registry import METHODS
-from lfc_jax.tasks import TASKS
+from lfc_jax.tasks import find_task
 from tests.stored import interface
 
 # No user doc shows these, and the changelog says what to do instead.
@@ -81,7 +81,7 @@ def test_columns_keep_their_names_and_order(release, columns):
 def test_methods(release):
     named = release["methods"]
     for task, names in named["aggregate"].items():
-        assert all(TASKS[task].aggregation_method(name).aggregator for name in names)
+        assert all(find_task(task).aggregation_method(name).aggregator for name in names)
     assert all(METHODS[name].reads_sets for name in named["train"].pop("sets"))
     for task, names in named["train"].items():
-        assert set(names) <= set(TASKS[task].methods)
+        assert set(names) <= set(find_task(task).methods)

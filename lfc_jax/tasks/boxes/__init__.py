@@ -36,7 +36,6 @@ class Detection(Audits[BoxEstimate], TakesCorrections[BoxEstimate], ShowsContent
     default_method = "objects"
     view_type = BoxView
     marking = BoxMarking
-    own_options = ("box_cols", "box_format")
 
     @property
     def methods(self) -> Mapping[str, Method]:
