@@ -43,13 +43,17 @@ def takes_shortcuts() -> bool:
     return compiles_for_cpu() and not _plainly.get()
 
 
-def quick_options() -> Options:
-    """``compiler_options`` for an outermost ``jit``. There are none but for `brief_runs`."""
+def quick_options(is_slight: bool = False) -> Options:
+    """``compiler_options`` for an outermost ``jit``. There are none but for `brief_runs`.
+
+    A program whose work ``is_slight`` is not optimised at all. That makes its compilation, and its
+    speed, about a third of what they were.
+    """
     is_lower_already = jax.config.values.get("jax_disable_most_optimizations")
     if is_lower_already or not (_briefly.get() and takes_shortcuts()):
         return ()
     older = _OLDER_EMITTERS if _has_older_emitters() else {}
-    return ("xla_backend_optimization_level", 1), *older.items()
+    return ("xla_backend_optimization_level", 0 if is_slight else 1), *older.items()
 
 
 @cache
@@ -68,6 +72,11 @@ def fused(key: PRNGKeyArray) -> PRNGKeyArray:
     if not (is_usual and takes_shortcuts()):
         return key
     return jax.random.wrap_key_data(jax.random.key_data(key), impl=_fused_threefry())
+
+
+def drawn_once(mask: Array) -> Array:
+    """XLA would draw a mask again in each kernel that reads it, but it takes no root twice."""
+    return jnp.sqrt(mask.astype(float)) > 0
 
 
 def for_part(part: object, key: PRNGKeyArray) -> PRNGKeyArray:

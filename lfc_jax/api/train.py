@@ -214,6 +214,7 @@ def train(
         else:
             for_ridge = (matrix[0], in_memory(matrix[1])) if with_ridge and matrix else None
             trained = train_auto(setup, for_ridge, job, methods)
+        workers = outcome.workers_table(crowd, trained.finals)
     if labelled is not None:
         lines += labelled.inputs.notes + trained.inputs.notes(labelled.inputs)
     return Model(
@@ -222,7 +223,7 @@ def train(
         members=tuple(trained.members),
         classes=crowd.classes,
         runs=trained.runs,
-        workers=outcome.workers_table(crowd, trained.finals),
+        workers=workers,
         curves=outcome.curves_table(trained.searches, head),
         summary="\n".join(lines + trained.lines),
         predictor=Predictor(trained.inputs, trained.parts, head),

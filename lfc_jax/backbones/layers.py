@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from lfc_jax._kernels import convolution
-from lfc_jax._kernels.compiling import takes_shortcuts
+from lfc_jax._kernels.compiling import drawn_once, takes_shortcuts
 from lfc_jax._kernels.pooled_words import pooled_words
 
 FROZEN = "frozen"
@@ -46,7 +46,8 @@ def dropout(x: Array, rate: float, train: bool) -> Array:
     """``nn.Dropout``, with a rate that leaves some units."""
     if not 0 <= rate < 1:
         raise ValueError(f"the dropout rate must be in [0, 1); got {rate}")
-    return nn.Dropout(rate, deterministic=not train)(x)
+    kept = nn.Dropout(rate, deterministic=not train)(jnp.ones_like(x)) > 0
+    return jnp.where(drawn_once(kept), x / (1 - rate), 0) if train and rate else x
 
 
 class GRU(nn.Module):
@@ -69,7 +70,9 @@ class GRU(nn.Module):
             return state, state
 
         first = jnp.zeros((x.shape[0], self.units), inputs.dtype)
-        return jax.lax.scan(step, first, inputs.swapaxes(0, 1))[1].swapaxes(0, 1)
+        # To compute the gates again is as quick as to store them, and takes far fewer kernels.
+        again = jax.checkpoint(step, prevent_cse=False)
+        return jax.lax.scan(again, first, inputs.swapaxes(0, 1))[1].swapaxes(0, 1)
 
 
 def embedding_table(module: nn.Module, words: int, width: int, trainable: bool) -> Array:

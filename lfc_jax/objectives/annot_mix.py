@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from lfc_jax._kernels.compiling import drawn_once
 from lfc_jax.objectives.base import Batch, Hyper, Minibatch, Sizes, like, linear, linear_init
 from lfc_jax.objectives.shares import quotient
 
@@ -100,7 +101,7 @@ class AnnotMix:
         hidden = jax.nn.relu(linear(params["hidden"], jnp.concatenate([worker, item], 1)))
         if batch.key is not None:
             kept = jax.random.bernoulli(batch.key, 1 - self.dropout, hidden.shape)
-            hidden = hidden * kept / (1 - self.dropout)
+            hidden = hidden * drawn_once(kept) / (1 - self.dropout)
         return jax.nn.log_softmax(linear(params["output"], hidden).reshape(-1, k, k))
 
 

@@ -1,7 +1,6 @@
 """One training job as arrays, and the runs that are made on it."""
 
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -27,10 +26,11 @@ from lfc_jax.search.runs import CurveRow, Runs, outcome
 from lfc_jax.tasks.task import Trains
 from lfc_jax.training import Data, Examples, Hyper, Run, Trainer, examples
 from lfc_jax.training.chunk import Member
+from lfc_jax.training.inputs import epoch_work
 from lfc_jax.training.run import Callback
 from lfc_jax.training.sweep import in_this_context
 
-# Numbers in the inputs, and those times the epochs.
+# Numbers in the inputs, and `epoch_work` times the epochs.
 _MOST_HELD, _MOST_BRIEF = 2**24, 2**25
 
 
@@ -108,8 +108,8 @@ class Job:
     @property
     def is_brief(self) -> bool:
         """Whether its runs take less time than compiling them does, as on a small table."""
-        numbers = math.prod(self.x.shape) * self.network.epochs
-        return not isinstance(self.network.encoder, Words) and numbers <= _MOST_BRIEF
+        work = epoch_work(self.x) * self.network.epochs
+        return not isinstance(self.network.encoder, Words) and work <= _MOST_BRIEF
 
     def examples(self, crowd: Crowd) -> Examples:
         """The job's inputs with these annotations and gold labels."""
@@ -139,7 +139,7 @@ class Job:
         if not ahead:
             yield [partial(lambda one: self._prepared(one)(), one) for one in wanted]
             return
-        pool = ThreadPoolExecutor(os.cpu_count())
+        pool = ThreadPoolExecutor()
         try:
             prepare = in_this_context(partial(self._prepared, compiled=True))
             yield [partial(lambda x: x.result()(), pool.submit(prepare, one)) for one in wanted]

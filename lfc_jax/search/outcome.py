@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+import jax
 import numpy as np
 import pandas as pd
 
+from lfc_jax._kernels.compiling import quick_options
 from lfc_jax.data.crowd import Crowd
 from lfc_jax.errors import count
 from lfc_jax.models.head import Head
@@ -67,7 +69,9 @@ def curves_table(searches: Sequence[Search], head: Head) -> pd.DataFrame:
 def workers_table(crowd: Crowd, finals: Sequence[Search]) -> pd.DataFrame:
     """Each worker's number of annotations, and whatever the objectives say of them."""
     columns = {"annotations": np.bincount(crowd.worker)}
+    options = quick_options(is_slight=True)
+    stats = jax.jit(worker_stats, static_argnums=0, compiler_options=dict(options))
     for final in finals:
-        for name, values in worker_stats(final.trainer, final.run, final.examples).items():
+        for name, values in stats(final.trainer, final.run, final.examples).items():
             columns.setdefault(name, np.asarray(values, float))
     return known_workers(crowd, pd.DataFrame(columns, crowd.workers))

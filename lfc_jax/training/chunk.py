@@ -16,6 +16,7 @@ from lfc_jax._numerics.device import vmap
 from lfc_jax.devices import default_devices, own_devices
 from lfc_jax.objectives import Hyper
 from lfc_jax.training.examples import Data
+from lfc_jax.training.inputs import epoch_work
 from lfc_jax.training.run import Run, State, curve_row, first_state, run_epoch, where
 from lfc_jax.training.trainer import Trainer
 
@@ -27,6 +28,8 @@ AfterEpoch = Callable[[str, dict[str, Any]], object]
 # JAX keeps thousands of compiled programs, and on a CPU an epoch's takes about 800 of the 65,530
 # memory mappings that Linux allows a process. So only the latest are kept; `auto` needs seven.
 _PROGRAMS_KEPT = 12
+# As `epoch_work` counts. A small network then trains for about a third of a second.
+_MOST_SLIGHT = 2**24
 
 
 class Store(Protocol):
@@ -156,15 +159,18 @@ class _Program(NamedTuple):
 
 def _program(trainer: Trainer, data: Data, size: int) -> _Program:
     arrays, structure = jax.tree.flatten(data)
-    return _jitted(trainer, quick_options(), structure, tuple(map(np.shape, arrays)), size)
+    work = size * trainer.total_epochs * sum(epoch_work(b.inputs) for b in data.train.buckets)
+    options = quick_options(is_slight=True), quick_options(work <= _MOST_SLIGHT)
+    return _jitted(trainer, options, structure, tuple(map(np.shape, arrays)), size)
 
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)
-def _jitted(trainer: Trainer, options: Options, *shapes: Any) -> _Program:
+def _jitted(trainer: Trainer, options: tuple[Options, Options], *shapes: Any) -> _Program:
     """Functions of their own for these shapes, whose compiled code is freed with them."""
-    start, advance = partial(_start, trainer), partial(_advance, trainer)
-    jit = partial(jax.jit, compiler_options=dict(options))
-    return _Program(jit(start), jit(advance, donate_argnums=3))
+    return _Program(
+        jax.jit(partial(_start, trainer), compiler_options=dict(options[0])),
+        jax.jit(partial(_advance, trainer), compiler_options=dict(options[1]), donate_argnums=3),
+    )
 
 
 def _start(trainer: Trainer, data: Data, seeds: Array, hyper: Hyper) -> State:

@@ -23,6 +23,8 @@ from lfc_jax.training.inputs import (
 )
 
 _STATIC = {"static": True}
+# Comparing every slot with every item takes two kernels, where a running sum takes a dozen.
+_MOST_COMPARED = 2**16
 
 
 @jax.tree_util.register_dataclass
@@ -65,8 +67,8 @@ class Bucket:
         rows = order[place % self.size]
         begin = self.first[rows]
         counts = jnp.where(place < self.size, self.first[rows + 1] - begin, 0)
-        ends, slot = jnp.cumsum(counts), jnp.arange(self.capacity)
-        owner = jnp.repeat(jnp.arange(self.batch_size), counts, total_repeat_length=self.capacity)
+        slot = jnp.arange(self.capacity)
+        ends, owner = _ends_and_owners(counts, slot)
         real = slot < ends[-1]
         entry = jnp.where(real, (begin - ends + counts)[owner] + slot, 0)
         a = self.annotations
@@ -84,6 +86,15 @@ class Bucket:
             Minibatch(inputs=inputs, annotations=annotations, mask=mask, items=items),
             gold and gold._replace(known=gold.known & (place < self.size)),
         )
+
+
+def _ends_and_owners(counts: Array, slot: Array) -> tuple[Array, Array]:
+    """Where runs of these lengths end, and the run that each slot is in, or else the last."""
+    runs = jnp.arange(len(counts))
+    if len(counts) * len(slot) > _MOST_COMPARED:
+        return jnp.cumsum(counts), jnp.repeat(runs, counts, total_repeat_length=len(slot))
+    ends = (runs[:, None] >= runs).astype(counts.dtype) @ counts
+    return ends, (slot[:, None] >= ends).astype(runs.dtype) @ jnp.minimum(runs[::-1], 1)
 
 
 class Examples(NamedTuple):

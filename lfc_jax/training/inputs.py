@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, PyTree
 
 from lfc_jax._numerics.rows import Rows, lazy
 from lfc_jax.devices import default_devices, memory_limit
@@ -44,6 +44,11 @@ def leaves(inputs: Any) -> list[Any]:
 def map_inputs(function: Callable[[Any], Any], inputs: Any) -> Any:
     """``jax.tree.map`` over those."""
     return jax.tree.map(function, inputs, is_leaf=lambda x: isinstance(x, Rows))
+
+
+def epoch_work(inputs: PyTree) -> int:
+    """About what an epoch costs a small network: the inputs' numbers, and 128 more for a row."""
+    return sum(math.prod(x.shape) for x in leaves(inputs)) + 128 * count_rows(inputs)
 
 
 def count_rows(inputs: Any) -> int:
