@@ -24,7 +24,7 @@ class Case(NamedTuple):
     check: str
     sides: dict[str, str]
     crowd: str = ""
-    """A simulated file: ``annotations-classes-workers.format``."""
+    """A simulated file: ``annotations-classes-workers.format``, perhaps with ``-per_item``."""
     repeats: int = 3
 
 
@@ -118,6 +118,13 @@ CASES = {
         "accuracy",
         _and_released("commands.ours"),
         "6000-200-50.csv",
+        1,
+    ),
+    "200-thin": Case(
+        "The same, with 3 annotations an item",
+        "accuracy",
+        _and_released("commands.ours"),
+        "6000-200-50-3.csv",
         1,
     ),
     "ner": Case("The command on the real NER tags", "", _and_released("commands.tags"), repeats=1),

@@ -16,24 +16,24 @@ _SCHEMA = pa.schema([(name, pa.int64()) for name in ("item", "worker", "label")]
 
 
 def sizes(path: Path) -> tuple[int, ...]:
-    """The annotations, classes and workers that a file's name stands for."""
+    """The annotations, classes and workers in a file's name, and any answers for each item."""
     return tuple(map(int, path.stem.split("-")))
 
 
 def write_crowd(path: Path) -> None:
     """Workers are right 30% to 90% of the time, and half their mistakes are by habit."""
-    n, k, m = sizes(path)
+    n, k, m, each = (*sizes(path), _PER_ITEM)[:4]
     rng = np.random.default_rng(0)
     accuracy, habit = rng.uniform(0.3, 0.9, m), rng.integers(1, k, m)
     draft = path.with_suffix(".part")
     with (csv.CSVWriter if path.suffix == ".csv" else parquet.ParquetWriter)(
         draft, _SCHEMA
     ) as file:
-        for first in range(0, n // _PER_ITEM, _ITEMS_AT_ONCE):
-            items = np.arange(first, min(first + _ITEMS_AT_ONCE, n // _PER_ITEM))
-            gaps = rng.integers(1, m // _PER_ITEM, (len(items), _PER_ITEM))
+        for first in range(0, n // each, _ITEMS_AT_ONCE):
+            items = np.arange(first, min(first + _ITEMS_AT_ONCE, n // each))
+            gaps = rng.integers(1, m // each, (len(items), each))
             worker = ((gaps.cumsum(1) + rng.integers(m, size=(len(items), 1))) % m).ravel()
-            item, size = items.repeat(_PER_ITEM), len(worker)
+            item, size = items.repeat(each), len(worker)
             slip = np.where(rng.random(size) < 0.5, habit[worker], rng.integers(1, k, size))
             label = (item + slip * (rng.random(size) > accuracy[worker])) % k
             order = rng.permutation(size)
