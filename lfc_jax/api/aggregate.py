@@ -8,20 +8,18 @@ import pandas as pd
 
 from lfc_jax.annotations import Annotations, Gold
 from lfc_jax.api.arrays import as_labels, as_table
-from lfc_jax.api.audit import check_max_error, judge
-from lfc_jax.api.content import fit_with_content, tabulate_with_content
+from lfc_jax.api.audit import check_max_error
 from lfc_jax.api.methods import EM_DEFAULTS, MethodSource, configure, find_method, options_of
 from lfc_jax.api.prior import Prior
 from lfc_jax.api.questions import aggregate_each
+from lfc_jax.api.request import Request
 from lfc_jax.api.result import AggregateResult
-from lfc_jax.data.crowd import Crowd
-from lfc_jax.data.estimate import Estimate, Finding
-from lfc_jax.data.files_read import files_so_far, recording
+from lfc_jax.data.files_read import recording
 from lfc_jax.errors import InputError
 from lfc_jax.io.content.column import with_content_aside
 from lfc_jax.io.content.features import FeatureSource
 from lfc_jax.io.formats.tables import Source
-from lfc_jax.io.gold.classes import CORRECTED, GoldSource
+from lfc_jax.io.gold.classes import GoldSource
 from lfc_jax.io.questions import ONE_QUESTION, check_several, may_be_several, question_names
 from lfc_jax.io.reading import Reading, check_reading
 from lfc_jax.io.sources.files import PathLike
@@ -33,9 +31,7 @@ from lfc_jax.tasks import TASKS, check_options, find_task
 from lfc_jax.tasks.by_distance import AnswerDistance, OwnDistance
 from lfc_jax.tasks.call import Call
 from lfc_jax.tasks.classes import Classes
-from lfc_jax.tasks.result import Job, later
 from lfc_jax.tasks.running import aggregator_of
-from lfc_jax.tasks.stale import without_stale
 from lfc_jax.tasks.task import (
     Audits,
     PoolsQuestions,
@@ -46,7 +42,6 @@ from lfc_jax.tasks.task import (
     TakesTrusted,
     Task,
 )
-from lfc_jax.tasks.trusted import with_trusted
 
 
 @recording()
@@ -151,7 +146,7 @@ def aggregate(
     shared = zip(
         EM_DEFAULTS, (restarts, max_iter, tol, smoothing, start, criterion, align), strict=True
     )
-    settings, unused = configure(chosen, seed, dict(shared), own)
+    configured = configure(chosen, seed, dict(shared), own)
     source: Source
     if isinstance(annotations, Annotations):
         source, reading = as_table(annotations, reading)
@@ -169,15 +164,16 @@ def aggregate(
         corrections = None
     if corrections is not None:
         chosen_task.require(TakesCorrections)
-    informed, encoder = None, with_prefix(encoder, prefix)
+    shows, informed, encoder = None, None, with_prefix(encoder, prefix)
     if isinstance(chosen_task, ShowsContent) and features is not None and encoder is None:
-        source = with_content_aside(source, features)
+        shows = chosen_task
     elif features is not None or encoder is not None:
         informed = chosen_task.require(TakesContent)
         if aggregator_of(chosen).counts_votes:
             raise InputError(
                 f"{chosen.name} reads only the answers; for --features use --method auto"
             )
+    if shows or informed:
         source = with_content_aside(source, features)
     if max_error is not None:
         max_error = check_max_error(chosen_task.require(Audits), max_error)
@@ -185,74 +181,37 @@ def aggregate(
             raise InputError(
                 "--max-error needs --audit: draw items with --audit-out, and fill in their labels"
             )
-    saved = Prior() if prior is None else _read_prior(chosen_task, chosen, prior)
-
-    def fit(crowd: Crowd, reading: Reading, corrections: GoldSource | None) -> AggregateResult:
-        suited = chosen
-        if isinstance(chosen_task, ShowsContent) and features is not None:
-            crowd = chosen_task.with_shown(crowd, source, features, reading)
-        if crowd.anonymous:
-            if not aggregator_of(chosen).is_ours:
-                crowd.check_has_workers("your own method")
-            suited = chosen_task.anonymous_method(str(method), crowd)
-        changed: list[Finding] = []
-        crowd, earlier = saved.for_batch(crowd)
-        if trusted is not None:
-            crowd = with_trusted(crowd, trusted, margin)
-        # The fit never sees the corrections, so they cannot move another item.
-        corrected = crowd
-        if corrections is not None:
-            fixing = chosen_task.require(TakesCorrections)
-            corrected = fixing.with_gold(crowd, corrections, reading, CORRECTED)
-        if earlier is not None and suited.name == chosen_task.default_method:
-            saving = chosen_task.require(SavesFits)
-            earlier, changed = without_stale(saving, crowd, suited, earlier, settings)
-
-        job = Job(crowd, settings, reading, earlier, source)
-        if informed is None:
-            plain = chosen_task.estimate(crowd, suited, earlier, settings)
-        else:
-            inputs = informed.read_content(source, features, reading, crowd)
-            with_content = fit_with_content(informed, job, inputs, suited, encoder, progress)
-
-        def result_for(shown: Crowd) -> AggregateResult:
-            def finish(found: Estimate) -> Estimate:
-                found = replace(found, findings=[*changed, *found.findings, *unused])
-                return found if shown is crowd else fixing.fixed(shown, found)
-
-            its = job._replace(crowd=shown)
-            if informed is None:
-                tables = chosen_task.tabulate(shown, found := finish(plain), earlier)
-            else:
-                its, found, tables = tabulate_with_content(informed, with_content, its, finish)
-            tables = tables.amended(crowd=replace(tables.crowd, files=files_so_far()))
-            result = AggregateResult.of(chosen_task.name, its, found, tables)
-            return result.amended(prior=saved, call=call)
-
-        result = result_for(crowd)
-        if corrections is not None:
-            result = result_for(corrected).amended(uncorrected=result)
-        if audit is None:
-            return result
-        audited = judge(result, audit, max_error)
-        return result.amended(
-            crowd=replace(result.crowd, files=files_so_far()),
-            audited=audited,
-            findings=later(lambda: result.findings + audited.findings),
-        )
-
+    request = Request(
+        task=chosen_task,
+        method=chosen,
+        asked=str(method),
+        configured=configured,
+        source=source,
+        features=features,
+        encoder=encoder,
+        shows=shows,
+        informed=informed,
+        prior=Prior() if prior is None else _read_prior(chosen_task, chosen, prior),
+        trusted=trusted,
+        margin=margin,
+        audit=audit,
+        max_error=max_error,
+        progress=progress,
+        call=call,
+    )
     if may_be_several(wanted := reading.get("question")):
         pools = chosen_task.require(PoolsQuestions)
         source = gather(source, "annotations")
+        request = replace(request, source=source)
         questions = question_names(source, reading, pools.kind)
         if questions.names != [wanted] or questions.option != "question":
             check_several(reading)
             if prior is not None or audit is not None:
                 raise InputError(ONE_QUESTION.format("--audit" if prior is None else "--prior"))
-            return aggregate_each(pools, source, questions, gold, corrections, reading, fit)
+            return aggregate_each(pools, source, questions, gold, corrections, reading, request.fit)
     if informed is not None:
-        return fit(*informed.read_beside_content(source, gold, reading), corrections)
-    return fit(chosen_task.read(source, gold, reading), reading, corrections)
+        return request.fit(*informed.read_beside_content(source, gold, reading), corrections)
+    return request.fit(chosen_task.read(source, gold, reading), reading, corrections)
 
 
 def _choose_task(name: str, distance: AnswerDistance | None, reading: Reading) -> Task:
