@@ -10,7 +10,7 @@ import pytest
 import lfc_jax
 from lfc_jax.objectives import Consensus
 from lfc_jax.registry import METHODS
-from lfc_jax.tasks import TASKS
+from lfc_jax.tasks import TASKS, find_task
 
 PACKAGE = Path(lfc_jax.__file__).parent
 
@@ -28,6 +28,10 @@ print(*sorted({"pandas", "typer", "matplotlib", "sklearn", "lfc_jax.io"} & set(s
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert done.stdout.strip() == ""
+
+
+def test_each_task_is_listed_under_its_own_name():
+    assert [find_task(name).name for name in TASKS] == list(TASKS)
 
 
 def test_every_export_resolves():

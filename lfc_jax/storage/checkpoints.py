@@ -26,7 +26,7 @@ FORMAT, VERSION = "lfc-jax checkpoint", 2
 
 # Raise it when the package's own code traces to another program. Earlier files are then checked by
 # replaying them, where they would otherwise be taken for another experiment's.
-_PROGRAM_REVISION = 3
+_PROGRAM_REVISION = 4
 
 # With this value, the epoch that a resumed run has kept gives way only to a better score.
 _NOT_IN_FORMAT_1 = {"lowest_loss": 0.0}

@@ -194,7 +194,7 @@ def test_plots_show_the_result_and_change_no_setting(odd, render):
 def test_matplotlib_is_loaded_only_for_a_report_and_pyplot_never():
     script = """
 import sys, lfc_jax.api.aggregate
-assert not {"matplotlib", "jinja2", "flax", "optax"} & set(sys.modules)
+assert not {"matplotlib", "jinja2", "flax", "optax", "yaml", "rapidfuzz"} & set(sys.modules)
 import lfc_jax.report
 assert "matplotlib.pyplot" not in sys.modules
 """

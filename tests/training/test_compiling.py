@@ -14,6 +14,7 @@ from lfc_jax._kernels.compiling import (
 )
 from lfc_jax.backbones import MLP, TextCNN
 from lfc_jax.backbones.headed import Headed
+from lfc_jax.backbones.layers import dropout
 from lfc_jax.objectives import Consensus, LabelSelection
 
 KEY = jax.random.key(7)
@@ -64,8 +65,25 @@ def test_only_brief_runs_get_quick_options_and_this_xla_takes_them():
     try:
         usual = quick_options()
         with brief_runs(True):
-            brief = quick_options()
+            brief, slight = quick_options(), quick_options(is_slight=True)
     finally:
         jax.config.update("jax_disable_most_optimizations", True)
-    assert brief and not usual
-    assert jax.jit(lambda x: x + 1, compiler_options=dict(brief))(1) == 2
+    assert brief and not usual and slight != brief
+    for options in brief, slight:
+        assert jax.jit(lambda x: x + 1, compiler_options=dict(options))(1) == 2
+
+
+def test_our_dropout_and_its_gradient_are_flaxs():
+    class Dropped(nn.Module):
+        ours: bool
+
+        @nn.compact
+        def __call__(self, x):
+            return dropout(x, 0.3, True) if self.ours else nn.Dropout(0.3, deterministic=False)(x)
+
+    def squares(x, ours):
+        return (Dropped(ours).apply({}, x, rngs={"dropout": KEY}) ** 2).sum()
+
+    x, found = np.arange(-20.0, 20), jax.jit(jax.grad(squares), static_argnums=1)
+    assert 5 < np.count_nonzero(found(x, True)) < 35
+    assert_array_equal(found(x, True), found(x, False))

@@ -24,6 +24,21 @@ def test_an_epochs_batches_hold_every_annotation_once():
     assert bucket.capacity < 100
 
 
+@pytest.mark.parametrize("size", [5, 400])
+def test_small_and_large_batches_give_each_annotation_to_its_own_item(size):
+    rng = np.random.default_rng(0)
+    item = np.arange(size + 2).repeat(rng.integers(1, 5, size + 2))
+    a = Annotations.create(item, np.arange(len(item)), 0 * item, n_classes=2)
+    (bucket,) = examples(np.zeros((size + 2, 1)), a, batch_size=size).buckets
+    order = rng.permutation(size + 2)
+    for step, rows in enumerate([order[:size], order[size:]]):
+        batch = jax.device_get(jax.jit(type(bucket).batch)(bucket, order, step)[0])
+        b, real = batch.annotations, batch.annotations.weight > 0
+        assert sorted(b.worker[real]) == np.flatnonzero(np.isin(item, rows)).tolist()
+        assert (batch.items[b.item[real]] == item[b.worker[real]]).all()
+        assert b.item.max() < size
+
+
 def test_length_groups_pad_the_least():
     lengths = np.random.default_rng(0).geometric(0.2, 12)
     groups, ranked = length_groups(lengths, 3, 1), np.sort(lengths)
