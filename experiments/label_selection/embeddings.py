@@ -24,7 +24,9 @@ def stand_in(model: str, words: Sequence[str], path: Path) -> Path:
     with safetensors.safe_open(hf_hub_download(model, "model.safetensors"), "numpy") as file:
         names = file.keys()
         table = file.get_tensor(next(n for n in names if n.endswith("word_embeddings.weight")))
-    tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json")).compile()
+    tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    # The peers hold it below 1.0, from which on it must be compiled.
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
     encoded = tokenizer.encode_batch(list(words), add_special_tokens=False)
     pieces = {word: found.ids for word, found in zip(words, encoded, strict=True) if found.ids}
     vectors = np.stack([table[ids].mean(0) for ids in pieces.values()])
