@@ -7,11 +7,11 @@ reads a little of the majority vote with the posterior, which settles that and l
 
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 from jax.tree_util import Partial
-from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from lfc_jax import em
 from lfc_jax._kernels.blocks import Take
@@ -27,21 +27,10 @@ from lfc_jax.em.table import Devices, State, TableEM, change
 _TIE = 1e-6
 
 
-class _Winners(NamedTuple):
-    """The classes that lead the vote, and the share of each. As floats they take far more room."""
-
-    leads: Bool[Array, "items classes"]
-    share: Float[Array, "items 1"]
-
-    def of(self, take: Take) -> Posteriors:
-        leads, share = take(self)
-        return (leads * share)[:, None]
-
-
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class _AnchoredEM(TableEM):
-    winners: _Winners
+    winners: Float[Array, "items classes"]
     weight: ArrayLike
     first: Float[ArrayLike, "items classes"] | None
     sharpness: ArrayLike
@@ -107,10 +96,9 @@ def anchored(
     prior = em.ClassFrequencies(model.smoothing) if prior is None else prior
     plain = TableEM.create(model, prior, restarts, start, criterion, align, devices, tol)
     leads = votes >= votes.max(-1, keepdims=True) - _TIE
-    leaders = leads.sum(-1, keepdims=True).astype(jax.dtypes.canonicalize_dtype(float))
     algorithm = _AnchoredEM(
         **vars(plain),
-        winners=_Winners(leads, 1 / leaders),
+        winners=leads / leads.sum(-1, keepdims=True).astype(jax.dtypes.canonicalize_dtype(float)),
         weight=weight,
         first=first,
         sharpness=sharpness,
@@ -119,9 +107,9 @@ def anchored(
     return run_table(algorithm, key, annotations, gold, restarts, max_iter, tol)
 
 
-def _anchor(winners: _Winners, weight: Array, take: Take, posteriors: Posteriors) -> Posteriors:
+def _anchor(winners: Array, weight: Array, take: Take, posteriors: Posteriors) -> Posteriors:
     """A model with several states of each class keeps its belief in the states."""
-    voted = weight * winners.of(take)
+    voted = weight * take(winners)[:, None]
     states = _by_state(posteriors, voted.shape[-1])
     if len(states) == 1:
         return (1 - weight) * posteriors + voted
@@ -130,11 +118,11 @@ def _anchor(winners: _Winners, weight: Array, take: Take, posteriors: Posteriors
 
 
 def _confidence(
-    winners: _Winners, take: Take, posteriors: Posteriors
+    winners: Array, take: Take, posteriors: Posteriors
 ) -> Float[Array, "items restarts"]:
-    voted = winners.of(take)
-    by_class = reduce(xp.add, _by_state(posteriors, voted.shape[-1]))
-    return reduce_classes(xp.add, by_class * voted)[..., 0]
+    winners = take(winners)[:, None]
+    by_class = reduce(xp.add, _by_state(posteriors, winners.shape[-1]))
+    return reduce_classes(xp.add, by_class * winners)[..., 0]
 
 
 def _by_state(posteriors: Posteriors, classes: int) -> list[Posteriors]:
