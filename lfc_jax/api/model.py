@@ -15,7 +15,7 @@ from lfc_jax.models.head import Head
 from lfc_jax.models.inputs import Words
 from lfc_jax.models.representations import EncoderSource, Representation, from_json
 from lfc_jax.storage import model_folder
-from lfc_jax.tasks import find_task
+from lfc_jax.tasks import TASKS, find_task
 from lfc_jax.tasks.task import Trains
 
 
@@ -103,6 +103,8 @@ class Model:
         stored = model_folder.read_manifest(folder)
         try:
             inputs = from_json(stored["inputs"], encoder)
+            if stored["task"] not in TASKS:
+                raise KeyError(stored["task"])
             head = find_task(stored["task"]).require(Trains).load_head(stored)
             like = predictors.shapes(stored["backbone"], inputs, head.outputs)
             arrays = model_folder.read_weights(folder, stored["weights"], like)

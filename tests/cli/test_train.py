@@ -172,6 +172,7 @@ def test_prediction_checks_its_columns_and_its_folder(lfc):
     for change, message in [
         ({"version": 99}, "upgrade"),
         ({"backbone": {}}, "damaged"),
+        ({"task": "none"}, "damaged"),
         ({"weights": "../x.csv"}, "damaged"),
     ]:
         Path("model/model.json").write_text(json.dumps(manifest | change))
