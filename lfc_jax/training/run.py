@@ -149,7 +149,7 @@ def run_epoch(trainer: Trainer, key: PRNGKeyArray, data: Data, hyper: Hyper, sta
     )
     loss = losses.mean()
     first_loss = jnp.where(epoch == 1, losses[0], state.first_loss)
-    # Zero times anything else is NaN. A sum compiles far sooner than ``isfinite(x).all()`` does.
+    # Zero times infinity or NaN is NaN. A sum compiles far sooner than ``isfinite(x).all()``.
     finite = jnp.isfinite(sum((0 * x).sum() for x in jax.tree.leaves(weights)))
     diverged = ~(finite & (loss < _DIVERGENCE_FACTOR * (jnp.abs(first_loss) + 1)))
 

@@ -51,8 +51,9 @@ def parse(table: Table) -> Export:
     table.left_out.update(np.where(why == "draft", "a draft", why).tolist())
     kept = first[is_vote[first]]
     used, place = np.unique(responses.row[kept], return_inverse=True)
-    data = _data(records.where(used), columns) | {str(ids.name): ids.to_numpy(object)[used]}
-    table.frame = records.where(used).with_columns(**data).where(place).frame()
+    answered = records.where(used)
+    data = _data(answered, columns) | {str(ids.name): ids.to_numpy(object)[used]}
+    table.frame = answered.with_columns(**data).where(place).frame()
     if not len(kept):
         return Export(_TITLE, None, None, {})
     if (state == "").all():

@@ -193,10 +193,11 @@ def _what_is_asked(tasks: Members, given: Members) -> np.ndarray:
     def offered(cell: object) -> str:
         return f"\n{sorted(map(repr, as_list(cell)))}"
 
-    asked, label = np.full(len(tasks.row), "", object), as_text(object_column(tasks["label"]))
+    asked = np.full(len(tasks.row), "", object)
+    label = np.asarray(as_text(object_column(tasks["label"])), object)
     is_binary, is_choice = pd.notna(given["answer"]), pd.notna(given["accept"])
     for own, read, key in (is_binary, suggested, "spans"), (is_choice, offered, "options"):
-        asked[own] = np.asarray(label, object)[own] + tasks.where(own).read(read, key)
+        asked[own] = label[own] + tasks.where(own).read(read, key)
     hashes = tasks["_task_hash"][is_binary]
     asked[is_binary] = [x.strip() or str(y) for x, y in zip(asked[is_binary], hashes, strict=True)]
     return asked
